@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "options.h"
+#include "preflight.h"
+
+namespace ibp {
+
+// The node that a subcommand looks at: this one, or a captured one.
+struct Site {
+    std::string host;     // what nodes= is matched against
+    std::string node;     // what reports call it
+    std::string sysroot;  // absolute
+    Configuration configuration;
+};
+
+// Nothing, after saying why, if the flags are bad, or if the file is and `needs_valid_file`.
+std::optional<Site> open_site(const Options& options, bool needs_valid_file);
+
+int check_command(const Options& options);
+int run_command(const Options& options);
+int health_command(const Options& options);
+int config_command(const Options& options);
+int summary_command(const Options& options);
+
+// As `check` sees the site, or `user` if that is not empty.
+Report check_site(const Site& site, const std::string& user);
+
+}  // namespace ibp

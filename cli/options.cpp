@@ -1,0 +1,121 @@
+#include "options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "console.h"
+#include "settings/settings.h"
+
+namespace ibp {
+namespace {
+
+const std::vector<Strings>& subcommands() {
+    static const std::vector<Strings> table{
+        {"check", "Can a job use RDMA from here, as I am? Changes nothing."},
+        {"run", "Raise the limits, check, then run a command: run -- CMD..."},
+        {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
+        {"summary", "Fold the JSON reports of many nodes into host ranges."},
+        {"config", "Validate the settings and show where each came from."},
+    };
+    return table;
+}
+
+// Flags may stand before the subcommand, as long as each is one word.
+const Strings& take_subcommand(Strings& arguments) {
+    const auto word =
+        std::find_if(arguments.begin(), arguments.end(), [](const std::string& argument) {
+            return !starts_with(argument, "--") || !contains(argument, '=');
+        });
+    for (const Strings& subcommand : subcommands()) {
+        if (word == arguments.end() || *word != subcommand[0]) continue;
+        arguments.erase(word);
+        return subcommand;
+    }
+    return subcommands()[0];
+}
+
+std::string footer() {
+    std::string text = "\nSubcommands (check is the default; each has its own --help):\n";
+    for (const Strings& row : subcommands())
+        text += "  " + row[0] + std::string(10 - row[0].size(), ' ') + row[1] + "\n";
+    return text + "\nExit status: 0 pass, 1 failure, 2 bad usage or settings, 3 could not finish.";
+}
+
+void add_setting_flags(CLI::App& app, Options& options) {
+    const auto add = [&](std::string_view key, std::string_view meaning, const char* value_name) {
+        const auto take = [&options, key](const std::string& value) {
+            options.settings.push_back({std::string(key), std::string(trim(value))});
+        };
+        app.add_option_function<std::string>("--" + join(split(key, '_'), "-"), take,
+                                             std::string(meaning))
+            ->type_name(value_name)
+            ->group("Settings (see ib-preflight.conf(5))");
+    };
+    add("config", "read this in place of /etc/ib-preflight.conf", "PATH");
+    for (const Setting& setting : setting_table()) add(setting.key, setting.meaning, "VALUE");
+}
+
+void add_flags(CLI::App& app, Options& options) {
+    const std::string& name = options.subcommand;
+    if (name != "run") {
+        Strings formats{"text", "json"};
+        if (name == "health") formats.insert(formats.end(), {"line", "prometheus"});
+        app.add_option("--format", options.format, join(formats, ", "))
+            ->transform(CLI::IsMember(formats, CLI::ignore_case).description(""))
+            ->type_name("FORMAT");
+    }
+    if (one_of(name, {"check", "config"})) {
+        app.add_option("--sysroot", options.sysroot,
+                       "judge the sys/, proc/ and etc/ captured there")
+            ->type_name("DIR");
+    }
+    if (name == "check") {
+        app.add_option("--user", options.user, "ask for someone else (root only)")
+            ->type_name("NAME")
+            ->excludes("--sysroot");
+    } else if (name == "config") {
+        app.add_option("--node", options.node, "show the settings of another host")
+            ->type_name("NAME");
+        app.add_flag("--suggest", options.suggest, "print a line that holds this node as it is")
+            ->excludes("--node");
+    } else if (name == "summary") {
+        app.add_option("--expect", options.expect, "the nodes that should have answered")
+            ->type_name("LIST");
+        app.add_option("FILE", options.operands, "reports; standard input by default")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    } else if (name == "run") {
+        app.prefix_command();
+    }
+    if (name != "summary") add_setting_flags(app, options);
+}
+
+}  // namespace
+
+std::variant<Options, ExitCode> parse_options(Strings arguments) {
+    Options options;
+    const Strings& subcommand = take_subcommand(arguments);
+    options.subcommand = subcommand[0];
+    CLI::App app(subcommand[1], "ib-preflight " + subcommand[0]);
+    app.option_defaults()->take_last();
+    app.set_version_flag("--version", IBP_VERSION_TEXT, "Print the version and exit");
+    app.footer(footer);
+    add_flags(app, options);
+    try {
+        app.parse(Strings(arguments.rbegin(), arguments.rend()));
+        if (options.subcommand != "run") return options;
+        Strings& command = options.operands = app.remaining();
+        if (!command.empty() && command[0] == "--") {
+            command.erase(command.begin());
+        } else if (!command.empty() && starts_with(command[0], "-")) {
+            throw CLI::ExtrasError({command[0]});
+        }
+        if (command.empty()) throw CLI::RequiredError("a command after --");
+        return options;
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return exit_pass;
+    } catch (const CLI::ParseError& error) {
+        return complain(printable(error.what()) + "; see `" + app.get_name() + " --help`");
+    }
+}
+
+}  // namespace ibp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "settings/words.h"
+
+namespace ibp {
+
+enum ExitCode { exit_pass = 0, exit_failure = 1, exit_usage = 2, exit_unknown = 3 };
+
+struct Options {
+    std::string subcommand = "check";
+    std::vector<Word> settings;
+    std::string format = "text";
+    std::string user;
+    std::string sysroot;
+    std::string node;
+    std::string expect;
+    bool suggest = false;
+    Strings operands;  // the command of `run`, the files of `summary`
+};
+
+// An exit code where there is nothing more to do: after --help, --version or a mistake.
+std::variant<Options, ExitCode> parse_options(Strings arguments);
+
+}  // namespace ibp

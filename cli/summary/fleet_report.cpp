@@ -1,0 +1,146 @@
+#include <nlohmann/json.hpp>
+
+#include "report/formats.h"
+#include "report/terminal.h"
+#include "settings/hostlist.h"
+#include "summary/fleet.h"
+
+namespace ibp {
+namespace {
+
+struct Outlier {
+    std::string trait;
+    std::string value;
+    std::string usual;
+    const Strings* nodes;
+};
+
+std::vector<Outlier> outliers_of(const Fleet& fleet) {
+    std::vector<Outlier> outliers;
+    for (const auto& [trait, values] : fleet.traits) {
+        // In a tie the last, and so mostly the larger, value is the usual one.
+        const auto usual = std::max_element(
+            values.rbegin(), values.rend(),
+            [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+        for (const auto& [value, nodes] : values) {
+            if (value != usual->first) outliers.push_back({trait, value, usual->first, &nodes});
+        }
+    }
+    return outliers;
+}
+
+Strings nodes_with(const Fleet& fleet, Verdict verdict) {
+    Strings nodes;
+    for (const auto& entry : fleet.verdicts) {
+        if (entry.second == verdict) nodes.push_back(entry.first);
+    }
+    return nodes;
+}
+
+Strings nodes_to_avoid(const Fleet& fleet) {
+    Strings nodes = fleet.missing;
+    for (const auto& entry : fleet.verdicts) {
+        if (entry.second != Verdict::pass) nodes.push_back(entry.first);
+    }
+    return nodes;
+}
+
+std::string headline(const Fleet& fleet) {
+    const std::size_t count = fleet.verdicts.size() + fleet.missing.size();
+    if (count == 0) return "no node's report was found; the input should come from --format=json\n";
+    Strings parts;
+    for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
+        parts.push_back(std::to_string(nodes_with(fleet, verdict).size()) + " " + name_of(verdict));
+    }
+    if (!fleet.missing.empty()) parts.push_back(std::to_string(fleet.missing.size()) + " missing");
+    return counted(count, "node") + ": " + join(parts, ", ") + "\n";
+}
+
+std::string findings_text(const Fleet& fleet, bool colour) {
+    std::string text;
+    for (const auto& [key, group] : fleet.findings) {
+        const auto& [severity, code] = key;
+        text += painted(name_of(severity), severity, colour) + " [" + code + "] " +
+                fold_hosts(group.nodes) + "\n";
+        if (severity == Severity::note) continue;
+        text += wrapped((group.alike ? "" : "on " + group.nodes[0] + ": ") + group.example, 2, 2);
+        if (!group.remedy.empty()) text += wrapped("fix, by the " + group.remedy, 2, 4);
+    }
+    return text;
+}
+
+std::string outliers_text(const Fleet& fleet) {
+    const std::map<std::string, std::string> titles{{"usable_ports", "usable ports"},
+                                                    {"rate_gbps", "Gb/s"},
+                                                    {"link_layer", "link layer"},
+                                                    {"firmware", "firmware"}};
+    std::string text;
+    for (const Outlier& outlier : outliers_of(fleet)) {
+        text += "differs in " + titles.at(outlier.trait) + " (" + outlier.value + ", not " +
+                outlier.usual + "): " + fold_hosts(*outlier.nodes) + "\n";
+    }
+    return text;
+}
+
+std::string doubts_text(const Fleet& fleet) {
+    const std::map<std::string, std::string> titles{
+        {"damaged", "report cut short or damaged"},
+        {"later_schema", "report of a later schema, which needs a newer ib-preflight"},
+        {"repeated", "more than one report"}};
+    std::string text;
+    for (const auto& [reason, nodes] : fleet.doubts)
+        text += titles.at(reason) + ": " + fold_hosts(nodes) + "\n";
+    if (fleet.nameless > 0)
+        text +=
+            "cut short or damaged, from no known node: " + counted(fleet.nameless, "report") + "\n";
+    if (!fleet.missing.empty()) text += "did not answer: " + fold_hosts(fleet.missing) + "\n";
+    if (fleet.skipped_lines > 0)
+        text += "skipped " + counted(fleet.skipped_lines, "line") + " that held no report\n";
+    return text;
+}
+
+}  // namespace
+
+std::string fleet_as_text(const Fleet& fleet, bool colour) {
+    const Strings avoid = nodes_to_avoid(fleet);
+    std::string text = headline(fleet);
+    for (const std::string& part :
+         {findings_text(fleet, colour), outliers_text(fleet), doubts_text(fleet),
+          avoid.empty() ? "" : "--exclude=" + shell_word(fold_hosts(avoid)) + "\n"}) {
+        if (!part.empty()) text += "\n" + part;
+    }
+    return text;
+}
+
+std::string fleet_as_json(const Fleet& fleet) {
+    using nlohmann::json;
+    json all{{"schema", json_schema},
+             {"verdict", name_of(fleet.verdict())},
+             {"findings", json::array()},
+             {"differences", json::array()},
+             {"bad_reports", json::object()},
+             {"nameless_reports", fleet.nameless},
+             {"skipped_lines", fleet.skipped_lines},
+             {"exclude", fold_hosts(nodes_to_avoid(fleet))}};
+    for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
+        all["nodes"][name_of(verdict)] = fold_hosts(nodes_with(fleet, verdict));
+    }
+    all["nodes"]["missing"] = fold_hosts(fleet.missing);
+    for (const auto& [key, group] : fleet.findings) {
+        all["findings"].push_back({{"severity", name_of(key.first)},
+                                   {"code", key.second},
+                                   {"nodes", fold_hosts(group.nodes)},
+                                   {"message", group.example},
+                                   {"remedy", group.remedy}});
+    }
+    for (const Outlier& outlier : outliers_of(fleet)) {
+        all["differences"].push_back({{"in", outlier.trait},
+                                      {"value", outlier.value},
+                                      {"usual", outlier.usual},
+                                      {"nodes", fold_hosts(*outlier.nodes)}});
+    }
+    for (const auto& [reason, nodes] : fleet.doubts) all["bad_reports"][reason] = fold_hosts(nodes);
+    return all.dump() + "\n";
+}
+
+}  // namespace ibp

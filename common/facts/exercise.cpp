@@ -1,0 +1,103 @@
+#include "facts/exercise.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "facts/loopback.h"
+
+namespace ibp {
+namespace {
+
+template <class Object>
+using Owned = std::unique_ptr<Object, int (*)(Object*)>;
+
+template <class Object>
+Owned<Object> own(Object* object, int (*release)(Object*), TrialLog& log) {
+    if (object == nullptr) log.fail(errno);
+    return {object, release};
+}
+
+// What a context, or a small queue pair, may pin for doorbells and work queues.
+std::size_t overhead() { return 16 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+// mlx4 and mlx5 pin one entry more than asked, rounded up to a power of two, at 64 bytes each.
+std::size_t cq_bytes(int entries) {
+    std::size_t slots = 1;
+    while (slots <= static_cast<std::size_t>(entries)) slots *= 2;
+    return slots * 64;
+}
+
+auto map_buffer(std::size_t size, TrialLog& log) {
+    void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (address == MAP_FAILED) log.fail(errno);
+    const auto unmap = [size](void* mapped) { munmap(mapped, size); };
+    return std::unique_ptr<void, decltype(unmap)>(address, unmap);
+}
+
+Owned<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& log) {
+    const auto transport = pd->context->device->transport_type;
+    ibv_qp_init_attr wanted{};
+    wanted.send_cq = cq;
+    wanted.recv_cq = cq;
+    wanted.cap = {1, 1, 1, 1, 0};
+    // EFA has no connected queue pairs.
+    const bool connected = transport == IBV_TRANSPORT_IB || transport == IBV_TRANSPORT_IWARP;
+    wanted.qp_type = connected ? IBV_QPT_RC : IBV_QPT_UD;
+    log.begin(Step::qp, "creating a queue pair", overhead());
+    return own(verbs.create_qp(pd, &wanted), verbs.destroy_qp, log);
+}
+
+}  // namespace
+
+void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& ports, Depth depth,
+              Limit to_register, TrialLog& log) {
+    log.begin(Step::open, "opening the device", overhead());
+    const auto context = own(verbs.open_device(device), verbs.close_device, log);
+    ibv_device_attr most{};
+    if (const int error = verbs.query_device(context.get(), &most)) log.fail(error);
+    const auto pd = own(verbs.alloc_pd(context.get()), verbs.dealloc_pd, log);
+
+    // Held at once: under a low limit the first fits and the second does not.
+    std::vector<Owned<ibv_cq>> cqs;
+    const auto add_cq = [&](const std::string& which, int entries) {
+        if (most.max_cqe > 0) entries = std::min(entries, most.max_cqe);
+        log.begin(
+            Step::cq,
+            "creating " + which + " completion queue (" + std::to_string(entries) + " entries)",
+            cq_bytes(entries));
+        cqs.push_back(own(verbs.create_cq(context.get(), entries, nullptr, nullptr, 0),
+                          verbs.destroy_cq, log));
+    };
+    add_cq("the first", 512);
+    add_cq("the second", 512);
+    add_cq("the third", 4096);
+    if (depth == Depth::full) add_cq("the fourth", 40000);
+
+    const std::size_t size = depth == Depth::full ? MiB : 128 * KiB;
+    log.begin(Step::mr, "registering " + describe_size(Limit{size}) + " of memory", size);
+    const auto buffer = map_buffer(size, log);
+    std::vector<Owned<ibv_mr>> regions;
+    const auto add_region = [&] {
+        regions.push_back(own(verbs.reg_mr(pd.get(), buffer.get(), size, IBV_ACCESS_LOCAL_WRITE),
+                              verbs.dereg_mr, log));
+    };
+    add_region();
+
+    const auto qp = create_qp(verbs, pd.get(), cqs[0].get(), log);
+    if (depth == Depth::full) {
+        send_to_self(verbs, qp.get(), regions[0].get(), ports, log);
+        // The same pages count against the limit each time, and against the job's memory once.
+        const std::size_t room =
+            value_of(to_register) - std::min<std::size_t>(value_of(to_register), log.pinned());
+        const std::size_t count =
+            std::min(room / size, static_cast<std::size_t>(std::max(most.max_mr / 2, 1)));
+        log.begin(Step::mr, "registering " + describe_size(Limit{count * size}) + " more",
+                  count * size);
+        for (std::size_t i = 0; i < count; ++i) add_region();
+    }
+    log.begin(Step::close, "closing the device");
+}
+
+}  // namespace ibp

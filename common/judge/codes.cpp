@@ -1,0 +1,64 @@
+#include "judge/codes.h"
+
+#include <array>
+
+namespace ibp {
+
+// In the order of the enum.
+const std::vector<CodeEntry>& code_table() {
+    static const std::vector<CodeEntry> table{
+        {Code::memlock_low, "memlock-low", Severity::failure},
+        {Code::no_adapter, "no-adapter", Severity::failure},
+        {Code::driver_missing, "driver-missing", Severity::failure},
+        {Code::uverbs_missing, "uverbs-missing", Severity::failure},
+        {Code::device_node_missing, "device-node-missing", Severity::failure},
+        {Code::device_denied, "device-denied", Severity::failure},
+        {Code::library_missing, "library-missing", Severity::failure},
+        {Code::provider_missing, "provider-missing", Severity::failure},
+        {Code::cgroup_limit, "cgroup-limit", Severity::failure},
+        {Code::open_failed, "open-failed", Severity::failure},
+        {Code::cq_failed, "cq-failed", Severity::failure},
+        {Code::mr_failed, "mr-failed", Severity::failure},
+        {Code::qp_failed, "qp-failed", Severity::failure},
+        {Code::loopback_failed, "loopback-failed", Severity::failure},
+        {Code::port_down, "port-down", Severity::failure},
+        {Code::no_subnet_manager, "no-subnet-manager", Severity::failure},
+        {Code::rate_low, "rate-low", Severity::failure},
+        {Code::too_few_ports, "too-few-ports", Severity::failure},
+        {Code::probe_timeout, "probe-timeout", Severity::unknown},
+        {Code::probe_crashed, "probe-crashed", Severity::unknown},
+        {Code::mtt_low, "mtt-low", Severity::warning},
+        {Code::roce_no_address, "roce-no-address", Severity::warning},
+        {Code::shm_low, "shm-low", Severity::warning},
+        {Code::env_disables_rdma, "env-disables-rdma", Severity::warning},
+        {Code::config_invalid, "config-invalid", Severity::warning},
+        {Code::memlock_raised, "memlock-raised", Severity::note},
+        {Code::memlock_exempt, "memlock-exempt", Severity::note},
+        {Code::default_gid_prefix, "default-gid-prefix", Severity::note},
+        {Code::dat_conf_stale, "dat-conf-stale", Severity::note},
+        {Code::mixed_link_layers, "mixed-link-layers", Severity::note},
+        {Code::rdma_cm_missing, "rdma-cm-missing", Severity::note},
+        {Code::pcie_limited, "pcie-limited", Severity::note},
+    };
+    return table;
+}
+
+std::optional<Code> parse_code(std::string_view name) {
+    for (const CodeEntry& entry : code_table()) {
+        if (entry.name == name) return entry.code;
+    }
+    return std::nullopt;
+}
+
+std::string name_of(Code code) {
+    return std::string(code_table().at(static_cast<std::size_t>(code)).name);
+}
+
+Severity severity_of(Code code) { return code_table().at(static_cast<std::size_t>(code)).severity; }
+
+std::string name_of(Severity severity) {
+    constexpr std::array names{"failure", "unknown", "warning", "note"};
+    return names.at(static_cast<std::size_t>(severity));
+}
+
+}  // namespace ibp

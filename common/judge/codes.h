@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ibp {
+
+// Worst first.
+enum class Severity { failure, unknown, warning, note };
+
+enum class Code {
+    memlock_low,
+    no_adapter,
+    driver_missing,
+    uverbs_missing,
+    device_node_missing,
+    device_denied,
+    library_missing,
+    provider_missing,
+    cgroup_limit,
+    open_failed,
+    cq_failed,
+    mr_failed,
+    qp_failed,
+    loopback_failed,
+    port_down,
+    no_subnet_manager,
+    rate_low,
+    too_few_ports,
+    probe_timeout,
+    probe_crashed,
+    mtt_low,
+    roce_no_address,
+    shm_low,
+    env_disables_rdma,
+    config_invalid,
+    memlock_raised,
+    memlock_exempt,
+    default_gid_prefix,
+    dat_conf_stale,
+    mixed_link_layers,
+    rdma_cm_missing,
+    pcie_limited,
+};
+
+struct CodeEntry {
+    Code code;
+    std::string_view name;
+    Severity severity;  // at its worst: the same fault in a spare part is a note
+};
+
+const std::vector<CodeEntry>& code_table();
+
+std::optional<Code> parse_code(std::string_view name);
+std::string name_of(Code code);
+Severity severity_of(Code code);
+std::string name_of(Severity severity);
+
+}  // namespace ibp

@@ -1,0 +1,123 @@
+// What slows jobs or may trip them up, on a node whose adapters work.
+
+#include "judge/rules.h"
+
+namespace ibp {
+namespace {
+
+std::string in_mib(std::int64_t bytes) {
+    return std::to_string(bytes / static_cast<std::int64_t>(MiB)) + " MiB";
+}
+
+void judge_mtt(const Case& node, Findings& findings) {
+    const Host& host = node.survey.host;
+    const int entries = host.log_num_mtt == 0 ? 20 : host.log_num_mtt;
+    if (entries < 0 || entries > 31 || host.log_mtts_per_seg < 0 || host.log_mtts_per_seg > 7 ||
+        host.page_size <= 0 || host.page_size > (1 << 20)) {
+        return;
+    }
+    const std::int64_t segment = host.page_size << host.log_mtts_per_seg;
+    const std::int64_t most = segment << entries;
+    if (most >= host.memory / 4 * 3) return;
+
+    int advised = entries;
+    while ((segment << advised) < 2 * host.memory) ++advised;
+    const std::string line = "options mlx4_core log_num_mtt=" + std::to_string(advised) +
+                             " log_mtts_per_seg=" + std::to_string(host.log_mtts_per_seg);
+    const auto in_use = [](const PortView& view) {
+        const std::string& driver = view.adapter->hardware.driver;
+        return view.counts && (driver.empty() || starts_with(driver, "mlx4"));
+    };
+    findings.push_back(note_unless(
+        any(node.census.ports, in_use),
+        {Code::mtt_low, "mlx4_core",
+         "mlx4 can register only " + in_mib(most) + " of this node's " + in_mib(host.memory) +
+             "; twice the memory is advised",
+         by_administrator("set this option in place of any other log_num_mtt, then reboot",
+                          {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"})}));
+}
+
+void judge_link_layers(const Case& node, Findings& findings) {
+    Strings default_prefix;
+    Strings ethernet;
+    Strings fabric;
+    for (const PortView& view : node.census.ports) {
+        if (!view.port->active()) continue;
+        (view.port->ethernet() ? ethernet : fabric).push_back(view.name());
+        if (view.port->gid_prefix == "fe80:0000:0000:0000") default_prefix.push_back(view.name());
+    }
+    if (default_prefix.size() >= 2) {
+        findings.push_back(
+            {Code::default_gid_prefix, join(default_prefix, ","),
+             in_words(default_prefix) +
+                 " have the default subnet prefix fe80::, so MPI takes them to be on one fabric",
+             by_administrator("only if they are on separate fabrics, give each its own "
+                              "subnet_prefix in its subnet manager")});
+    }
+    if (!ethernet.empty() && !fabric.empty()) {
+        findings.push_back({Code::mixed_link_layers, join(ethernet, ","),
+                            "Ethernet (" + in_words(ethernet) +
+                                ") is active beside the fabric, and a job may pick either",
+                            by_user("if a job picks the wrong one, name the ports in "
+                                    "UCX_NET_DEVICES or NCCL_IB_HCA")});
+    }
+}
+
+void judge_pcie(const Case& node, Findings& findings) {
+    for (const PortView& view : node.census.ports) {
+        // Up to QDR, InfiniBand's nominal rate includes two coding bits in ten.
+        const bool coded = !view.port->ethernet() && view.port->rate <= 40'000;
+        const Hardware& hardware = view.adapter->hardware;
+        if (hardware.pcie_rate <= 0 ||
+            hardware.pcie_rate >= view.port->rate * (coded ? 8 : 10) / 10)
+            continue;
+        findings.push_back(
+            {Code::pcie_limited, view.name(),
+             view.name() + " runs at " + thousandths(view.port->rate) +
+                 " Gb/s, but its PCIe link (" + hardware.pcie + ") carries " +
+                 std::to_string(hardware.pcie_rate / 1000),
+             by_administrator("reseat the adapter, or move it to a faster or wider slot")});
+    }
+}
+
+void judge_dat_conf(const Case& node, Findings& findings) {
+    for (const auto& group :
+         group_by(node.survey.stale_entries, [](const StaleEntry& entry) { return entry.file; })) {
+        Strings entries;
+        for (const StaleEntry& entry : group) entries.push_back(entry.what);
+        findings.push_back(
+            {Code::dat_conf_stale, group[0].file,
+             group[0].file + " has stale entries: " + join(entries, "; "),
+             by_administrator("only if jobs use uDAPL, remove those entries or correct them")});
+    }
+}
+
+}  // namespace
+
+void judge_host(const Case& node, Findings& findings) {
+    const Host& host = node.survey.host;
+    constexpr auto least_shm = static_cast<std::int64_t>(256 * MiB);
+    judge_mtt(node, findings);
+    if (host.shm_free >= 0 && host.shm_free < least_shm) {
+        findings.push_back({Code::shm_low, "/dev/shm",
+                            "/dev/shm has " + in_mib(host.shm_free) + " free; MPI and NCCL need " +
+                                in_mib(least_shm) + " or more",
+                            by_administrator("remove what old jobs left there, start the container "
+                                             "with `--shm-size=1g`, or enlarge it",
+                                             {"mount -o remount,size=50% /dev/shm"})});
+    }
+    judge_link_layers(node, findings);
+    judge_dat_conf(node, findings);
+    if (host.lacks_rdma_cm &&
+        any(node.census.ports, [](const PortView& view) { return view.usable(); })) {
+        findings.push_back(
+            {Code::rdma_cm_missing, "/dev/infiniband/rdma_cm",
+             "there is no /dev/infiniband/rdma_cm, which programs that connect through librdmacm "
+             "need",
+             by_administrator("pass it into the container, or on a host load the module",
+                              {"modprobe rdma_ucm"})});
+    }
+    judge_pcie(node, findings);
+}
+
+}  // namespace ibp

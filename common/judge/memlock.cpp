@@ -1,0 +1,132 @@
+#include <cerrno>
+
+#include "judge/rules.h"
+
+namespace ibp {
+namespace {
+
+std::string describe(const Origin& origin) {
+    switch (origin.kind) {
+        case Origin::propagation:
+            return "propagated by Slurm from the submit host";
+        case Origin::daemon:
+            return "inherited from " + origin.program +
+                   (origin.service.empty() ? "" : " (" + origin.service + ")");
+        case Origin::pam:
+            return "set for the session by PAM (pam_limits)";
+        case Origin::container:
+            return "set when this container was started";
+        case Origin::shell:
+            return "lowered with ulimit in a shell or script";
+        case Origin::unknown:
+            break;
+    }
+    return "where the limit came from cannot be told";
+}
+
+Remedy mend_service(const std::string& service) {
+    const std::string unit = shell_word(service.substr(0, service.rfind(".service")));
+    const std::string folder = shell_word("/etc/systemd/system/" + service + ".d");
+    return by_administrator(
+        "set LimitMEMLOCK=infinity with `systemctl edit " + unit + "`, then restart " + unit,
+        {"mkdir -p " + folder + " &&", R"(printf '[Service]\nLimitMEMLOCK=infinity\n' \)",
+         "  >" + folder + "/memlock.conf &&",
+         "systemctl daemon-reload && systemctl restart " + unit});
+}
+
+Remedy permanent_fix(const Origin& origin) {
+    switch (origin.kind) {
+        case Origin::propagation:
+            return by_administrator(
+                "add PropagateResourceLimitsExcept=MEMLOCK to slurm.conf, then run `scontrol "
+                "reconfigure`");
+        case Origin::daemon:
+            if (!origin.service.empty()) return mend_service(origin.service);
+            return by_administrator("put `ulimit -l unlimited` in the script that starts " +
+                                    origin.program + ", then restart " + origin.program);
+        case Origin::pam:
+            return by_administrator(
+                "lift the limit for new sessions",
+                {"echo '* - memlock unlimited' >/etc/security/limits.d/zz-memlock.conf"});
+        case Origin::container:
+            return by_user(
+                "start the container with `--ulimit memlock=-1`, or from a shell that has no "
+                "limit");
+        case Origin::shell:
+            return by_user(
+                "take `ulimit -l` out of the job script or the shell's start-up files, then start "
+                "a new shell");
+        case Origin::unknown:
+            break;
+    }
+    return by_administrator(
+        "lift the limit where this process is started: LimitMEMLOCK=infinity in a systemd unit, "
+        "memlock in /etc/security/limits.conf, or `ulimit -l unlimited` in a script");
+}
+
+Finding memlock_low(const Limits& limits, const Settings& settings, const std::string& need) {
+    Finding finding{Code::memlock_low, "memlock",
+                    "locked memory is limited to " + describe_size(limits.memlock) + "; " + need,
+                    permanent_fix(limits.origin), describe(limits.origin)};
+    const Origin::Kind kind = limits.origin.kind;
+    if (limits.blocked) {
+        finding.cause += kind == Origin::daemon ? ", which may not raise it (no CAP_SYS_RESOURCE)"
+                                                : "; it may not be raised (no CAP_SYS_RESOURCE)";
+    } else if (limits.raised()) {
+        finding.cause =
+            "the setting memlock=" + canonical_size(settings.memlock) + " raises it no further";
+        finding.remedy = by_administrator("set memlock=unlimited in the settings");
+    } else if (limits.hard > limits.memlock && limits.hard >= settings.needed_memlock() &&
+               (kind == Origin::shell || kind == Origin::unknown)) {
+        finding.remedy = by_user("raise the soft limit, in the shell that starts the job",
+                                 {"ulimit -S -l \"$(ulimit -H -l)\""});
+    }
+    return finding;
+}
+
+}  // namespace
+
+bool stopped_by_limit(const Trial& trial, const Facts& facts) {
+    if (trial.state != Trial::State::failed || trial.step < Step::open || trial.step > Step::qp ||
+        facts.exempt || !facts.limits) {
+        return false;
+    }
+    const Limit limit = facts.limits->memlock;
+    const bool out_of_memory =
+        trial.error == ENOMEM || trial.error == 0 || (trial.error == EPERM && limit == Limit{0});
+    return out_of_memory && Limit{static_cast<rlim_t>(trial.pinned)} > limit;
+}
+
+void judge_raise(const Limits& limits, Findings& findings) {
+    if (!limits.raised()) return;
+    findings.push_back({Code::memlock_raised, "memlock",
+                        "the locked-memory limit was raised from " + describe_size(limits.before) +
+                            " to " + describe_size(limits.memlock),
+                        permanent_fix(limits.origin), describe(limits.origin)});
+}
+
+void judge_memlock(const Case& node, Findings& findings) {
+    if (!node.facts.limits) return;
+    const Limits& limits = *node.facts.limits;
+    const Limit needed = node.settings.needed_memlock();
+    const bool stopped = any(node.survey.adapters, [&](const Adapter& adapter) {
+        return stopped_by_limit(adapter.trial, node.facts) && counts(adapter, node.census);
+    });
+    if (limits.memlock >= needed) {
+        if (stopped)
+            findings.push_back(
+                memlock_low(limits, node.settings, "that is too little even for the probe"));
+    } else if (node.facts.exempt) {
+        findings.push_back(
+            {Code::memlock_exempt, "memlock",
+             "locked memory is limited to " + describe_size(limits.memlock) +
+                 ", which binds ordinary users but not this process (CAP_IPC_LOCK)",
+             by_administrator("ask again as a user, with `ib-preflight check --user NAME`")});
+    } else {
+        const std::string amount =
+            needed == Limit::unlimited ? "no limit" : describe_size(needed) + " or more";
+        findings.push_back(memlock_low(limits, node.settings, "RDMA needs " + amount));
+    }
+}
+
+}  // namespace ibp

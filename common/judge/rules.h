@@ -1,0 +1,32 @@
+#pragma once
+
+// The groups of rules that `judge` applies, a file each.
+
+#include "judge/census.h"
+#include "judge/finding.h"
+
+namespace ibp {
+
+struct Case {
+    const Facts& facts;
+    const Survey& survey;
+    const Settings& settings;
+    const Census& census;
+};
+
+// Whether a verbs call failed for want of locked memory. ENOMEM has other causes, so the limit is
+// blamed only where the arithmetic agrees.
+bool stopped_by_limit(const Trial& trial, const Facts& facts);
+
+void judge_raise(const Limits& limits, Findings& findings);
+void judge_memlock(const Case& node, Findings& findings);
+void judge_adapters(const Case& node, Findings& findings);
+void judge_unfinished(const Case& node, Findings& findings);
+void judge_ports(const Case& node, Findings& findings);
+void judge_host(const Case& node, Findings& findings);
+void judge_environment(const Case& node, Findings& findings);
+
+// For an adapter with no known port too, since it might have one that counts.
+bool counts(const Adapter& adapter, const Census& census);
+
+}  // namespace ibp

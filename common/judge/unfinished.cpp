@@ -1,0 +1,66 @@
+// Probes that hung or died.
+
+#include <tuple>
+
+#include "judge/rules.h"
+
+namespace ibp {
+namespace {
+
+Finding unfinished(const Case& node, const std::string& subject, const std::string& doing,
+                   const std::string& ending) {
+    if (ending.empty() && node.survey.timed_out) {
+        return {Code::probe_timeout, subject,
+                "the probe gave no answer within " + thousandths(node.facts.time_allowed.count()) +
+                    " s, while " + doing,
+                by_administrator("look in `dmesg` for a hung driver or firmware; on a node that is "
+                                 "only slow, raise the setting timeout")};
+    }
+    std::string cause = ending.empty() ? node.survey.failure : ending;
+    if (cause.empty()) cause = "ended without an answer";
+    return {Code::probe_crashed, subject,
+            "the probe did not finish" + (doing.empty() ? "" : " " + doing),
+            by_administrator("run `ib-preflight check` on the node, and look in `dmesg` for a "
+                             "crash or an out-of-memory kill"),
+            cause};
+}
+
+}  // namespace
+
+void judge_unfinished(const Case& node, Findings& findings) {
+    std::vector<const Adapter*> stuck;
+    bool unreached = false;
+    for (const Adapter& adapter : node.survey.adapters) {
+        const Trial& trial = adapter.trial;
+        if (adapter.skipped || trial.state == Trial::State::passed ||
+            trial.state == Trial::State::failed)
+            continue;
+        if (trial.step == Step::queued && trial.state == Trial::State::running) {
+            unreached = true;
+        } else {
+            stuck.push_back(&adapter);
+        }
+    }
+    const auto fault_of = [&](const Adapter* adapter) {
+        return std::make_tuple(counts(*adapter, node.census), adapter->trial.action,
+                               adapter->trial.detail);
+    };
+    for (const auto& group : group_by(stuck, fault_of)) {
+        Strings names;
+        for (const Adapter* adapter : group) names.push_back(adapter->name);
+        const Trial& trial = group[0]->trial;
+        findings.push_back(
+            note_unless(counts(*group[0], node.census),
+                        unfinished(node, join(names, ","), trial.action + " on " + in_words(names),
+                                   trial.detail)));
+    }
+
+    // An adapter can also fail, and then hang or crash while it is closed. The failure says enough.
+    const bool all_answered =
+        !node.survey.adapters.empty() && node.survey.action == trying_adapters;
+    if (unreached || (!node.survey.finished && !all_answered)) {
+        findings.push_back(unfinished(node, "probe", node.survey.action, ""));
+    }
+}
+
+}  // namespace ibp

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "settings/settings.h"
+
+namespace ibp {
+
+// Where a locked-memory limit came from.
+struct Origin {
+    enum Kind { unknown, propagation, daemon, pam, container, shell };
+
+    Kind kind = unknown;
+    std::string program = {};  // of a daemon
+    std::string service = {};  // its systemd unit, if it has one
+};
+
+// What became of a job's limits.
+struct Limits {
+    Limit before = Limit::unlimited;   // the locked memory that the job would have had
+    Limit memlock = Limit::unlimited;  // what it gets
+    Limit hard = Limit::unlimited;
+    bool blocked = false;  // the hard limit could not be raised
+    Origin origin;
+    Strings also_raised;  // "nofile=4096 nofile_was=1024"
+
+    bool raised() const { return memlock > before; }
+};
+
+using Resource = decltype(RLIMIT_MEMLOCK);
+
+struct Target {
+    Resource resource;
+    std::string name;  // as in RLIMIT_<name>
+    Limit limit;       // 0 raises nothing
+};
+using Targets = std::vector<Target>;
+
+// Locked memory first. Without `raising` it is there all the same, so that it is measured.
+Targets targets_of(const Settings& settings, bool raising);
+
+rlimit limit_of(pid_t pid, Resource resource);
+
+// Raises one limit of process `pid` (0: this one) as far towards the target as the caller may,
+// and enters that in `limits`. `would_have` is the soft limit that the job gets if this does
+// nothing; by default, the present one. Tells whether the job now gets more than that.
+bool raise_limit(pid_t pid, const Target& target, Limits& limits,
+                 std::optional<Limit> would_have = std::nullopt);
+
+Limits raise_limits(pid_t pid, const Targets& targets);
+
+}  // namespace ibp

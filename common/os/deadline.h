@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace ibp {
+
+using Milliseconds = std::chrono::milliseconds;
+
+class Deadline {
+public:
+    explicit Deadline(Milliseconds from_now) : end_(Clock::now() + from_now) {}
+
+    Milliseconds left() const {
+        return std::max(std::chrono::ceil<Milliseconds>(end_ - Clock::now()), Milliseconds(0));
+    }
+    bool passed() const { return left().count() == 0; }
+
+private:
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point end_;
+};
+
+}  // namespace ibp

@@ -1,0 +1,97 @@
+#include "os/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "os/fd.h"
+
+namespace ibp {
+
+int open_to_read(const std::string& path) {
+    return open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+FileText read_file(const std::string& path, std::size_t most) {
+    const Fd file(open_to_read(path));
+    return file ? read_file(file.get(), most) : FileText{"", errno};
+}
+
+FileText read_file(int fd, std::size_t most) {
+    struct stat status {};
+    if (fstat(fd, &status) != 0) return {"", errno};
+    if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
+    FileText result;
+    std::array<char, 4096> buffer{};
+    for (;;) {
+        const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
+        if (size < 0) return {"", errno};
+        if (size == 0) return result;
+        result.text.append(buffer.data(), static_cast<std::size_t>(size));
+        if (result.text.size() > most) return {"", EFBIG};
+    }
+}
+
+Strings list_folder(const std::string& path, std::size_t most) {
+    Strings names;
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    while (folder && names.size() < most) {
+        const dirent* entry = readdir(folder.get());
+        if (entry == nullptr) break;
+        if (!one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+    }
+    std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
+        return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+    return names;
+}
+
+std::string read_link(const std::string& path) {
+    std::array<char, PATH_MAX> target{};
+    const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+    return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::string real_path(const std::string& path) {
+    std::array<char, PATH_MAX> resolved{};
+    return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
+}
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool write_all(int fd, std::string_view text) {
+    while (!text.empty()) {
+        const ssize_t size = TEMP_FAILURE_RETRY(write(fd, text.data(), text.size()));
+        if (size <= 0) return false;
+        text.remove_prefix(static_cast<std::size_t>(size));
+    }
+    return true;
+}
+
+std::string error_text(int error) { return printable(std::strerror(error)); }
+
+std::string untrusted_part(const std::string& path) {
+    std::string part;
+    for (const std::string& name : split(path, '/')) {
+        if (name.empty()) continue;
+        part += "/" + name;
+        struct stat status {};
+        if (lstat(part.c_str(), &status) != 0 || status.st_uid != 0) return part;
+        // In a sticky folder others cannot replace what root owns.
+        const bool sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
+        const bool writable = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+        if (writable && !sticky && !S_ISLNK(status.st_mode)) return part;
+    }
+    return "";
+}
+
+}  // namespace ibp

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "os/text.h"
+
+namespace ibp {
+
+struct FileText {
+    std::string text;
+    int error = 0;  // errno; EFBIG past `most` bytes, EINVAL for anything but a regular file
+};
+
+// Never waits for a FIFO or a terminal.
+FileText read_file(const std::string& path, std::size_t most);
+FileText read_file(int fd, std::size_t most);
+int open_to_read(const std::string& path);
+
+// Sorted as people count (mlx5_2 before mlx5_10); empty if it cannot be read. Stops after `most`.
+Strings list_folder(const std::string& path, std::size_t most = 65536);
+std::string read_link(const std::string& path);
+std::string real_path(const std::string& path);
+std::string base_name(const std::string& path);
+bool exists(const std::string& path);
+
+bool write_all(int fd, std::string_view text);
+std::string error_text(int error);
+
+// The first part of an absolute path that someone other than root could change, if any.
+std::string untrusted_part(const std::string& path);
+
+}  // namespace ibp

@@ -1,0 +1,96 @@
+#include "os/process.h"
+
+#include <unistd.h>
+
+#include "os/files.h"
+#include "os/identity.h"
+
+namespace ibp {
+namespace {
+
+// Large, because `status` lists every group.
+constexpr std::size_t most_bytes = 1 << 20;
+
+std::string in_proc(pid_t pid, const char* name) {
+    return "/proc/" + std::to_string(pid) + "/" + name;
+}
+
+std::string without_suffix(const std::string& text, std::string_view suffix) {
+    const std::size_t rest = text.size() - std::min(text.size(), suffix.size());
+    return text.substr(rest) == suffix ? text.substr(0, rest) : text;
+}
+
+}  // namespace
+
+std::optional<Process> find_process(pid_t pid) {
+    // `status`, unlike `stat`, escapes the name, so a name cannot pose as other fields.
+    const FileText status = read_file(in_proc(pid, "status"), most_bytes);
+    if (status.error != 0) return std::nullopt;
+    Process process{pid, 0, "", false};
+    for (const std::string& line : split(status.text, '\n')) {
+        if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));
+        if (starts_with(line, "PPid:\t"))
+            process.parent = to_number<pid_t>(line.substr(6)).value_or(0);
+        if (line == "Uid:\t0\t0\t0\t0") process.root = true;
+    }
+    return process;
+}
+
+std::vector<Process> ancestors() {
+    std::vector<Process> chain;
+    for (auto next = find_process(getppid()); next && chain.size() < 256;
+         next = find_process(next->parent)) {
+        chain.push_back(*next);
+    }
+    return chain;
+}
+
+std::optional<rlimit> memlock_of(pid_t pid) {
+    for (const std::string& line :
+         split(read_file(in_proc(pid, "limits"), most_bytes).text, '\n')) {
+        const Strings words = items(line, ' ');
+        if (!starts_with(line, "Max locked memory") || words.size() < 5) continue;
+        return rlimit{to_number<rlim_t>(words[3]).value_or(RLIM_INFINITY),
+                      to_number<rlim_t>(words[4]).value_or(RLIM_INFINITY)};
+    }
+    return std::nullopt;
+}
+
+std::string executable_of(pid_t pid) {
+    return without_suffix(read_link(in_proc(pid, "exe")), " (deleted)");
+}
+
+std::string service_of(pid_t pid) {
+    for (const std::string& line :
+         split(read_file(in_proc(pid, "cgroup"), most_bytes).text, '\n')) {
+        const Strings fields = split(line, ':');
+        if (fields.size() != 3 || !one_of(fields[1], {"", "name=systemd"})) continue;
+        if (!starts_with(fields[2], "/system.slice/")) continue;
+        for (const std::string& unit : split(fields[2], '/')) {
+            if (without_suffix(unit, ".service") != unit) return printable(unit);
+        }
+    }
+    return "";
+}
+
+std::string service_invoked_as(const std::string& id, const std::string& likely) {
+    if (id.empty()) return "";
+    const std::string folder = "/run/systemd/units/";
+    const std::string prefix = "invocation:";
+    if (read_link(folder + prefix + likely) == id) return likely;
+    for (const std::string& name : list_folder(folder)) {
+        if (starts_with(name, prefix) && without_suffix(name, ".service") != name &&
+            read_link(folder + name) == id) {
+            return printable(name.substr(prefix.size()));
+        }
+    }
+    return "";
+}
+
+bool in_container() {
+    return exists("/.dockerenv") || exists("/run/.containerenv") || exists("/.singularity.d") ||
+           !environment_value("container").empty() || !environment_value("ENROOT_PID").empty() ||
+           !environment_value("KUBERNETES_SERVICE_HOST").empty();
+}
+
+}  // namespace ibp

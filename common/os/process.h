@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ibp {
+
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::string name;   // as `ps` shows it; any process can choose its own
+    bool root = false;  // every one of its user ids is 0
+};
+
+// Nothing if it is gone or hidden.
+std::optional<Process> find_process(pid_t pid);
+
+// This process's parent, then that one's, and so on as far as /proc shows them.
+std::vector<Process> ancestors();
+
+// The path of a process's executable, also if an upgrade has since replaced it.
+std::string executable_of(pid_t pid);
+
+// From /proc, since prlimit does not show a user the limits of root's processes.
+std::optional<rlimit> memlock_of(pid_t pid);
+
+// The systemd service that a process runs in, if any.
+std::string service_of(pid_t pid);
+// The systemd service that was started with this INVOCATION_ID, if any.
+std::string service_invoked_as(const std::string& id, const std::string& likely);
+
+bool in_container();
+
+}  // namespace ibp

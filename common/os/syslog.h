@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace ibp {
+
+// Sends one line, tagged ib-preflight, or drops it if the syslog daemon is not keeping up.
+// syslog(3) would wait for it, and would share its state with the scheduler's own logging.
+void send_to_syslog(const std::string& line, bool warning);
+
+}  // namespace ibp

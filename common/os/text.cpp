@@ -1,0 +1,115 @@
+#include "os/text.h"
+
+namespace ibp {
+
+bool starts_with(std::string_view text, std::string_view prefix) {
+    return text.substr(0, prefix.size()) == prefix;
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view space = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+    return text.substr(0, text.find_last_not_of(space) + 1);
+}
+
+// Not tolower: srun runs the plugin under the user's locale.
+std::string lower(std::string_view text) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    }
+    return result;
+}
+
+Strings split(std::string_view text, char separator) {
+    Strings pieces;
+    for (;;) {
+        const std::size_t end = text.find(separator);
+        pieces.emplace_back(text.substr(0, end));
+        if (end == std::string_view::npos) return pieces;
+        text.remove_prefix(end + 1);
+    }
+}
+
+Strings items(std::string_view text, char separator) {
+    Strings result;
+    for (const std::string& piece : split(text, separator)) {
+        if (!trim(piece).empty()) result.emplace_back(trim(piece));
+    }
+    return result;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+    std::string result;
+    for (const std::string& piece : pieces) {
+        if (&piece != pieces.data()) result += separator;
+        result += piece;
+    }
+    return result;
+}
+
+std::vector<char*> c_strings(const Strings& strings) {
+    std::vector<char*> pointers;
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::string printable(std::string_view text) {
+    constexpr std::string_view hex = "0123456789abcdef";
+    std::string result;
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (byte >= ' ' && byte <= '~') {
+            result += c;
+        } else {
+            result += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+        }
+    }
+    return result;
+}
+
+std::string excerpt(std::string_view text) {
+    constexpr std::size_t most = 80;
+    return printable(text.substr(0, most)) + (text.size() > most ? "..." : "");
+}
+
+std::string only(std::string_view text, std::string_view others) {
+    std::string result(text);
+    for (char& c : result) {
+        const bool plain =
+            (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+        if (!plain && !contains(others, c)) c = '_';
+    }
+    return result;
+}
+
+std::string shell_word(std::string_view text) {
+    if (!text.empty() && only(text, "._-/:=,@+") == text) return std::string(text);
+    return "'" + join(split(text, '\''), R"('\'')") + "'";
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string thousandths(std::int64_t value) {
+    std::string fraction = std::to_string(1000 + value % 1000).substr(1);
+    fraction.erase(fraction.find_last_not_of('0') + 1);
+    return std::to_string(value / 1000) + (fraction.empty() ? "" : "." + fraction);
+}
+
+std::optional<Quantity> to_quantity(std::string_view text) {
+    text = trim(text);
+    const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+    const Strings parts = split(number, '.');
+    std::string fraction = parts.size() > 1 ? parts[1] : "";
+    // "1.024" is 1024 in half of the world, so three decimals are not read.
+    if (parts[0].empty() || parts.size() > 2 || fraction.size() > 2) return std::nullopt;
+    fraction.resize(3, '0');
+    const auto value = to_number(parts[0] + fraction);
+    if (!value) return std::nullopt;
+    return Quantity{*value, lower(trim(text.substr(number.size())))};
+}
+
+}  // namespace ibp

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ibp {
+
+using Strings = std::vector<std::string>;
+
+inline constexpr std::string_view decimal_digits = "0123456789";
+
+bool starts_with(std::string_view text, std::string_view prefix);
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+
+// The pieces between separators, empty ones included.
+Strings split(std::string_view text, char separator);
+// The same, trimmed and without the empty ones.
+Strings items(std::string_view text, char separator);
+std::string join(const Strings& pieces, std::string_view separator);
+// For exec: null-terminated, and pointing into `strings`.
+std::vector<char*> c_strings(const Strings& strings);
+
+// Printable ASCII, with every other byte as \xNN. Text from outside passes through this once,
+// where it comes in, and is then safe for a terminal, for syslog and for JSON.
+std::string printable(std::string_view text);
+// Printable, and cut to a length that suits a message.
+std::string excerpt(std::string_view text);
+// Letters, digits and `others` stay; the rest becomes '_'.
+std::string only(std::string_view text, std::string_view others);
+// Quoted, if it must be, to be one word in a command that people paste.
+std::string shell_word(std::string_view text);
+
+// "1 port", "2 ports".
+std::string counted(std::size_t count, const std::string& noun);
+// 2500 as "2.5".
+std::string thousandths(std::int64_t value);
+
+template <class Number = std::int64_t>
+std::optional<Number> to_number(std::string_view text) {
+    Number value{};
+    const char* end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, value);
+    if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+    return value;
+}
+
+// "2.5 Gb/sec" is {2500, "gb/sec"}.
+struct Quantity {
+    std::int64_t thousandths;
+    std::string unit;
+};
+std::optional<Quantity> to_quantity(std::string_view text);
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+    return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+inline bool one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+    return contains(choices, text);
+}
+
+template <class Range, class Predicate>
+bool any(const Range& range, Predicate predicate) {
+    return std::any_of(std::begin(range), std::end(range), predicate);
+}
+
+}  // namespace ibp

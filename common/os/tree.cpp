@@ -1,0 +1,55 @@
+#include "os/tree.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <stdexcept>
+
+#include "os/files.h"
+
+namespace ibp {
+
+std::size_t Tree::page_size() const {
+    return live() ? static_cast<std::size_t>(sysconf(_SC_PAGESIZE)) : 4096;
+}
+
+std::string Tree::locate(const std::string& path) const {
+    if (live()) return path;
+    Strings ahead = split(path, '/');
+    std::string walked;
+    int links_left = 40;
+    while (!ahead.empty()) {
+        const std::string name = ahead.front();
+        ahead.erase(ahead.begin());
+        if (name == ".." && !walked.empty()) walked.erase(walked.rfind('/'));
+        if (one_of(name, {"", ".", ".."})) continue;
+
+        const std::string target = read_link(sysroot_ + walked + "/" + name);
+        if (target.empty()) {
+            walked += "/" + name;
+            continue;
+        }
+        if (--links_left < 0) return "";
+        if (target.front() == '/') walked.clear();
+        const Strings parts = split(target, '/');
+        ahead.insert(ahead.begin(), parts.begin(), parts.end());
+    }
+    return sysroot_ + walked;
+}
+
+bool Tree::has(const std::string& path) const { return exists(locate(path)); }
+
+std::string Tree::value(const std::string& path) const {
+    const FileText file = read_file(locate(path), page_size());
+    if (file.error == EFBIG) {
+        throw std::length_error(path + " is longer than a page, which no sysfs value is");
+    }
+    return std::string(trim(file.text));
+}
+
+std::string Tree::link_name(const std::string& folder, const std::string& name) const {
+    const std::string located = locate(folder);
+    return located.empty() ? "" : base_name(read_link(located + "/" + name));
+}
+
+}  // namespace ibp

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "os/text.h"
+
+namespace ibp {
+
+// The files of a node: this host's, or those captured in a folder. Links in a capture are
+// followed as if the folder were "/", so none of them leads to this host.
+class Tree {
+public:
+    explicit Tree(std::string sysroot) : sysroot_(std::move(sysroot)) {}
+
+    bool live() const { return sysroot_.empty(); }
+    std::size_t page_size() const;
+
+    // Where `path` is on this host; empty if its links loop.
+    std::string locate(const std::string& path) const;
+    bool has(const std::string& path) const;
+    // A sysfs value, trimmed; empty if it cannot be read. Throws if it is longer than a page.
+    std::string value(const std::string& path) const;
+    // The last part of what the link `folder/name` points to.
+    std::string link_name(const std::string& folder, const std::string& name) const;
+
+private:
+    std::string sysroot_;
+};
+
+}  // namespace ibp

@@ -1,0 +1,26 @@
+#pragma once
+
+// A report as the command prints it. Each ends with a newline.
+
+#include <ctime>
+#include <string>
+
+#include "report/report.h"
+
+namespace ibp {
+
+inline constexpr int json_schema = 1;
+
+std::string as_text(const Report& report, const std::string& node, bool colour);
+std::string as_json(const Report& report, const std::string& node);
+std::string as_prometheus(const Report& report, std::time_t now);
+// Only A-Za-z0-9 and " ._:,/=-", since NHC passes a reason through `eval`.
+std::string as_line(const Report& report);
+
+// "administrator: load the module", without the commands.
+inline std::string remedy_text(const Remedy& remedy) { return remedy.who + ": " + remedy.text; }
+
+// One word for how the probe of an adapter went: "ok", "failed", ...
+std::string probe_result(const Adapter& adapter);
+
+}  // namespace ibp

@@ -1,0 +1,131 @@
+#include "report/launch.h"
+
+#include <array>
+
+#include "os/syslog.h"
+
+namespace ibp {
+namespace {
+
+constexpr std::size_t most_findings = 8;
+constexpr std::size_t most_commands = 8;
+
+Strings lines_of(const Finding& finding, const std::string& label, bool with_commands) {
+    Strings lines{label + finding.message + " [" + name_of(finding.code) + "]"};
+    if (!finding.cause.empty()) lines.push_back("  cause: " + finding.cause);
+    lines.push_back("  fix (" + finding.remedy.who + "): " + finding.remedy.text);
+    if (with_commands && finding.remedy.commands.size() <= most_commands) {
+        for (const std::string& command : finding.remedy.commands)
+            lines.push_back("    " + command);
+    }
+    return lines;
+}
+
+std::string way_on(const Report& report, const Audience& audience) {
+    Strings ways;
+    if (!audience.avoid_node.empty()) ways.push_back(audience.avoid_node);
+    for (const Mode mode : {Mode::fix, Mode::off, Mode::observe}) {
+        if (!contains(report.plan.settings().user_modes, mode) || report.would_refuse(mode))
+            continue;
+        ways.push_back(audience.mode_option + name_of(mode));
+        break;
+    }
+    return ways.empty() ? "ask your administrator" : "try again with " + join(ways, ", or with ");
+}
+
+Findings findings_to_tell(const Report& report) {
+    const Mode mode = report.plan.mode;
+    const Severity least = mode == Mode::strict ? Severity::warning : Severity::unknown;
+    Findings told;
+    for (const Finding& finding : report.findings()) {
+        if (report.plan.raises() && finding.severity <= least) told.push_back(finding);
+    }
+    std::stable_partition(told.begin(), told.end(), [&](const Finding& finding) {
+        return report.refuses_for(finding, mode);
+    });
+    return told;
+}
+
+std::string field(const std::string& key, const std::string& value) {
+    return key + "=" + (value.empty() ? "-" : only(value.substr(0, 128), "._-@[],:"));
+}
+
+std::string origin_word(const Origin& origin) {
+    constexpr std::array names{"unknown", "propagation", "daemon", "pam", "container", "shell"};
+    if (origin.kind != Origin::daemon) return names.at(origin.kind);
+    return origin.service.empty() ? origin.program : origin.service;
+}
+
+}  // namespace
+
+std::string job_message(const Report& report, const Audience& audience) {
+    const std::string from = "ib-preflight: " + printable(audience.node) + ": ";
+    const Findings told = findings_to_tell(report);
+    const std::size_t shown = std::min(told.size(), audience.one_line ? 1 : most_findings);
+    Strings lines;
+    for (std::size_t i = 0; i < shown; ++i) {
+        const bool refuses = report.refused() && report.refuses_for(told[i], report.plan.mode);
+        for (const std::string& line : lines_of(
+                 told[i], from + (refuses ? "job refused: " : "warning: "), !audience.one_line)) {
+            lines.push_back(line);
+        }
+    }
+    if (shown < told.size()) {
+        lines.push_back("  also: " +
+                        codes_of({told.begin() + static_cast<std::ptrdiff_t>(shown), told.end()},
+                                 Severity::warning));
+    }
+    if (report.refused()) lines.push_back("  to go on: " + way_on(report, audience));
+    if (!report.plan.complaint.empty()) {
+        lines.push_back(from + "warning: " + report.plan.complaint + "; using " +
+                        name_of(report.plan.mode) + " [config-invalid]");
+    }
+
+    if (lines.empty()) return "";
+    if (!audience.one_line) return join(lines, "\n") + "\n";
+    for (std::string& line : lines) line = std::string(trim(line));
+    return join(lines, "; ") + "\n";
+}
+
+std::string codes_of(const Findings& findings, Severity least) {
+    Strings codes;
+    for (const Finding& finding : findings) {
+        if (finding.severity <= least && !contains(codes, name_of(finding.code)))
+            codes.push_back(name_of(finding.code));
+    }
+    return join(codes, ",");
+}
+
+std::string syslog_line(const Report& report, const JobName& name, bool refused) {
+    const Limits limits = report.facts.limits.value_or(Limits());
+    Strings codes = items(codes_of(report.findings(), Severity::warning), ',');
+    if (!report.plan.complaint.empty() && !contains(codes, "config-invalid"))
+        codes.emplace_back("config-invalid");
+    if (codes.empty() && !refused && !limits.raised() && limits.also_raised.empty()) return "";
+    if (has(report.findings(), Code::memlock_raised)) codes.emplace_back("memlock-raised");
+
+    const char* outcome = report.plan.mode == Mode::observe ? "observed" : "started";
+    Strings fields{field("job", name.job),
+                   field("step", name.step),
+                   field("user", name.user),
+                   field("mode", name_of(report.plan.mode)),
+                   field("outcome", refused ? "refused" : outcome),
+                   "findings=" + (codes.empty() ? "-" : join(codes, ","))};
+    if (report.facts.limits) fields.push_back(field("memlock", canonical_size(limits.memlock)));
+    if (limits.raised()) fields.push_back(field("memlock_was", canonical_size(limits.before)));
+    if (limits.raised() || has(report.findings(), Code::memlock_low))
+        fields.push_back(field("origin", origin_word(limits.origin)));
+    fields.insert(fields.end(), limits.also_raised.begin(), limits.also_raised.end());
+    const std::vector<Problem>& problems = report.plan.configuration.problems;
+    if (has(report.findings(), Code::config_invalid))
+        fields.push_back("config=" + only(problems.at(0).where.substr(0, 256), "._-/:"));
+    return join(fields, " ");
+}
+
+void log_launch(const Report& report, const JobName& name, bool refused) {
+    const std::string line = syslog_line(report, name, refused);
+    if (!line.empty())
+        send_to_syslog(line, refused || !codes_of(report.findings(), Severity::warning).empty());
+}
+
+}  // namespace ibp

@@ -1,0 +1,34 @@
+#pragma once
+
+// What a launch says: to the job's stderr, and to syslog.
+
+#include <string>
+
+#include "report/report.h"
+
+namespace ibp {
+
+struct Audience {
+    std::string node;
+    std::string mode_option;  // how a user picks a mode: "--ib-preflight="
+    std::string avoid_node;   // how a user keeps off this node, if there is a way
+    bool one_line = false;
+};
+
+// Empty when all is well.
+std::string job_message(const Report& report, const Audience& audience);
+
+struct JobName {
+    std::string job;
+    std::string step;
+    std::string user;
+};
+
+// Empty if nothing was raised and nothing is above a note.
+std::string syslog_line(const Report& report, const JobName& name, bool refused);
+void log_launch(const Report& report, const JobName& name, bool refused);
+
+// "device-denied,port-down", each once, down to the given severity.
+std::string codes_of(const Findings& findings, Severity least);
+
+}  // namespace ibp

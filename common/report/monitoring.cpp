@@ -1,0 +1,78 @@
+// The formats of `health` that other programs read.
+
+#include "judge/census.h"
+#include "report/formats.h"
+#include "report/launch.h"
+
+namespace ibp {
+namespace {
+
+// From labels to value. Two findings can have the same labels, and a series must not repeat.
+using Series = std::map<std::string, std::int64_t>;
+
+std::string label(const std::string& name, const std::string& value) {
+    return name + "=\"" + join(split(join(split(value, '\\'), "\\\\"), '"'), "\\\"") + "\"";
+}
+
+std::string gauge(const std::string& name, const std::string& help, const Series& series) {
+    const std::string metric = "ib_preflight_" + name;
+    std::string text = "# HELP " + metric + " " + help + "\n# TYPE " + metric + " gauge\n";
+    for (const auto& [labels, value] : series) {
+        text += metric + (labels.empty() ? "" : "{" + labels + "}") + " " + std::to_string(value) +
+                "\n";
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string as_prometheus(const Report& report, std::time_t now) {
+    Series verdicts;
+    for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
+        verdicts[label("verdict", name_of(verdict))] =
+            verdict == verdict_of(report.findings()) ? 1 : 0;
+    }
+    Series findings;
+    for (const Finding& finding : report.findings()) {
+        findings[join(
+            {label("code", name_of(finding.code)), label("severity", name_of(finding.severity)),
+             label("subject", finding.subject)},
+            ",")] = 1;
+    }
+    const Survey survey = report.facts.survey.value_or(Survey());
+    const Census census(survey, report.plan.settings());
+    Series usable;
+    Series rates;
+    for (const PortView& view : census.ports) {
+        const std::string labels = label("device", view.adapter->name) + "," +
+                                   label("port", std::to_string(view.port->number));
+        usable[labels] = view.usable() ? 1 : 0;
+        if (view.port->rate > 0) rates[labels] = view.port->rate * (1'000'000 / 8);
+    }
+    return gauge("verdict", "1 for the verdict of the last health check.", verdicts) +
+           gauge("finding", "1 for each finding.", findings) +
+           gauge("usable_ports", "Ports that carry jobs and are usable.",
+                 {{"", static_cast<std::int64_t>(census.usable())}}) +
+           gauge("port_usable", "1 if the port is active and its device passed the probe.",
+                 usable) +
+           gauge("port_rate_bytes_per_second", "The rate of an active port.", rates) +
+           gauge("last_run_timestamp_seconds", "When the check ran.", {{"", now}});
+}
+
+std::string as_line(const Report& report) {
+    const Verdict verdict = verdict_of(report.findings());
+    std::string line = verdict == Verdict::pass   ? "OK"
+                       : verdict == Verdict::fail ? "ERROR"
+                                                  : "UNKNOWN";
+    line += " ib-preflight";
+    const std::string codes = codes_of(report.findings(), Severity::warning);
+    if (codes.empty()) return line + "\n";
+
+    line += ": " + codes + ": ";
+    for (const char c : report.findings()[0].message.substr(0, 160)) {
+        if (c != '(' && c != ')') line += c == ';' ? ',' : c;
+    }
+    return only(line, " ._:,/=-") + "\n";
+}
+
+}  // namespace ibp

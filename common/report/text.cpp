@@ -1,0 +1,100 @@
+#include "judge/census.h"
+#include "report/formats.h"
+#include "report/terminal.h"
+
+namespace ibp {
+namespace {
+
+std::string headline(const Report& report, const std::string& node, bool colour) {
+    const std::string from = printable(node) + ": ";
+    const Verdict verdict = verdict_of(report.findings());
+    if (verdict == Verdict::fail)
+        return from + painted("FAIL", Severity::failure, colour) +
+               ", RDMA jobs cannot rely on this node\n";
+    if (verdict == Verdict::unknown)
+        return from + painted("UNKNOWN", Severity::unknown, colour) +
+               ", the check could not tell\n";
+
+    std::string what = "only the limit was judged";
+    if (report.facts.survey &&
+        (report.plan.settings().probe != Depth::none || !report.facts.limits)) {
+        const std::size_t usable = Census(*report.facts.survey, report.plan.settings()).usable();
+        what = report.judgement.has_rdma ? counted(usable, "usable port")
+                                         : "no RDMA, and none is expected";
+    }
+    return from + painted("PASS", Severity::note, colour) + ", " + what +
+           (has(report.findings(), Severity::warning) ? ", with warnings\n" : "\n");
+}
+
+std::string limits_and_library(const Facts& facts) {
+    if (!facts.limits)
+        return "A captured tree: limits, device nodes and libraries were not checked.\n";
+    const Limits& limits = *facts.limits;
+    std::string memlock = describe_size(limits.memlock);
+    if (limits.hard != limits.memlock)
+        memlock += " (hard limit: " + describe_size(limits.hard) + ")";
+    std::vector<Strings> rows{{"Locked memory", memlock}};
+    if (facts.survey && !facts.survey->host.library.empty())
+        rows.push_back({"libibverbs", facts.survey->host.library});
+    return table(rows);
+}
+
+std::string port_table(const Survey& survey, const Settings& settings) {
+    const auto cell = [](const std::string& text) { return text.empty() ? "-" : text; };
+    const Census census(survey, settings);
+    std::vector<Strings> rows{{"PORT", "STATE", "LINK", "Gb/s", "DRIVER", "FIRMWARE", "PROBE"}};
+    Strings uncounted;
+    for (const PortView& view : census.ports) {
+        const Hardware& hardware = view.adapter->hardware;
+        if (!view.counts) uncounted.push_back(view.name());
+        rows.push_back({view.name(), cell(view.port->state), view.port->link_layer,
+                        view.port->rate > 0 ? thousandths(view.port->rate) : "-",
+                        cell(hardware.driver), cell(hardware.firmware),
+                        probe_result(*view.adapter)});
+    }
+    Strings skipped;
+    for (const Adapter& adapter : survey.adapters) {
+        if (adapter.skipped) {
+            skipped.push_back(adapter.name);
+        } else if (adapter.ports.empty()) {
+            rows.push_back({adapter.name, "-", "-", "-", "-", "-", probe_result(adapter)});
+        }
+    }
+    std::string text = rows.size() > 1 ? table(rows) : "";
+    if (!uncounted.empty())
+        text += wrapped("Not counted (see link_layer): " + in_words(uncounted), 0, 2);
+    if (!skipped.empty()) text += wrapped("Ignored: " + in_words(skipped), 0, 2);
+    return text.empty() ? "" : "\n" + text;
+}
+
+std::string explained(const Finding& finding, bool colour) {
+    std::string text = "\n" + painted(name_of(finding.severity), finding.severity, colour) + " [" +
+                       name_of(finding.code) + "]\n";
+    text += wrapped(finding.message, 2, 2);
+    if (!finding.cause.empty()) text += wrapped("cause: " + finding.cause, 2, 4);
+    text += wrapped("fix (" + finding.remedy.who + "): " + finding.remedy.text, 2, 4);
+    for (const std::string& command : finding.remedy.commands) text += "      " + command + "\n";
+    return text;
+}
+
+}  // namespace
+
+std::string probe_result(const Adapter& adapter) {
+    switch (adapter.trial.state) {
+        case Trial::State::passed:
+            return adapter.trial.step == Step::close ? "ok" : "untried";
+        case Trial::State::failed:
+            return "failed";
+        default:
+            return "unknown";
+    }
+}
+
+std::string as_text(const Report& report, const std::string& node, bool colour) {
+    std::string text = headline(report, node, colour) + "\n" + limits_and_library(report.facts);
+    if (report.facts.survey) text += port_table(*report.facts.survey, report.plan.settings());
+    for (const Finding& finding : report.findings()) text += explained(finding, colour);
+    return text;
+}
+
+}  // namespace ibp

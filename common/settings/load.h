@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "settings/settings.h"
+#include "settings/words.h"
+
+namespace ibp {
+
+inline constexpr const char* default_settings_path = "/etc/ib-preflight.conf";
+inline constexpr std::size_t most_file_bytes = 1 << 20;
+
+// While this exists, the plugin and the prologue do nothing.
+bool switched_off();
+
+struct Problem {
+    std::string where;  // "/etc/ib-preflight.conf:3"
+    std::string what;
+};
+
+struct Configuration {
+    Settings settings;
+    std::map<std::string, std::string>
+        sources;  // where each key that is not at its default was set
+    std::vector<Problem> problems;
+};
+
+struct SettingsSources {
+    std::string host;
+    std::vector<Word> arguments;  // they win over the file, and `config=` among them names it
+    std::string arguments_name;
+    bool only_roots_file = true;  // a file that others can write is invalid as a whole
+    std::string default_path = default_settings_path;
+};
+
+Configuration load_settings(const SettingsSources& sources);
+
+// A bad word voids its line.
+void apply_file_text(Configuration& configuration, const std::string& text, const std::string& path,
+                     const std::string& host);
+
+}  // namespace ibp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "settings/load.h"
+
+namespace ibp {
+
+// What is to be done for one launch, given the site's settings and the user's wish.
+struct Plan {
+    Configuration configuration;
+    Mode mode = Mode::fix;
+    bool picked = false;         // by the user
+    bool checks = true;          // or only raises limits
+    std::string complaint = {};  // about a mode that the user may not have
+
+    const Settings& settings() const { return configuration.settings; }
+    bool raises() const { return mode == Mode::fix || mode == Mode::strict; }
+    // A typo never stops a cluster: it may have voided the line that excuses a node.
+    bool may_refuse() const {
+        return raises() && (configuration.problems.empty() || (picked && mode == Mode::strict));
+    }
+};
+
+// `asked` is the user's text, or empty.
+Plan make_plan(Configuration configuration, const std::string& asked, bool job_of_one_node);
+
+}  // namespace ibp

@@ -1,0 +1,188 @@
+#include "settings/settings.h"
+
+#include <array>
+
+namespace ibp {
+namespace {
+
+// In the order of their enums.
+constexpr std::array mode_names{"off", "observe", "fix", "strict"};
+constexpr std::array link_names{"auto", "infiniband", "ethernet"};
+constexpr std::array job_names{"all", "multi-node"};
+constexpr std::array depth_names{"none", "quick", "full"};
+
+constexpr std::string_view a_size =
+    "a size with its unit, such as 512M, or unlimited (a bare number could be KiB or bytes)";
+constexpr const char* unset = "unset";
+
+template <class Enum, class Names>
+std::optional<Enum> choice(const Names& names, std::string_view text) {
+    const auto found = std::find(names.begin(), names.end(), lower(trim(text)));
+    if (found == names.end()) return std::nullopt;
+    return static_cast<Enum>(found - names.begin());
+}
+
+template <class Names, class Enum>
+std::string name_in(const Names& names, Enum value) {
+    return names.at(static_cast<std::size_t>(value));
+}
+
+bool means_unset(const std::string& text) { return one_of(lower(text), {"", unset, "none"}); }
+
+template <class Target, class Value>
+bool assign(Target& target, const std::optional<Value>& value) {
+    if (value) target = *value;
+    return value.has_value();
+}
+
+template <class Value, class Parse>
+bool assign_optional(std::optional<Value>& target, const std::string& text, Parse parse) {
+    target.reset();
+    return means_unset(text) || assign(target, parse(text));
+}
+
+template <class Value, class Parse>
+bool assign_list(std::vector<Value>& target, const std::string& text, Parse parse) {
+    target.clear();
+    if (means_unset(text)) return true;
+    for (const std::string& item : items(join(split(lower(text), ' '), ","), ',')) {
+        if (!assign(target.emplace_back(), parse(item))) return false;
+    }
+    return true;
+}
+
+template <class Value, class Show>
+std::string show_optional(const std::optional<Value>& value, Show show) {
+    return value ? show(*value) : unset;
+}
+
+template <class Value, class Show>
+std::string show_list(const std::vector<Value>& values, Show show) {
+    Strings shown;
+    for (const Value& value : values) shown.push_back(show(value));
+    return values.empty() ? unset : join(shown, ",");
+}
+
+std::optional<int> parse_small_number(std::string_view text) {
+    const auto number = to_number<int>(text);
+    return number && *number >= 0 ? number : std::nullopt;
+}
+
+// A user's or a device's name, or a glob of those.
+std::optional<std::string> parse_name(const std::string& text) {
+    if (text.empty() || text.size() > 256 || only(text, "._-:@+\\$*?[]!^") != text) {
+        return std::nullopt;
+    }
+    return text;
+}
+
+std::optional<PortName> parse_port(const std::string& text) {
+    const Strings parts = split(text, ':');
+    const int number = parts.size() == 2 ? parse_small_number(parts[1]).value_or(0) : 0;
+    const bool named = !parts[0].empty() && only(parts[0], "._-") == parts[0];
+    if (!named || (parts.size() > 1 && number == 0)) return std::nullopt;
+    return PortName{parts[0], number};
+}
+
+std::optional<std::int64_t> parse_rate(std::string_view text) {
+    const auto rate = to_quantity(text);
+    if (!rate || !one_of(rate->unit, {"", "g", "gb", "gbps", "gb/s", "gb/sec", "gbit", "gbit/s"})) {
+        return std::nullopt;
+    }
+    return rate->thousandths;
+}
+
+std::optional<Milliseconds> parse_duration(std::string_view text) {
+    constexpr std::int64_t longest = 600'000;
+    const auto time = to_quantity(text);
+    if (!time || time->thousandths > longest * 1000) return std::nullopt;
+    std::int64_t count = 0;
+    if (time->unit == "ms") count = time->thousandths / 1000;
+    if (one_of(time->unit, {"", "s", "sec", "second", "seconds"})) count = time->thousandths;
+    if (one_of(time->unit, {"m", "min"})) count = time->thousandths * 60;
+    if (count < 1 || count > longest) return std::nullopt;
+    return Milliseconds(count);
+}
+
+std::string canonical_duration(Milliseconds time) {
+    const std::int64_t count = time.count();
+    return count % 1000 == 0 ? std::to_string(count / 1000) + "s" : std::to_string(count) + "ms";
+}
+
+}  // namespace
+
+std::optional<Mode> parse_mode(std::string_view text) { return choice<Mode>(mode_names, text); }
+
+std::string name_of(Mode mode) { return name_in(mode_names, mode); }
+
+std::string name_of(Depth depth) { return name_in(depth_names, depth); }
+
+std::string names_of(const std::vector<Mode>& modes) {
+    return modes.empty() ? "none" : show_list(modes, [](Mode mode) { return name_of(mode); });
+}
+
+std::string PortName::text() const {
+    return number == 0 ? device : device + ":" + std::to_string(number);
+}
+
+const std::vector<Setting>& setting_table() {
+    using S = Settings;
+    using Text = const std::string&;
+    static const std::vector<Setting> table{
+        {"mode", "what happens at a launch", "off, observe, fix or strict",
+         [](S& s, Text v) { return assign(s.mode, parse_mode(v)); },
+         [](const S& s) { return name_of(s.mode); }},
+        {"user_modes", "modes that users may pick",
+         "a list of off, observe, fix and strict, or none",
+         [](S& s, Text v) { return assign_list(s.user_modes, v, parse_mode); },
+         [](const S& s) { return names_of(s.user_modes); }},
+        {"memlock", "raise the locked-memory limit to this", a_size,
+         [](S& s, Text v) { return assign(s.memlock, parse_size(v)); },
+         [](const S& s) { return canonical_size(s.memlock); }},
+        {"min_memlock", "less locked memory is a failure", a_size,
+         [](S& s, Text v) { return assign_optional(s.min_memlock, v, parse_size); },
+         [](const S& s) { return canonical_size(s.needed_memlock()); }},
+        {"nofile", "raise the limit on open files to this", "a number, or unlimited",
+         [](S& s, Text v) { return assign_optional(s.nofile, v, parse_count); },
+         [](const S& s) { return show_optional(s.nofile, canonical_count); }},
+        {"stack", "raise the stack limit to this", a_size,
+         [](S& s, Text v) { return assign_optional(s.stack, v, parse_size); },
+         [](const S& s) { return show_optional(s.stack, canonical_size); }},
+        {"link_layer", "which ports carry jobs", "auto, infiniband or ethernet",
+         [](S& s, Text v) { return assign(s.link_layer, choice<LinkChoice>(link_names, v)); },
+         [](const S& s) { return name_in(link_names, s.link_layer); }},
+        {"min_ports", "usable ports expected", "a number",
+         [](S& s, Text v) { return assign_optional(s.min_ports, v, parse_small_number); },
+         [](const S& s) {
+             return show_optional(s.min_ports, [](int n) { return std::to_string(n); });
+         }},
+        {"ports", "ports that must be usable", "a list such as mlx5_0:1,mlx5_1",
+         [](S& s, Text v) { return assign_list(s.ports, v, parse_port); },
+         [](const S& s) { return show_list(s.ports, [](const PortName& p) { return p.text(); }); }},
+        {"min_rate", "Gb/s that each port must reach", "a number of Gb/s, such as 100",
+         [](S& s, Text v) { return assign_optional(s.min_rate, v, parse_rate); },
+         [](const S& s) { return show_optional(s.min_rate, thousandths); }},
+        {"ignore_devices", "devices never to read or open",
+         "a list of globs such as mlx5_[23],irdma*",
+         [](S& s, Text v) { return assign_list(s.ignore_devices, v, parse_name); },
+         [](const S& s) { return show_list(s.ignore_devices, printable); }},
+        {"ignore", "finding codes to drop", "a list of finding codes such as shm-low,mtt-low",
+         [](S& s, Text v) { return assign_list(s.ignore, v, parse_code); },
+         [](const S& s) { return show_list(s.ignore, [](Code code) { return name_of(code); }); }},
+        {"check_jobs", "which jobs are checked", "all or multi-node",
+         [](S& s, Text v) { return assign(s.check_jobs, choice<JobChoice>(job_names, v)); },
+         [](const S& s) { return name_in(job_names, s.check_jobs); }},
+        {"health_user", "whom `health` probes as", "a user's name",
+         [](S& s, Text v) { return assign(s.health_user, parse_name(v)); },
+         [](const S& s) { return s.health_user; }},
+        {"probe", "how far adapters are tried", "none, quick or full",
+         [](S& s, Text v) { return assign(s.probe, choice<Depth>(depth_names, v)); },
+         [](const S& s) { return name_of(s.probe); }},
+        {"timeout", "time allowed for the whole check", "a time such as 5s or 500ms, up to 600s",
+         [](S& s, Text v) { return assign(s.timeout, parse_duration(v)); },
+         [](const S& s) { return canonical_duration(s.timeout); }},
+    };
+    return table;
+}
+
+}  // namespace ibp

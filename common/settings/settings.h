@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "judge/codes.h"
+#include "os/deadline.h"
+#include "os/text.h"
+#include "settings/limit.h"
+
+namespace ibp {
+
+enum class Mode { off, observe, fix, strict };
+enum class LinkChoice { automatic, infiniband, ethernet };
+enum class JobChoice { all, multi_node };
+enum class Depth { none, quick, full };
+
+std::optional<Mode> parse_mode(std::string_view text);
+std::string name_of(Mode mode);
+std::string name_of(Depth depth);
+std::string names_of(const std::vector<Mode>& modes);
+
+struct PortName {
+    std::string device;  // in lower case
+    int number = 0;      // 0: any one port of the device
+
+    std::string text() const;
+};
+
+struct Settings {
+    Mode mode = Mode::fix;
+    std::vector<Mode> user_modes{Mode::off, Mode::observe, Mode::fix, Mode::strict};
+    Limit memlock = Limit::unlimited;
+    std::optional<Limit> min_memlock;
+    std::optional<Limit> nofile;
+    std::optional<Limit> stack;
+    LinkChoice link_layer = LinkChoice::automatic;
+    std::optional<int> min_ports;
+    std::vector<PortName> ports;
+    std::optional<std::int64_t> min_rate;  // Mb/s
+    Strings ignore_devices;
+    std::vector<Code> ignore;
+    JobChoice check_jobs = JobChoice::all;
+    std::string health_user = "nobody";
+    Depth probe = Depth::quick;
+    Milliseconds timeout{5000};
+
+    Limit needed_memlock() const {
+        return min_memlock.value_or(std::min(Limit{512 * MiB}, memlock));
+    }
+    bool expects_rdma() const { return min_ports.value_or(0) > 0 || !ports.empty(); }
+};
+
+// A row of the table that parsing, flags, help and `config` all come from.
+struct Setting {
+    std::string_view key;
+    std::string_view meaning;
+    std::string_view takes;
+    // Leaves the settings unspecified if it fails.
+    bool (*parse)(Settings& settings, const std::string& value);
+    // In the canonical form, which `parse` reads back.
+    std::string (*show)(const Settings& settings);
+};
+
+const std::vector<Setting>& setting_table();
+
+}  // namespace ibp

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/text.h"
+
+namespace ibp {
+
+// `key=value`, or a stray word, which has no value.
+struct Word {
+    std::string key;  // in lower case, with '_' for '-'
+    std::optional<std::string> value;
+};
+
+// The lines of a text, whichever system or editor saved it.
+Strings lines_of(std::string text);
+
+// The words of one line, without its comment and its quotes.
+std::vector<Word> words_of(std::string_view line);
+
+}  // namespace ibp

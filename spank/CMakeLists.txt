@@ -1,0 +1,21 @@
+set(IBP_PLUGIN_DIR "" CACHE STRING "Where the plugin is installed; by default LIBDIR/slurm, or Debian's LIBDIR/slurm-wlm")
+set(IBP_SCANCEL "${Slurm_PREFIX}/bin/scancel" CACHE FILEPATH "scancel, as compute nodes have it")
+
+set(plugin_dir "${IBP_PLUGIN_DIR}")
+if(NOT plugin_dir AND EXISTS /etc/debian_version AND CMAKE_INSTALL_PREFIX STREQUAL /usr AND Slurm_PREFIX STREQUAL /usr)
+  set(plugin_dir "${CMAKE_INSTALL_LIBDIR}/slurm-wlm")
+elseif(NOT plugin_dir)
+  set(plugin_dir "${CMAKE_INSTALL_LIBDIR}/slurm")
+endif()
+set(command "${CMAKE_INSTALL_FULL_BINDIR}/ib-preflight")
+cmake_path(ABSOLUTE_PATH plugin_dir BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE full_plugin_dir)
+file(RELATIVE_PATH command_from_plugin "${full_plugin_dir}" "${command}")
+
+add_library(ib_preflight MODULE plugin.cpp client.cpp shared_decision.cpp step.cpp)
+set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_include_directories(ib_preflight SYSTEM PRIVATE "${Slurm_INCLUDE_DIR}")
+target_compile_definitions(ib_preflight PRIVATE IBP_COMMAND="${command}"
+  IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}")
+target_link_libraries(ib_preflight PRIVATE core)
+target_link_options(ib_preflight PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+install(TARGETS ib_preflight DESTINATION "${plugin_dir}" COMPONENT plugin)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "preflight.h"
+#include "shared_decision.h"
+#include "slurm_api.h"
+
+namespace ibp {
+
+// A job step on one node. It is made in slurmstepd, where all files are read; each task then has
+// a forked copy.
+class SlurmStep {
+public:
+    SlurmStep(spank_t spank, const Strings& arguments);
+
+    // As root, after PAM.
+    void raise_limits(spank_t spank);
+    // As the user, in the task's cgroups. Does not return if the job is refused.
+    void admit_task(spank_t spank);
+
+private:
+    Report check(SharedDecision::Turn turn) const;
+    void tell(spank_t spank, const Report& report) const;
+
+    Plan plan_;
+    Targets targets_;
+    rlimit daemon_memlock_;
+    // From slurmstepd's own environment, which a task no longer has.
+    std::string node_;
+    std::string invocation_;
+    std::string slurm_conf_;
+    SharedDecision admitted_;
+    Limits limits_;
+};
+
+}  // namespace ibp

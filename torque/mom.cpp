@@ -1,0 +1,39 @@
+#include "mom.h"
+
+#include <tuple>
+
+#include "os/files.h"
+#include "os/process.h"
+
+namespace ibp {
+
+std::vector<pid_t> find_moms() {
+    std::vector<pid_t> moms;
+    std::string program;
+    for (const Process& process : ancestors()) {
+        // By executable, since any process can name itself, and a real one may be named qnoded.
+        const std::string executable = process.root ? executable_of(process.pid) : "";
+        if (!moms.empty()) {
+            if (executable == program) moms.push_back(process.pid);
+            break;
+        }
+        if (base_name(executable) == "pbs_mom") {
+            moms.push_back(process.pid);
+            program = executable;
+        }
+    }
+    return moms;
+}
+
+Limits raise_moms(const std::vector<pid_t>& moms, const Targets& targets) {
+    Limits least = raise_limits(moms.front(), targets);
+    if (moms.size() > 1) {
+        const Limits daemon = raise_limits(moms.back(), targets);
+        if (std::tie(daemon.memlock, daemon.before) < std::tie(least.memlock, least.before))
+            least = daemon;
+    }
+    least.origin = {Origin::daemon, "pbs_mom", service_of(moms.back())};
+    return least;
+}
+
+}  // namespace ibp

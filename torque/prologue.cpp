@@ -1,0 +1,87 @@
+// Torque's prologue and prologue.parallel. Exit status 1 on a job's first node ends the job. Any
+// other failure requeues it, perhaps for ever, and on a sister also takes the node down.
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "job.h"
+#include "mom.h"
+#include "os/files.h"
+#include "os/identity.h"
+#include "os/syslog.h"
+#include "preflight.h"
+#include "refusal_file.h"
+#include "report/launch.h"
+
+namespace ibp {
+namespace {
+
+int explain_usage(bool under_pbs_mom) {
+    write_all(
+        STDERR_FILENO,
+        "ib-preflight: this is a Torque prologue, which pbs_mom runs as root; nothing was "
+        "changed.\n"
+        "Link to it as mom_priv/prologue and mom_priv/prologue.parallel, or call it with \"$@\"\n"
+        "from those scripts. To check this node by hand, run `ib-preflight`.\n");
+    if (!under_pbs_mom) return 2;
+    send_to_syslog(
+        "the prologue did nothing: it needs root, a pbs_mom above it, and pbs_mom's arguments "
+        "(\"$@\")",
+        true);
+    return 0;
+}
+
+int prologue(const Strings& arguments) {
+    const auto job = read_job(arguments);
+    const std::vector<pid_t> moms = find_moms();
+    const bool under_pbs_mom = !moms.empty() || !environment_value("PBS_NODENUM").empty();
+    if (under_pbs_mom && switched_off()) return 0;
+    if (!job || moms.empty() || geteuid() != 0) return explain_usage(under_pbs_mom);
+
+    const Resources resources = parse_resources(job->resources);
+    Plan plan = make_plan(load_settings({host_name(), {}, ""}), resources.mode,
+                          resources.one_node && job->first_node);
+    // A probe that hangs must leave time to write the refusal.
+    Milliseconds& timeout = plan.configuration.settings.timeout;
+    const Deadline deadline(timeout);
+    timeout -= timeout / 5;
+
+    Vantage vantage;
+    vantage.user = job->user;
+    vantage.group = job->group;
+    const Report report = preflight(
+        plan, [&] { return raise_moms(moms, targets_of(plan.settings(), plan.raises())); },
+        vantage);
+
+    const std::string node = short_name(host_name());
+    const std::string message = job_message(report, {node, "-l other=ib-preflight=", ""});
+    write_all(STDERR_FILENO, message);
+    const bool found =
+        plan.raises() && exchange_refusals(*job, node, report.refused() ? message : "", deadline);
+    const bool refused = report.refused() || found;
+    if (found && !report.refused()) {
+        write_all(STDERR_FILENO, "ib-preflight: " + printable(node) +
+                                     ": job refused by another node; see " + refusal_prefix(*job) +
+                                     "*\n");
+    }
+    log_launch(report, {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user},
+               refused);
+    return refused && job->first_node ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace ibp
+
+int main(int argc, char** argv) {
+    // pbs_mom takes death by a signal for success.
+    (void)std::signal(SIGPIPE, SIG_IGN);
+    (void)std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        return ibp::prologue({argv + std::min(argc, 1), argv + argc});
+    } catch (const std::exception& error) {
+        ibp::write_all(STDERR_FILENO, "ib-preflight: internal error: ");
+        ibp::write_all(STDERR_FILENO, error.what());
+        return 0;
+    }
+}
