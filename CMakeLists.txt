@@ -7,8 +7,9 @@ option(IBP_WERROR "Treat warnings as errors" OFF)
 # loading libstdc++ would be most of what the command and the plugin cost at start-up.
 option(IBP_STATIC_LIBSTDCXX "Link libstdc++ statically" ON)
 
+# Distributions name a build type of their own, and pass their own flags.
 if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

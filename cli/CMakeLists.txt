@@ -1,9 +1,8 @@
-find_package(nlohmann_json 3.6 REQUIRED)
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 
 add_library(summary STATIC summary/fleet.cpp summary/fleet_report.cpp summary/splicer.cpp)
 target_include_directories(summary PUBLIC .)
-target_link_libraries(summary PUBLIC core nlohmann_json::nlohmann_json)
+target_link_libraries(summary PUBLIC core)
 
 add_executable(ib-preflight main.cpp check.cpp config.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
@@ -13,6 +12,6 @@ set(version_text "ib-preflight ${PROJECT_VERSION}")
 if(Slurm_FOUND)
   string(APPEND version_text " (plugin for Slurm ${Slurm_VERSION})")
 endif()
-set_source_files_properties(options.cpp PROPERTIES COMPILE_DEFINITIONS "IBP_VERSION_TEXT=\"${version_text}\"")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS "IBP_VERSION_TEXT=\"${version_text}\"")
 
 install(TARGETS ib-preflight)

@@ -90,13 +90,13 @@ void add_flags(CLI::App& app, Options& options) {
 
 }  // namespace
 
-std::variant<Options, ExitCode> parse_options(Strings arguments) {
+std::variant<Options, ExitCode> parse_options(Strings arguments, const std::string& version) {
     Options options;
     const Strings& subcommand = take_subcommand(arguments);
     options.subcommand = subcommand[0];
     CLI::App app(subcommand[1], "ib-preflight " + subcommand[0]);
     app.option_defaults()->take_last();
-    app.set_version_flag("--version", IBP_VERSION_TEXT, "Print the version and exit");
+    app.set_version_flag("--version", version, "Print the version and exit");
     app.footer(footer);
     add_flags(app, options);
     try {

@@ -23,6 +23,6 @@ struct Options {
 };
 
 // An exit code where there is nothing more to do: after --help, --version or a mistake.
-std::variant<Options, ExitCode> parse_options(Strings arguments);
+std::variant<Options, ExitCode> parse_options(Strings arguments, const std::string& version);
 
 }  // namespace ibp

@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(nlohmann_json 3.6 REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 find_library(CAP_LIBRARY cap REQUIRED)
 find_path(CAP_INCLUDE_DIR sys/capability.h REQUIRED)
 # Headers only: libibverbs is loaded at run time, and only by the probe.
@@ -17,5 +17,5 @@ add_library(core STATIC
   judge/judge.cpp judge/memlock.cpp judge/ports.cpp judge/unfinished.cpp
   report/json.cpp report/launch.cpp report/monitoring.cpp report/terminal.cpp report/text.cpp)
 target_include_directories(core PUBLIC .)
-target_include_directories(core SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}" PRIVATE "${CAP_INCLUDE_DIR}")
-target_link_libraries(core PRIVATE nlohmann_json::nlohmann_json "${CAP_LIBRARY}" ${CMAKE_DL_LIBS} Threads::Threads)
+target_include_directories(core SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}" PRIVATE "${CAP_INCLUDE_DIR}")
+target_link_libraries(core PRIVATE "${CAP_LIBRARY}" ${CMAKE_DL_LIBS} Threads::Threads)

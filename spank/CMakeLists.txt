@@ -18,4 +18,11 @@ target_compile_definitions(ib_preflight PRIVATE IBP_COMMAND="${command}"
   IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}")
 target_link_libraries(ib_preflight PRIVATE core)
 target_link_options(ib_preflight PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-install(TARGETS ib_preflight DESTINATION "${plugin_dir}" COMPONENT plugin)
+install(TARGETS ib_preflight DESTINATION "${plugin_dir}")
+
+# By its full path, so that it is found whatever Slurm's PluginDir is.
+install(CODE "
+  set(plugin \"${plugin_dir}/ib_preflight.so\")
+  cmake_path(ABSOLUTE_PATH plugin BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+  configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/plugstack.conf.in\" \"${CMAKE_CURRENT_BINARY_DIR}/plugstack.conf\")")
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/plugstack.conf" DESTINATION "${CMAKE_INSTALL_DATADIR}/ib-preflight")

@@ -36,39 +36,37 @@ SharedDecision::SharedDecision() {
     pthread_mutexattr_destroy(&attributes);
 }
 
-// The first answer stands, also when a task that was given up for lost answers after all.
-bool SharedDecision::settle(bool answer) {
-    State state = shared_->state;
-    while (state < yes && !shared_->state.compare_exchange_weak(state, answer ? yes : no)) {
-    }
-    return shared_->state == yes;
-}
-
-bool SharedDecision::get(const std::function<bool(Turn)>& decide, Milliseconds patience) {
+bool SharedDecision::get(const std::function<bool(Turn)>& decide,
+                         const std::function<void()>& announce, Milliseconds patience) {
     std::atomic<State>& state = shared_->state;
-    if (state >= yes) return state == yes;
-
     // Short waits, since the mutex goes by the wall clock, which can be stepped.
     const Deadline deadline(patience);
     int locked = ETIMEDOUT;
     while (locked == ETIMEDOUT && state < yes && !deadline.passed()) {
         locked = lock_within(shared_->mutex, std::min(deadline.left(), Milliseconds(500)));
     }
-    const auto unlock = [](pthread_mutex_t* mutex) { pthread_mutex_unlock(mutex); };
-    const std::unique_ptr<pthread_mutex_t, decltype(unlock)> held(
-        locked == 0 ? &shared_->mutex : nullptr, unlock);
+    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> held(
+        locked == 0 ? &shared_->mutex : nullptr, pthread_mutex_unlock);
+    if (state >= yes) return state == yes;
 
     State seen = open;
-    if (held && state.compare_exchange_strong(seen, taken)) return settle(decide(Turn::first));
+    const bool first = held && state.compare_exchange_strong(seen, deciding);
+    const Turn stand_in = held ? Turn::first_died : Turn::first_is_late;
+    const bool answer = decide(first ? Turn::first : stand_in);
+
+    // The first answer stands, also when a task that was given up for lost answers after all.
     seen = state;
-    if (seen < taken_over && state.compare_exchange_strong(seen, taken_over)) {
-        return settle(decide(held ? Turn::first_died : Turn::first_is_late));
+    if (seen < announcing && state.compare_exchange_strong(seen, announcing)) {
+        announce();
+        state = answer ? yes : no;
     }
-    // Whoever took over only has a message to write.
     for (const Deadline soon(Milliseconds(500)); state < yes && !soon.passed();) {
         std::this_thread::sleep_for(Milliseconds(5));
     }
-    return state >= yes ? state == yes : settle(decide(Turn::first_died));
+    // If the task that was announcing has died, the tasks after this one need not wait for it.
+    seen = announcing;
+    state.compare_exchange_strong(seen, answer ? yes : no);
+    return state >= yes ? state == yes : answer;
 }
 
 }  // namespace ibp

@@ -17,18 +17,17 @@ public:
 
     SharedDecision();
 
-    // The first task to come calls `decide`; the others wait for its answer. If that task dies or
-    // is late, another decides in its place, and is told why.
-    bool get(const std::function<bool(Turn)>& decide, Milliseconds patience);
+    // The first task to come calls `decide`, and the others wait for its answer. If that task dies
+    // or is late they call it too, and are told why. One task at most calls `announce`.
+    bool get(const std::function<bool(Turn)>& decide, const std::function<void()>& announce,
+             Milliseconds patience);
 
 private:
-    enum State { open, taken, taken_over, yes, no };
+    enum State { open, deciding, announcing, yes, no };
     struct Shared {
         pthread_mutex_t mutex;
         std::atomic<State> state;
     };
-
-    bool settle(bool answer);
 
     Shared* shared_;
 };

@@ -119,16 +119,19 @@ void SlurmStep::tell(spank_t spank, const Report& report) const {
 }
 
 void SlurmStep::admit_task(spank_t spank) {
-    bool decided_here = false;
+    Report report;
+    bool told_here = false;
     const auto decide = [&](SharedDecision::Turn turn) {
-        decided_here = true;
-        const Report report = check(turn);
-        tell(spank, report);
+        report = check(turn);
         return !report.refused();
     };
-    if (admitted_.get(decide, plan_.settings().timeout + Milliseconds(1000))) return;
+    const auto announce = [&] {
+        told_here = true;
+        tell(spank, report);
+    };
+    if (admitted_.get(decide, announce, plan_.settings().timeout + Milliseconds(1000))) return;
 
-    if (decided_here && job_number(spank, S_JOB_NNODES) > 1) cancel_step(spank, slurm_conf_);
+    if (told_here && job_number(spank, S_JOB_NNODES) > 1) cancel_step(spank, slurm_conf_);
     // A failing hook does no more than this, buries the message under two lines of Slurm's for
     // each task, and is ignored under an `optional` line.
     _exit(1);

@@ -15,7 +15,7 @@ Reply start_probe(const ProbeRequest& request, const std::string& command, Milli
         {command, probe_subcommand, std::to_string(timeout.count()), request.user, request.group,
          canonical_size(request.memlock), std::to_string(static_cast<int>(request.depth)),
          canonical_size(request.to_register), join(request.ignore_devices, ",")},
-        {}, deadline);
+        deadline);
 }
 
 Survey survey_of(const Reply& reply) {

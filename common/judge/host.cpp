@@ -28,13 +28,15 @@ void judge_mtt(const Case& node, Findings& findings) {
         const std::string& driver = view.adapter->hardware.driver;
         return view.counts && (driver.empty() || starts_with(driver, "mlx4"));
     };
-    findings.push_back(note_unless(
-        any(node.census.ports, in_use),
-        {Code::mtt_low, "mlx4_core",
-         "mlx4 can register only " + in_mib(most) + " of this node's " + in_mib(host.memory) +
-             "; twice the memory is advised",
-         by_administrator("set this option in place of any other log_num_mtt, then reboot",
-                          {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"})}));
+    findings.push_back(
+        note_unless(any(node.census.ports, in_use),
+                    {Code::mtt_low, "mlx4_core",
+                     "mlx4 can register only " + in_mib(most) + " of this node's " +
+                         in_mib(host.memory) + "; twice the memory is advised",
+                     by_administrator(
+                         "put `" + line +
+                             "` in /etc/modprobe.d, in place of any other log_num_mtt, then reboot",
+                         {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"})}));
 }
 
 void judge_link_layers(const Case& node, Findings& findings) {

@@ -166,9 +166,9 @@ Reply run_supervised(const Work& work, Deadline deadline) {
     return collect(supervisor, std::move(pipe), deadline);
 }
 
-Reply spawn_supervised(const Strings& command, const Strings& environment, Deadline deadline) {
+Reply spawn_supervised(const Strings& command, Deadline deadline) {
     const std::vector<char*> argv = c_strings(command);
-    const std::vector<char*> envp = c_strings(environment);
+    const std::vector<char*> envp = c_strings({});
     Pipe pipe;
     if (!pipe.from || !pipe.to) return not_started(command[0], errno);
     posix_spawn_file_actions_t actions;

@@ -31,8 +31,9 @@ using Work = std::function<void()>;
 // for stdio and no other descriptor than reply_fd.
 Reply run_supervised(const Work& work, Deadline deadline);
 
-// Spawns a program that calls `supervise`, so that nothing of the caller's memory is inherited.
-Reply spawn_supervised(const Strings& command, const Strings& environment, Deadline deadline);
+// Spawns a program that calls `supervise`, so that it has neither the caller's memory nor its
+// environment.
+Reply spawn_supervised(const Strings& command, Deadline deadline);
 
 // Makes this process the supervisor; reply_fd must be open.
 [[noreturn]] void supervise(const Work& work, Deadline deadline);

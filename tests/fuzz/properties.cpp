@@ -1,0 +1,212 @@
+#include "properties.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <stdexcept>
+
+#include "facts/dat_conf.h"
+#include "facts/wire.h"
+#include "job.h"
+#include "refusal_file.h"
+#include "report/formats.h"
+#include "report/launch.h"
+#include "settings/hostlist.h"
+#include "summary/fleet.h"
+#include "summary/splicer.h"
+
+namespace ibp {
+namespace {
+
+void require(bool holds, const char* what) {
+    if (!holds) throw std::logic_error(what);
+}
+
+void require_text(const std::string& text) {
+    for (const std::string& line : split(text, '\n'))
+        require(printable(line) == line, "output is not printable");
+}
+
+void sizes(const std::string& bytes) {
+    const auto size = parse_size(bytes);
+    if (!size) return;
+    require(parse_size(canonical_size(*size)) == size, "the canonical form reads back differently");
+    require(parse_size(describe_size(*size)) == size, "the described form reads back differently");
+}
+
+std::string settings_in(const std::string& text, bool must_be_valid) {
+    Configuration configuration;
+    apply_file_text(configuration, text, "file", "n1");
+    for (const Problem& problem : configuration.problems) require_text(problem.what);
+    require(!must_be_valid || configuration.problems.empty(), "the canonical form is refused");
+    std::string canonical;
+    for (const Setting& setting : setting_table())
+        canonical += std::string(setting.key) + "=" + setting.show(configuration.settings) + "\n";
+    return canonical;
+}
+
+void settings(const std::string& bytes) {
+    const std::string canonical = settings_in(bytes, false);
+    require_text(canonical);
+    require(settings_in(canonical, true) == canonical, "the canonical form reads back differently");
+    require(settings_in("\ufeff" + join(split(bytes, '\n'), "\r\n"), false) == canonical,
+            "CRLF or a byte-order mark makes a difference");
+}
+
+void host_lists(const std::string& bytes) {
+    const auto list = HostList::parse(bytes);
+    if (!list) return;
+    const auto hosts = list->expand(50);
+    if (!hosts || any(*hosts, [](const std::string& host) { return host.size() > 64; })) {
+        list->matches("n1");
+        return;
+    }
+    for (const std::string& host : *hosts)
+        require(list->matches(host), "a name in the list does not match it");
+    require(list->matches("n1") ==
+                any(*hosts, [](const std::string& host) { return lower(host) == "n1"; }),
+            "a name outside the list matches it");
+    const Strings again = HostList::parse(fold_hosts(*hosts)).value().expand(1000).value();
+    require(std::set(again.begin(), again.end()) == std::set(hosts->begin(), hosts->end()),
+            "folding changes the names");
+}
+
+void dat_conf(const std::string& bytes) {
+    const std::vector<DatEntry> entries = parse_dat_conf(bytes);
+    for (const DatEntry& entry : entries)
+        require(!entry.name.empty() && !entry.library.empty() && !entry.device.empty(),
+                "a field is empty");
+    require(parse_dat_conf(bytes + "\na b c d e f \"g 1\" \"\"").size() == entries.size() + 1,
+            "one line spoils the next");
+}
+
+void resources(const std::string& bytes) {
+    require(parse_resources(bytes + ",other=ib-preflight=strict").mode == "strict",
+            "other text hides the mode");
+    require(!parse_resources(bytes + ",nodes=2," + bytes).one_node,
+            "other text hides the size of the job");
+    require_text(make_plan({}, parse_resources(bytes).mode, false).complaint);
+    const std::string name = refusal_prefix({bytes, "", "", bytes, "", "", true});
+    require(name.size() < 190 && only(name, "._-[]") == name, "the file's name is not plain");
+}
+
+void probe_replies(const std::string& bytes) {
+    Report report;
+    report.plan.mode = Mode::strict;
+    report.facts.limits = Limits{Limit{65536}, Limit{65536}, Limit{65536}, false, {}, {}};
+    report.facts.survey = decode(bytes);
+    report.judgement = judge(report.facts, {}, true);
+    require(bytes.find("progress") != std::string::npos || report.refused(),
+            "a reply that says nothing passes");
+    require_text(as_text(report, "n1", false) + as_prometheus(report, 0) + as_line(report) +
+                 job_message(report, {}) + syslog_line(report, {}, true));
+    require(nlohmann::json::accept(as_json(report, "n1")), "the JSON is invalid");
+}
+
+std::string summed_up(const std::string& bytes, std::size_t piece) {
+    Fleet fleet;
+    Splicer splicer(
+        [&](const std::string& text, const std::string& label) { fleet.add(text, label); });
+    try {
+        for (std::size_t at = 0; at < bytes.size(); at += piece)
+            splicer.feed(std::string_view(bytes).substr(at, piece));
+        splicer.end_of_file();
+    } catch (const std::length_error&) {
+        return "";
+    }
+    return fleet_as_text(fleet, false) + fleet_as_json(fleet);
+}
+
+void summaries(const std::string& bytes) {
+    const std::string text = summed_up(bytes, 1 << 16);
+    require_text(text);
+    require(summed_up(bytes, 7) == text, "the size of a read makes a difference");
+}
+
+Strings reply_pieces() {
+    return {encode(Listed{"mlx5_0", false}),
+            encode(Listed{"\xff\033", false}),
+            encode(Skipped{}, 1),
+            encode(Died{"killed"}),
+            encode(Port{1, "ACTIVE", "", "InfiniBand", 100, "fe80:0000:0000:0000", "", -1, false}),
+            encode(Port{1, "DOWN", "Polling", "Ethernet", 0, "", "eth0", -1, true}, 1),
+            encode(Trial{Trial::State::failed, Step::node, "opening", 0, 13, ""}),
+            encode(Trial{Trial::State::passed, Step::close, "", 0, 0, ""}),
+            encode(Host{"", "gone", 1LL << 56, 4096, 1, 0, 0, true}),
+            encode(BareCard{"0:1", "", "m", true}),
+            encode(Hardware{"mlx4", "1", "x1", 1}),
+            encode(DeviceNode{"/dev/x", "1:2", -1, 0, 0}),
+            encode(StaleEntry{"f", "w"}),
+            encode(Progress{"", "", true}),
+            encode(Progress{trying_adapters, "", false}),
+            "trial\t0\t",
+            "-9\t",
+            "99999999999999999\t",
+            "\n"};
+}
+
+}  // namespace
+
+const std::vector<Property>& properties() {
+    static const std::vector<Property> all{
+        {"sizes",
+         sizes,
+         {"0", "1", "64", "16777215", "9999999999", ".", "5", " ", "K", "m", "G", "T", "iB", "B",
+          "-1", "unlimited"}},
+        {"settings",
+         settings,
+         {"mode=strict",
+          "memlock=",
+          "min_memlock=",
+          "nofile=",
+          "ports=",
+          "min_rate=",
+          "timeout=",
+          "ignore=",
+          "ignore_devices=",
+          "user_modes=",
+          "health_user=",
+          "nodes=",
+          "n[1-3]",
+          "*",
+          "8",
+          ".5",
+          " MiB",
+          "ms",
+          "a:1",
+          "shm-low",
+          "off",
+          "none",
+          "unset",
+          ",",
+          "=",
+          " ",
+          "\"",
+          "'",
+          "#",
+          "\n",
+          "\n",
+          "\r"}},
+        {"host_lists",
+         host_lists,
+         {"n", "N", "1", "01", "[1-3]", "[08-11,20]", "[0]", "[", "]", "-", ",", "*", "9",
+          "999999999999999999"}},
+        {"dat_conf",
+         dat_conf,
+         {"a u2.0 nonthreadsafe default lib.so dapl.2.0 ", "\"ib0 0\"", "\"mlx4_0 1\"", " \"\"",
+          "\"", "#", "\t", "\n", "\r", "x"}},
+        {"resources",
+         resources,
+         {"nodes=", "other=", "ib-preflight=", "off", "1", "2", ":ppn=8", "+", ",", "=", "/", "\n",
+          "procs=4"}},
+        {"probe_replies", probe_replies, reply_pieces()},
+        {"summaries",
+         summaries,
+         {R"({"schema":1,"node":"n1","verdict":"pass",)", R"({"schema":2,"node":"n2",)",
+          R"("findings":[)", R"({"code":"x","severity":"note"})",
+          R"("adapters":[{"firmware":"1","ports":[{"counted":true,"usable":true,"rate_gbps":1e308}]}],)",
+          "]}", "]}\n", "{", "[", "\"", "\\", "0: ", "n1: ", "\n", "\r\n"}},
+    };
+    return all;
+}
+
+}  // namespace ibp

@@ -1,0 +1,21 @@
+#pragma once
+
+// What must hold of each parser for any bytes. The unit tests feed these from a seeded generator,
+// and `./dev fuzz` from libFuzzer.
+
+#include <string>
+#include <vector>
+
+#include "os/text.h"
+
+namespace ibp {
+
+struct Property {
+    std::string name;
+    void (*check)(const std::string& bytes);  // throws std::logic_error where it does not hold
+    Strings pieces;                           // what its inputs are made of
+};
+
+const std::vector<Property>& properties();
+
+}  // namespace ibp

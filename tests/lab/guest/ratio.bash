@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# For benchmarks. A figure is the median, over alternating rounds, of one command's time divided
+# by its peer's, with the quartiles as its spread.
+
+missed=0
+
+# within TITLE VALUE TARGET [REMARK]
+within() {
+    local verdict=ok
+    [[ $(jq -n "$2 <= $3") == true ]] || verdict=MISSED missed=1
+    printf '%-46s %6s  at most %-5s %-6s %s\n' "$1" "$2" "$3" $verdict "${4-}"
+}
+
+# ratio TITLE TARGET ROUNDS HYPERFINE-ARGUMENT...: the last two are the command and its peer.
+ratio() {
+    local rounds round median remark
+    rounds=$(mktemp -d)
+    for ((round = 0; round < $3; ++round)); do
+        hyperfine -N --style none --export-json "$rounds/$round" "${@:4}" >/dev/null 2>"$rounds/.errors" ||
+            { cat "$rounds/.errors" && return 1; }
+    done
+    read -r median remark < <(jq -rs '
+        def at(f): sort | .[(length - 1) * f | round];
+        def two: . * 100 | round / 100;
+        def ms(i): map(.results[i].median * 1000) | at(0.5) | round;
+        map(.results[0].median / .results[1].median) as $r
+        | "\($r | at(0.5) | two) (\($r | at(0.25) | two) to \($r | at(0.75) | two); \(ms(0)) ms against \(ms(1)))"' "$rounds"/*)
+    rm -r "$rounds"
+    within "$1" "$median" "$2" "$remark"
+}
+
+all_met() { ((missed == 0)); }

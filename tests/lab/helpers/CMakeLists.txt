@@ -1,0 +1,13 @@
+# What goes into the lab's guest beside the product. A plain `cmake --install` leaves it out.
+add_library(faults MODULE faults.cpp)
+target_include_directories(faults SYSTEM PRIVATE "${VERBS_INCLUDE_DIR}")
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS faults DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_executable(allreduce allreduce.cpp)
+  target_link_libraries(allreduce PRIVATE MPI::MPI_CXX)
+  install(TARGETS allreduce DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# Each way to install, followed by the manual's own steps. These tests build on each other.
+# shellcheck disable=SC2016 # jobs expand their own variables
+load guest/testing
+load guest/mpi
+
+setup_file() { start_slurm; }
+
+setup() { start_clean; }
+
+LINK=/etc/slurm/plugstack.conf.d/ib-preflight.conf
+
+job_limit_is() {
+    run -0 as alice srun -N1 bash -c 'ulimit -l'
+    equal "$output" "$1"
+}
+
+# enable_from PREFIX, as docs/slurm.md has it.
+enable_from() {
+    ln -sf "$1/share/ib-preflight/plugstack.conf" $LINK
+}
+
+demo_job_runs_over_rdma() {
+    local before
+    before=$(packets_sent)
+    run -0 mpi_job --ib-preflight=strict
+    equal "$(sort <<<"$output")" "$(printf 'rank %d of 2: the sum of 1 MiB is right\n' 0 1)"
+    (($(packets_sent) - before > 500))
+}
+
+# repack DEB SED-SCRIPT: the same package with another control file.
+repack() {
+    local folder
+    folder=$(mktemp -d)
+    dpkg-deb -R "$1" "$folder/tree"
+    sed -i "$2" "$folder/tree/DEBIAN/control"
+    dpkg-deb -Znone -b "$folder/tree" "$folder/new.deb" >/dev/null
+    echo "$folder/new.deb"
+}
+
+@test "a plain cmake install under /usr" {
+    enable_from /usr
+    demo_job_runs_over_rdma
+    rm $LINK
+    tar -tf /lab/product.tar | grep -v '/$\|^usr/lib/lab/' | (cd / && xargs rm)
+    run ! command -v ib-preflight
+}
+
+@test "a plain cmake install under another prefix, given when configuring or when installing" {
+    undo rm -rf $LINK /opt/ib-preflight /opt/moved
+    tar -C / -xf /lab/files/prefixes.tar
+    enable_from /opt/ib-preflight
+    demo_job_runs_over_rdma
+    rm -r /opt/ib-preflight
+    enable_from /opt/moved
+    run -0 as alice srun --ib-preflight=strict bash -c 'ulimit -l'
+    equal "$output" unlimited
+}
+
+@test "the portable command probes from a user's home folder, without libcap or libstdc++" {
+    compgen -G '/lab/files/*linux-x86_64.tar.gz' || skip 'it is built only where micromamba is on PATH'
+    as alice tar -xf /lab/files/*linux-x86_64.tar.gz
+    run -0 limited unlimited as alice env LD_DEBUG=libs ./ib-preflight-*/ib-preflight --probe=full --format=json
+    has "$output" '"probe":"ok"' libibverbs.so.1
+    lacks "$output" libcap
+    lacks "$output" libstdc++
+}
+
+@test "the debs install, and enable nothing" {
+    cp /lab/files/*.deb /var/tmp
+    apt-get install -y /var/tmp/ib-preflight*.deb
+    job_limit_is 64
+}
+
+@test "the manual's rollout: observe on one host, then fix, then strict" {
+    echo 'mode=observe' >/etc/ib-preflight.conf
+    enable_from /usr
+    has "$(as alice srun --help)" --ib-preflight=MODE
+    job_limit_is 64
+    has "$(logged)" 'mode=observe outcome=observed findings=memlock-low'
+    echo 'mode=fix' >/etc/ib-preflight.conf
+    job_limit_is unlimited
+    echo 'mode=strict' >/etc/ib-preflight.conf
+    demo_job_runs_over_rdma
+}
+
+@test "an upgrade under running daemons and jobs breaks no srun, and keeps the settings" {
+    settings 'memlock=1G'
+    # The daemons have the old plugin loaded.
+    start_slurmd n1
+    local deb newer=()
+    for deb in /var/tmp/ib-preflight*.deb; do newer+=("$(repack "$deb" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/')"); done
+    touch upgrading
+    as alice bash -c 'while [[ -e upgrading ]]; do srun -N2 bash -c "ulimit -l" || echo broke; done' >during.txt 2>&1 3>&- &
+    eventually test -s during.txt
+    dpkg -i "${newer[@]}"
+    rm upgrading
+    wait $!
+    equal "$(sort -u during.txt)" 1048576
+    has "$(dpkg-query -W ib-preflight-slurm)" 99+slurm22.05
+    job_limit_is 1048576
+}
+
+@test "rolling back to the older packages" {
+    apt-get install -y --allow-downgrades /var/tmp/ib-preflight*.deb
+    job_limit_is unlimited
+}
+
+@test "the package manager refuses a Slurm of another release" {
+    local version
+    for version in 23.02.0-1 21.08.8-1; do
+        mkdir -p /var/tmp/slurm/DEBIAN
+        printf '%s\n' 'Package: slurm-wlm-basic-plugins' "Version: $version" 'Architecture: amd64' \
+            'Maintainer: none' 'Description: stands for another release' >/var/tmp/slurm/DEBIAN/control
+        dpkg-deb -b /var/tmp/slurm /var/tmp/slurm.deb
+        run -1 dpkg -i /var/tmp/slurm.deb
+        has "$output" 'ib-preflight-slurm breaks slurm-wlm-basic-plugins'
+    done
+}
+
+@test "a plugin that no longer loads stops no job" {
+    local plugin=/usr/lib/x86_64-linux-gnu/slurm-wlm/ib_preflight.so
+    undo mv $plugin.away $plugin
+    mv $plugin $plugin.away
+    echo 'not for this Slurm' >$plugin
+    run -0 as alice srun bash -c 'ulimit -l'
+    equal "${lines[-1]}" 64
+    lacks "$(as alice srun --help 2>&1)" --ib-preflight=MODE
+}
+
+@test "removing the packages under running daemons breaks no srun, and drains no node" {
+    settings mode=strict
+    apt-get purge -y ib-preflight ib-preflight-slurm
+    job_limit_is 64
+    start_slurmd n1
+    job_limit_is 64
+    equal "$(</etc/ib-preflight.conf)" mode=strict
+    eventually nodes_are_idle
+}

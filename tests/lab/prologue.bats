@@ -1,0 +1,209 @@
+#!/usr/bin/env bats
+# The prologue under a stand-in for pbs_mom. torque.bats has the real one.
+# shellcheck disable=SC2016,SC2154 # scripts expand their own variables; `run` sets stderr
+load guest/testing
+
+PROLOGUE=/usr/libexec/ib-preflight/prologue
+STRICT=nodes=n1+n2,other=ib-preflight=strict,neednodes=n1+n2
+RAISED='exit=0 shell=unlimited daemon=unlimited'
+REFUSED='exit=1 shell=unlimited daemon=unlimited'
+UNTOUCHED='exit=0 shell=64 daemon=64'
+
+setup_file() {
+    install -D /bin/bash /opt/mom/pbs_mom
+    ln -sf pbs_mom /opt/mom/qnoded
+}
+
+setup() {
+    start_clean
+    export PBS_O_WORKDIR=/home/alice/work
+    rm -rf $PBS_O_WORKDIR
+    install -d -o alice -g alice $PBS_O_WORKDIR
+}
+
+# mom first|sister [RESOURCES [JOB NAME]]: the first node is n1 and the sister n2.
+mom() {
+    local node=n2
+    [[ $1 == sister ]] || node=n1
+    run -0 --separate-stderr on $node timeout 90 prlimit --memlock=65536 "${WRAP[@]}" "${MOM:-/opt/mom/pbs_mom}" \
+        /opt/lab/guest/stand-in-mom "$1" "${SCRIPT:-$PROLOGUE}" 7.lab alice alice "${3-job}" "${2-nodes=1}" batch '' /dev/null
+}
+
+@test "it raises the job's shell and the daemon, and on a sister the daemon, in silence" {
+    mom first
+    equal "$output$stderr" "$RAISED"
+    mom sister
+    equal "$output$stderr" 'exit=0 daemon=unlimited'
+    has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
+    equal "$(ls $PBS_O_WORKDIR)" ''
+}
+
+@test "it finds pbs_mom through wrappers, under the name qnoded, and after an upgrade" {
+    printf '#!/bin/bash\n(%s "$@"; exit)\nexit\n' $PROLOGUE >/opt/mom/wrapper
+    chmod +x /opt/mom/wrapper
+    SCRIPT=/opt/mom/wrapper MOM=/opt/mom/qnoded mom first
+    equal "$output" "$RAISED"
+    printf '#!/bin/bash\nrm /opt/mom/pbs_mom; cp /bin/bash /opt/mom/pbs_mom\n%s "$@"\n' $PROLOGUE >/opt/mom/wrapper
+    SCRIPT=/opt/mom/wrapper mom first
+    equal "$output" "$RAISED"
+}
+
+@test "another pbs_mom, and a user's process of that name, are untouched" {
+    prlimit --memlock=65536 /opt/mom/pbs_mom -c 'read -r' < <(sleep 120 3>&-) 3>&- &
+    undo kill $!
+    local other=$!
+    mom first
+    equal "$output" "$RAISED"
+    equal "$(prlimit --pid $other --memlock --noheadings -o HARD | xargs)" 65536
+
+    # Not even as an ancestor.
+    undo rm /opt/mom/setpriv
+    install -m 4755 /usr/bin/setpriv /opt/mom/setpriv
+    run -0 --separate-stderr limited 65536 as alice /opt/mom/pbs_mom /opt/lab/guest/stand-in-mom first \
+        /opt/mom/setpriv --reuid=0 $PROLOGUE 7.lab alice alice job nodes=1 batch ''
+    equal "$output" "$UNTOUCHED"
+}
+
+@test "the probe runs as the job's user, under the raised limit" {
+    watch_probes
+    settings memlock=1G
+    mom first
+    equal "$(cut -d' ' -f1-7 /run/lab/probes)" 'n1 uid=1000 gid=1000 groups=1 memlock=1073741824 descriptors=4 environment=0'
+}
+
+@test "off, observe and the off switch change nothing; observe logs" {
+    close_device n1
+    mom first other=ib-preflight=off
+    equal "$output$stderr$(logged)" "$UNTOUCHED"
+    mom first other=ib-preflight=observe
+    equal "$output$stderr" "$UNTOUCHED"
+    has "$(logged)" 'mode=observe outcome=observed findings=memlock-low,device-denied memlock=64K origin=pbs_mom'
+    touch /etc/ib-preflight.off
+    mom first $STRICT
+    equal "$output$stderr" "$UNTOUCHED"
+}
+
+@test "fix warns and runs; strict refuses, and leaves the user the reason" {
+    close_device n1
+    mom first
+    equal "$output$(ls $PBS_O_WORKDIR)" "$RAISED"
+    has "$stderr" 'warning' '[device-denied]'
+    mom first $STRICT
+    equal "$output" "$REFUSED"
+    has "$stderr" 'n1: job refused' '-l other=ib-preflight=fix'
+    equal "$(<$PBS_O_WORKDIR/job.ib-preflight.7.lab.n1)" "$stderr"
+    equal "$(stat -c %U $PBS_O_WORKDIR/*)" alice
+}
+
+@test "a pbs_mom that cannot be raised refuses the job in fix" {
+    WRAP=(setpriv --bounding-set=-sys_resource)
+    mom first
+    equal "$output" 'exit=1 shell=64 daemon=64'
+    has "$stderr" '[memlock-low]' 'inherited from pbs_mom, which may not raise it'
+}
+
+@test "a sister exits 0, and its refusal ends the job once" {
+    close_device n2
+    local round
+    for round in 1 2; do
+        mom sister $STRICT
+        equal "$output" 'exit=0 daemon=unlimited'
+        mom first $STRICT
+        equal "$output" "$REFUSED"
+        equal "$(find $PBS_O_WORKDIR -type f | wc -l)" $round
+        mom first $STRICT
+        equal "$output" "$RAISED"
+    done
+}
+
+@test "another user's file, and another job's, refuse nothing" {
+    chmod 1777 $PBS_O_WORKDIR
+    as bob touch $PBS_O_WORKDIR/job.ib-preflight.7.lab.n2
+    as alice touch $PBS_O_WORKDIR/job.ib-preflight.{17,70}.lab.n2
+    mom first $STRICT
+    equal "$output" "$RAISED"
+}
+
+@test "a forbidden mode is reported, and a typo in the settings stops no job" {
+    close_device n1
+    settings mode=strict user_modes=strict
+    mom first other=ib-preflight=off
+    equal "$output" "$REFUSED"
+    has "$stderr" "the mode 'off' is not allowed here"
+    settings mode=strict tiemout=1s
+    mom first
+    equal "$output" "$RAISED"
+}
+
+@test "a probe that crashes or hangs is no pass, even one that survives SIGKILL" {
+    settings timeout=5s
+    fault crash create_cq 1
+    mom first $STRICT crash
+    equal "$output" "$REFUSED"
+    has "$(cat $PBS_O_WORKDIR/crash.*)" '[probe-crashed]'
+    freeze_filesystem
+    fault freeze create_cq 1
+    mom sister $STRICT hang
+    equal "$output" 'exit=0 daemon=unlimited'
+    has "$(cat $PBS_O_WORKDIR/hang.*)" '[probe-timeout]'
+}
+
+@test "a working folder that hangs holds up nothing" {
+    close_device n1
+    freeze_filesystem
+    PBS_O_WORKDIR=/run/lab/frozen mom first $STRICT
+    has "$(ps -u alice -o stat=)" D
+    equal "$output" "$REFUSED"
+}
+
+@test "hostile names and resource lists: one file, in the folder, and one clean line" {
+    close_device n1
+    local long text
+    long=$(head -c 100000 /dev/zero | tr '\0' x)
+    for text in ../../../etc/evil $'a\nb,c \e[2J$(reboot)\xff' "$long" ''; do
+        : >/var/log/syslog
+        rm -f $PBS_O_WORKDIR/{*,..?*,.[!.]*}
+        mom first "other=ib-preflight=strict,x=$text" "$text"
+        equal "$output" "$REFUSED"
+        equal "$(find $PBS_O_WORKDIR -mindepth 1 -user alice -type f -printf '%f\n' | grep -cE '^[A-Za-z0-9._-]{0,64}\.ib-preflight\.7\.lab\.n1$')" 1
+        equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
+
+        : >/var/log/syslog
+        mom first "other=ib-preflight=$text"
+        equal "$output" "$RAISED"
+        equal "$(count "$(logged)" .) $(count "$stderr" '[^ -~]')" '1 0'
+    done
+}
+
+@test "a folder that is missing, read-only or another user's gets nothing, and the job is refused" {
+    close_device n1
+    chmod 555 $PBS_O_WORKDIR
+    local folder
+    for folder in /nowhere '' $PBS_O_WORKDIR /home/bob /etc; do
+        PBS_O_WORKDIR=$folder mom first $STRICT
+        equal "$output" "$REFUSED"
+    done
+    equal "$(find /home/{alice/work,bob} /etc / -maxdepth 1 -name '*.ib-preflight.*')" ''
+    equal "$(count "$(logged)" outcome=refused)" 5
+}
+
+@test "a link, a FIFO or a file under the file's name is left as it is" {
+    close_device n1
+    local name=$PBS_O_WORKDIR/job.ib-preflight.7.lab.n1
+    as alice bash -c "echo mine >~/precious; ln -s ~/precious $name; mkfifo $name.2; ln -s /etc/made-by-root $name.3"
+    mom first $STRICT
+    equal "$output" "$REFUSED"
+    equal "$(</home/alice/precious) $(stat -c %a /home/alice/precious)" 'mine 644'
+    [[ ! -e /etc/made-by-root && -p $name.2 ]]
+    has "$(<"$name.4")" 'job refused'
+}
+
+@test "by hand, or with too few arguments, it changes nothing and says how it is used" {
+    run -2 limited 65536 $PROLOGUE 7.lab alice alice job nodes=1 batch ''
+    has "$output" mom_priv/prologue 'nothing was changed'
+    # Under pbs_mom any failure would requeue the job, or take the node down.
+    run -0 --separate-stderr limited 65536 /opt/mom/pbs_mom /opt/lab/guest/stand-in-mom first $PROLOGUE 7.lab
+    equal "$output" "$UNTOUCHED"
+    has "$stderr" '"$@"'
+    has "$(logged)" 'the prologue did nothing'
+}

@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# What `./dev package` has left in dist/. lab/packages.bats installs it.
+bats_require_minimum_version 1.5.0
+
+setup_file() {
+    cd "$BATS_TEST_DIRNAME/.." || return
+    # Only to be looked at: Debian's toolchain makes them unfit for RHEL.
+    rpmbuild --rebuild --nodeps --quiet --define "_topdir $BATS_FILE_TMPDIR" --define 'optflags -O0' dist/*.src.rpm
+    dpkg -x dist/ib-preflight_*.deb "$BATS_FILE_TMPDIR/deb"
+    dpkg -x dist/ib-preflight-slurm_*.deb "$BATS_FILE_TMPDIR/deb"
+}
+
+setup() {
+    command_rpm=$(echo "$BATS_FILE_TMPDIR"/RPMS/*/ib-preflight-[0-9]*.rpm)
+    plugin_rpm=$(echo "$BATS_FILE_TMPDIR"/RPMS/*/ib-preflight-slurm-*.rpm)
+    plugin=$(echo "$BATS_FILE_TMPDIR"/deb/usr/lib/*/slurm-wlm/ib_preflight.so)
+    programs=("$BATS_FILE_TMPDIR"/deb/usr/{bin/ib-preflight,libexec/ib-preflight/prologue})
+}
+
+@test "lintian finds no error" {
+    lintian --allow-root --fail-on error dist/*.deb
+}
+
+@test "the packages have the version of the command" {
+    local version
+    version=$("${programs[0]}" --version | cut -d' ' -f2)
+    [[ $(dpkg-deb -f dist/ib-preflight_*.deb Version) == "$version+slurm22.05" ]]
+    [[ $(rpm -qp --qf '%{VERSION}-%{RELEASE}' "$command_rpm") == "$version-1.slurm22.05" ]]
+}
+
+@test "the rpms hold the documented paths, and nothing under /etc" {
+    run -0 rpm -qpl "$command_rpm"
+    local path
+    for path in bin/ib-preflight libexec/ib-preflight/prologue share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5.gz; do
+        grep -qx "/usr/$path" <<<"$output"
+    done
+    rpm -qpl "$plugin_rpm" | grep -x /usr/lib64/slurm/ib_preflight.so
+    run -1 grep -v ^/usr/ < <(rpm -qpl "$command_rpm" "$plugin_rpm")
+}
+
+@test "the plugin is tied to its Slurm, and the command needs no scheduler and no libibverbs" {
+    rpm -qp --requires "$plugin_rpm" | grep -x 'slurm >= 22.05'
+    rpm -qp --conflicts "$plugin_rpm" | grep -x 'slurm >= 22.06'
+    run -1 grep -iE 'slurm|torque|verbs' < <(rpm -qp --requires "$command_rpm" && dpkg-deb -f dist/ib-preflight_*.deb Depends)
+}
+
+@test "no package runs a script" {
+    [[ -z $(rpm -qp --scripts --triggers "$command_rpm" "$plugin_rpm") ]]
+    local deb
+    for deb in dist/*.deb; do
+        [[ $(dpkg-deb --ctrl-tarfile "$deb" | tar -t | sort | xargs) == './ ./control ./md5sums' ]]
+    done
+}
+
+@test "the plugin exports only what Slurm looks for, and loads only libc and libcap" {
+    run -1 grep -vE ' (plugin_(name|type|version)|spank_plugin_version|slurm_spank_[a-z_]+)$' < <(nm -D --defined-only "$plugin")
+    run -1 grep -vE 'lib(c|m|cap)\.so|ld-linux' < <(readelf -d "$plugin" | grep NEEDED)
+}
+
+@test "the binaries are hardened" {
+    local file
+    for file in "$plugin" "${programs[@]}"; do
+        run -0 readelf -W -h -l -d --dyn-syms "$file"
+        [[ $output == *'DYN ('*GNU_RELRO*BIND_NOW*__stack_chk_fail* ]]
+        grep -qE 'GNU_STACK.* RW ' <<<"$output"
+    done
+}
+
+@test "the portable command needs nothing but glibc 2.17" {
+    compgen -G 'dist/*linux-x86_64.tar.gz' || skip 'it is built only where micromamba is on PATH'
+    tar -C "$BATS_TEST_TMPDIR" --strip-components=1 -xf dist/*linux-x86_64.tar.gz
+    run -0 readelf -W -d -V "$BATS_TEST_TMPDIR/ib-preflight"
+    [[ $({ grep -oE 'GLIBC_[0-9.]+' <<<"$output" && echo GLIBC_2.17; } | sort -V | tail -n1) == GLIBC_2.17 ]]
+    run -1 grep -vE 'NEEDED.*(lib(c|m|dl|pthread|rt)\.so|ld-linux)' < <(grep -E 'NEEDED|RPATH|RUNPATH' <<<"$output")
+}

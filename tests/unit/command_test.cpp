@@ -1,0 +1,286 @@
+// The built command, on made-up trees and captures.
+
+#include <sys/stat.h>
+
+#include <nlohmann/json.hpp>
+
+#include "os/files.h"
+#include "report/formats.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+using nlohmann::json;
+
+class Command : public testing::Test {
+public:
+    Outcome check(const std::string& flags = "") const {
+        return shell("ib-preflight --sysroot " + tree.path() + " " + flags);
+    }
+
+    json report(const std::string& flags = "") const {
+        return json::parse(check("--format=json " + flags).out);
+    }
+
+    std::string codes(const std::string& flags = "") const {
+        Strings found;
+        const json findings = report(flags).at("findings");
+        for (const json& finding : findings) found.push_back(finding.at("code"));
+        return join(found, " ");
+    }
+
+    void add_card(const std::string& address, const std::string& pci_class,
+                  const std::string& driver) const {
+        const std::string card = "sys/bus/pci/devices/" + address;
+        tree.write(card + "/class", pci_class + "\n");
+        tree.write(card + "/vendor", "0x15b3\n");
+        tree.write(card + "/device", "0x101b\n");
+        if (!driver.empty()) tree.link(card + "/driver", "../../drivers/" + driver);
+    }
+
+    TempFolder tree;
+    const std::string devices = "sys/class/infiniband/";
+};
+
+TEST_F(Command, ReportsAllThreeFaultsOfAConnectXNode) {
+    for (const int port : {1, 2}) {
+        tree.add_port("mlx4_0", port);
+        tree.write(devices + "mlx4_0/ports/" + std::to_string(port) + "/gids/0",
+                   "fe80:0000:0000:0000:0002:c903:00f9:bfa1\n");
+    }
+    tree.write("proc/meminfo", "MemTotal:       268416000 kB\n");
+    tree.write("sys/module/mlx4_core/parameters/log_mtts_per_seg", "3\n");
+    EXPECT_EQ(codes(), "default-gid-prefix");
+
+    tree.write("sys/module/mlx4_core/parameters/log_num_mtt", "0\n");
+    tree.write("sys/class/net/ib0/type", "32\n");
+    tree.write("usr/lib64/libdaplofa.so.2", "");
+    tree.write("etc/rdma/dat.conf",
+               "# DAT v2.0\r\n"
+               "good-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 \"ib0 0\" \"\"\r\n"
+               "good-mlx4 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 \"mlx4_0 2\" \"\"\r\n"
+               "ofa-ib1\tu2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 \"ib1 0\" \"\"\r\n"
+               "ofa-mthca u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 \"mthca0 1\" \"\"\r\n"
+               "OpenIB u1.2 nonthreadsafe default libdaplscm.so.1 dapl.1.2 \"mlx4_0 3\" \"\"\r\n");
+    ASSERT_EQ(codes(), "mtt-low default-gid-prefix dat-conf-stale");
+    const json findings = report()["findings"];
+    EXPECT_THAT(findings[0]["message"], HasSubstr("only 32768 MiB of this node's 262125 MiB"));
+    EXPECT_THAT(findings[0]["remedy"],
+                HasSubstr("options mlx4_core log_num_mtt=24 log_mtts_per_seg=3"));
+    EXPECT_EQ(findings[2]["message"],
+              "/etc/rdma/dat.conf has stale entries: ofa-ib1 (no interface ib1); ofa-mthca (no "
+              "device mthca0); "
+              "OpenIB (no port mlx4_0:3, no library libdaplscm.so.1)");
+    EXPECT_EQ(check().status, 0);
+}
+
+TEST_F(Command, PassesEveryCaptureOfARealNode) {
+    const std::string captures = IBP_CAPTURES;
+    if (!exists(captures)) GTEST_SKIP() << "there are no captures in " << captures;
+    int count = 0;
+    for (const std::string& name : list_folder(captures)) {
+        if (name.find(".tar.gz") == std::string::npos) continue;
+        ++count;
+        const TempFolder folder;
+        const Outcome outcome =
+            shell("tar -C " + folder.path() + " -xf " + shell_word(captures + "/" + name) +
+                  " && ib-preflight --sysroot " + folder.path());
+        EXPECT_THAT(outcome.out, testing::ContainsRegex("PASS, [1-8] usable ports?\n")) << name;
+        EXPECT_EQ(outcome.status, 0) << name;
+    }
+    EXPECT_GT(count, 0);
+}
+
+TEST_F(Command, RaisesNoAlarmForUnusualButHealthyDevices) {
+    tree.add_port("rocep1s0f0", 1, "4: ACTIVE", "Ethernet");
+    const std::string roce = devices + "rocep1s0f0/ports/1/";
+    tree.write(roce + "lid", "0x0\n");
+    tree.write(roce + "gids/0", "fe80:0000:0000:0000:0002:c9ff:fe00:0001\n");
+    tree.write(roce + "gids/1", "0000:0000:0000:0000:0000:0000:0000:0000\n");
+    EXPECT_EQ(codes(), "roce-no-address");
+    tree.write(roce + "gids/10", "0000:0000:0000:0000:0000:ffff:c000:0201\n");
+    ASSERT_EQ(unlink(tree.prepare(roce + "rate").c_str()), 0);
+    tree.add_port("cxgb4_0", 1, "4: ACTIVE", "Ethernet");
+    tree.write(devices + "cxgb4_0/node_type", "4: RNIC\n");
+    tree.write(devices + "cxgb4_0/ports/1/gids/0", "0000:0000:0000:0000:0000:0000:0000:0000\n");
+    tree.add_port("usnic_0", 1, "1: DOWN");
+    tree.write(devices + "usnic_0/node_type", "6: usNIC UDP\n");
+    tree.add_port("smi0", 1, "2: INIT");
+    EXPECT_EQ(codes("--min-ports=2 --min-rate=400"), "");
+
+    tree.add_port("rdmap0s6", 1, "4: ACTIVE", "Unknown");
+    EXPECT_EQ(codes(), "mixed-link-layers");
+    EXPECT_EQ(codes("--ignore-devices='roce*,CXGB4_?'"), "");
+}
+
+TEST_F(Command, FindsACardWithoutItsDriver) {
+    add_card("0000:01:00.0", "0x020700", "vfio-pci");
+    add_card("0000:01:00.1", "0x020700", "");
+    tree.link("sys/bus/pci/devices/0000:01:00.1/physfn", ".");
+    add_card("0000:02:00.0", "0x060400", "");
+    EXPECT_EQ(codes(), "no-adapter");
+    add_card("0000:82:00.0", "0x020700", "mlx5_core");
+    ASSERT_EQ(codes(), "driver-missing");
+    EXPECT_EQ(report()["findings"][0]["command"], "modprobe mlx5_ib");
+    EXPECT_EQ(codes("--ignore-devices=0000:82:*"), "no-adapter");
+}
+
+TEST_F(Command, ReadsThePcieLink) {
+    tree.add_port("mlx5_0", 1);
+    tree.write(devices + "mlx5_0/device/current_link_speed", "32.0 GT/s PCIe\n");
+    tree.write(devices + "mlx5_0/device/current_link_width", "16\n");
+    EXPECT_EQ(codes(), "");
+    tree.write(devices + "mlx5_0/device/current_link_width", "8\n");
+    EXPECT_EQ(report()["findings"][0]["message"],
+              "mlx5_0:1 runs at 400 Gb/s, but its PCIe link (32 GT/s x8) carries 252");
+}
+
+TEST_F(Command, NineAdaptersFitEightyColumnsWorstFirst) {
+    for (int i = 0; i < 8; ++i)
+        tree.add_port("mlx5_" + std::to_string(i), 1,
+                      i == 3   ? "1: DOWN"
+                      : i == 5 ? "2: INIT"
+                               : "4: ACTIVE");
+    tree.add_port("mlx5_bond_0", 1, "4: ACTIVE", "Ethernet");
+    tree.write("etc/hostname", "gpu07.example\n");
+    tree.write("etc/ib-preflight.conf", "nodes=gpu[01-16] min_ports=8\n");
+    const Outcome outcome = check();
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out,
+                testing::MatchesRegex("gpu07: FAIL.*PORT.*mlx5_bond_0:1.*failure "
+                                      ".port-down.*failure .no-subnet-manager.*note .*"));
+    for (const std::string& line : split(outcome.out, '\n')) EXPECT_LE(line.size(), 80U) << line;
+}
+
+TEST_F(Command, ATreeCannotHangItOrLeadItOutside) {
+    tree.add_port("mlx5_0", 1);
+    const TempFolder outside;
+    tree.link(devices + "mlx5_0/fw_ver", outside.write("secret", "secret"));
+    tree.link(devices + "mlx5_0/ports/1/rate",
+              "../../../../../../../../../.." + outside.write("rate", "1 Gb/sec"));
+    tree.link(devices + "loop", "loop");
+    tree.link(devices + "mlx5_0/device", "/sys/class/infiniband/mlx5_0/device/x");
+    for (const char* name :
+         {"sys/class/infiniband/mlx5_0/node_type", "etc/dat.conf", "etc/hostname"})
+        ASSERT_EQ(mkfifo(tree.prepare(name).c_str(), 0600), 0);
+    EXPECT_EQ(codes("--min-rate=100"), "");
+    EXPECT_EQ(report()["adapters"][1]["firmware"], nullptr);
+}
+
+TEST_F(Command, InputPastTheLimitsGetsAClearMessage) {
+    tree.add_port("mlx5_0", 1);
+    tree.write("etc/dat.conf", std::string((1 << 20) + 1, '#'));
+    EXPECT_THAT(check().out, HasSubstr("larger than 1 MiB"));
+    tree.write(devices + "mlx5_0/fw_ver", std::string(4096, '1'));
+    EXPECT_EQ(check().status, 0);
+    tree.write(devices + "mlx5_0/fw_ver", std::string(4097, '1'));
+    EXPECT_THAT(report()["findings"][0]["cause"], HasSubstr("fw_ver is longer than a page"));
+    EXPECT_EQ(check().status, 3);
+
+    for (int i = 1; i <= 1024; ++i) tree.prepare(devices + "skipped" + std::to_string(i) + "/");
+    EXPECT_EQ(report()["findings"][0]["cause"], "there are more than 1024 devices");
+    ASSERT_EQ(rmdir(tree.prepare(devices + "skipped1").c_str()), 0);
+    EXPECT_EQ(codes("--ignore-devices='*'"), "no-adapter");
+}
+
+TEST_F(Command, OddNamesStayText) {
+    tree.add_port("a\033[2J\n\"\\\xff", 1, "1: DOWN");
+    tree.write("etc/hostname", "n\033\xfe\n");
+    EXPECT_EQ(report()["findings"][0]["subject"], R"(a\x1b[2J\x0a"\\xff:1)");
+    EXPECT_EQ(report()["node"], R"(n\x1b\xfe)");
+    for (const std::string& line : split(check().out, '\n')) EXPECT_EQ(printable(line), line);
+}
+
+TEST_F(Command, JsonIsOneLineThatStartsWithWhoseItIs) {
+    tree.add_port("mlx5_0", 1);
+    tree.write("proc/sys/kernel/hostname", "n17\n");
+    EXPECT_EQ(
+        check("--format JSON").out,
+        R"({"schema":1,"node":"n17","verdict":"pass","adapters":[{"driver":null,"firmware":null,"name":"mlx5_0","ports":[{"counted":true,)"
+        R"("link_layer":"InfiniBand","port":1,"rate_gbps":400.0,"state":"ACTIVE","usable":true}],"probe":"untried"}],"findings":[],)"
+        R"("library":null,"memlock":null})"
+        "\n");
+}
+
+TEST_F(Command, ConfigShowsEachSettingWithItsSource) {
+    tree.add_port("mlx5_0", 1);
+    tree.write("etc/ib-preflight.conf", "MemLock = 2 GiB\nnodes=gpu* min_ports=8\n");
+    const std::string config = "ib-preflight config --sysroot " + tree.path();
+    const std::string text = shell(config + " --node gpu1 --probe=full").out;
+    EXPECT_THAT(text,
+                testing::MatchesRegex("mode=fix +# default.*memlock=2G +# [^ ]*conf:1.*min_ports=8 "
+                                      "+# [^ ]*conf:2.*probe=full +# command line.*"));
+    EXPECT_THAT(configured(text).problems, IsEmpty());
+    EXPECT_THAT(shell(config + " --suggest").out,
+                HasSubstr(" min_ports=1 ports=mlx5_0:1 min_rate=400\n"));
+
+    tree.write("etc/ib-preflight.conf", "\nmemlok=2G\n");
+    for (const Outcome& outcome : {shell(config), check()}) {
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(
+            outcome.err,
+            HasSubstr("ib-preflight.conf:2: unknown key 'memlok'; the nearest key is memlock"));
+    }
+}
+
+TEST_F(Command, BadUsageExitsTwoWithOneLine) {
+    for (const char* arguments :
+         {"--nonsense", "chekc", "--format=line", "--min-rate=fast", "--sysroot=/nowhere", "run",
+          "run --mdoe=fix -- true", "run --mode=strct -- true", "health --timeout=0",
+          "summary /nowhere", "summary --expect='n*'", "--internal-probe"}) {
+        const Outcome outcome = shell(std::string("ib-preflight ") + arguments);
+        EXPECT_EQ(outcome.status, 2) << arguments;
+        EXPECT_THAT(outcome.out + outcome.err, testing::MatchesRegex("ib-preflight: [^\n]*\n"))
+            << arguments;
+    }
+    EXPECT_THAT(shell("ib-preflight --version").out,
+                testing::MatchesRegex(
+                    "ib-preflight [0-9.]+( \\(plugin for Slurm [0-9]{2}\\.[0-9]{2}\\))?\n"));
+}
+
+TEST_F(Command, RunEndsAsEnvDoes) {
+    const std::string run = "ib-preflight run --ignore-devices='*' ";
+    EXPECT_EQ(shell(run + "-- /nowhere").status, 127);
+    EXPECT_EQ(shell(run + "-- /").status, 126);
+    EXPECT_EQ(shell(run + "--mode strict -- true").status, 125);
+    EXPECT_EQ(shell(run + "echo --mode -- x").out, "--mode -- x\n");
+    EXPECT_EQ(shell(run + "-- sh -c 'exit 9' <&- >&- 2>&-").status, 9);
+    EXPECT_EQ(shell(run + "--config=/nowhere -- echo ran").out, "ran\n");
+}
+
+TEST_F(Command, AVerdictThatCannotBeWrittenIsNoPass) {
+    tree.add_port("mlx5_0", 1);
+    EXPECT_EQ(check(">/dev/full").status, 3);
+}
+
+TEST(Monitoring, PromtoolAcceptsTheMetricsAndTheAlerts) {
+    if (shell("command -v promtool").status != 0) GTEST_SKIP() << "promtool is not installed";
+    const Facts facts = node_with({good_adapter("mlx5_0"), down_adapter(printable("a\"\\\n\xff"))});
+    const Configuration configuration = configured("a=1 b=2");
+    const std::string metrics =
+        as_prometheus({Plan{configuration}, facts, judge(facts, configuration, true)}, 1700000000);
+    EXPECT_THAT(metrics,
+                HasSubstr(R"(ib_preflight_port_usable{device="a\"\\\\x0a\\xff",port="1"} 0)"));
+    EXPECT_THAT(metrics, HasSubstr("ib_preflight_verdict{verdict=\"pass\"} 1\n"));
+    const TempFolder folder;
+    const Outcome outcome =
+        shell("promtool check metrics <" + folder.write("metrics", metrics) +
+              " && promtool check rules " + shell_word(IBP_SOURCE "/packaging/alerts.yml"));
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
+TEST(Monitoring, TheLineStartsWithErrorForAFailureOnly) {
+    const auto line = [](const Facts& facts) {
+        return as_line({Plan(), facts, judge(facts, {}, true)});
+    };
+    EXPECT_EQ(line(node_with({good_adapter("a")})), "OK ib-preflight\n");
+    EXPECT_EQ(line(node_with({down_adapter("it's")})),
+              "ERROR ib-preflight: port-down: it_s:1 is DOWN Polling, not ACTIVE\n");
+    Facts crashed = node_with({});
+    crashed.survey->finished = false;
+    EXPECT_THAT(line(crashed), StartsWith("UNKNOWN ib-preflight: probe-crashed"));
+}
+
+}  // namespace
+}  // namespace ibp

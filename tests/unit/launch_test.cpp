@@ -1,0 +1,109 @@
+#include "report/launch.h"
+
+#include <cerrno>
+
+#include "job.h"
+#include "refusal_file.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+Report report_of(const Facts& facts, const std::string& settings) {
+    const Plan plan = make_plan(configured(settings), "", false);
+    return {plan, facts, judge(facts, plan.configuration, plan.mode == Mode::strict)};
+}
+
+std::string message_of(const Facts& facts, const std::string& settings, bool one_line = false) {
+    return job_message(report_of(facts, settings),
+                       {"n17", "--ib-preflight=", "--exclude=n17", one_line});
+}
+
+std::string logged(const Facts& facts, const std::string& settings,
+                   const std::string& user = "ann") {
+    const Report report = report_of(facts, settings);
+    return syslog_line(report, {"42", "0", user}, report.refused());
+}
+
+Facts stuck_at_64k(std::vector<Adapter> adapters) {
+    Facts facts = limited_to(Limit{64 * KiB}, node_with(std::move(adapters)));
+    facts.limits->blocked = true;
+    facts.limits->origin = {Origin::daemon, "slurmd", "slurmd.service"};
+    return facts;
+}
+
+Facts denied() { return node_with({failed_adapter("a", Step::node, EACCES)}); }
+
+TEST(JobMessages, NameTheNodeTheCauseTheFixAndTheWayOn) {
+    const std::string message = message_of(stuck_at_64k({good_adapter("a")}), "");
+    EXPECT_THAT(message, StartsWith("ib-preflight: n17: job refused: locked memory is limited to "
+                                    "64 KiB; RDMA needs 512 MiB or more [memlock-low]\n"
+                                    "  cause: inherited from slurmd (slurmd.service), which may "
+                                    "not raise it (no CAP_SYS_RESOURCE)\n"
+                                    "  fix (administrator): set LimitMEMLOCK=infinity with "
+                                    "`systemctl edit slurmd`, then restart slurmd\n"));
+    EXPECT_THAT(message,
+                HasSubstr("to go on: try again with --exclude=n17, or with --ib-preflight=off\n"));
+    EXPECT_THAT(message_of(denied(), "mode=strict user_modes=strict"),
+                HasSubstr("try again with --exclude=n17\n"));
+}
+
+TEST(JobMessages, InALargeStepAreOneLine) {
+    const std::string message = message_of(stuck_at_64k({down_adapter("a")}), "mode=strict", true);
+    EXPECT_EQ(message.find('\n'), message.size() - 1);
+    for (const char* part :
+         {"n17", "[memlock-low]", "cause:", "systemctl edit", "also: port-down", "--exclude=n17"})
+        EXPECT_THAT(message, HasSubstr(part));
+}
+
+TEST(JobMessages, DependOnTheMode) {
+    Facts warned = node_with({good_adapter("a")});
+    warned.survey->host.shm_free = 0;
+    EXPECT_EQ(message_of(warned, "mode=fix"), "");
+    EXPECT_THAT(message_of(warned, "mode=strict"),
+                StartsWith("ib-preflight: n17: warning: /dev/shm"));
+    EXPECT_EQ(message_of(denied(), "mode=observe"), "");
+    EXPECT_THAT(message_of(denied(), "mode=fix"), StartsWith("ib-preflight: n17: warning: "));
+    EXPECT_THAT(message_of(denied(), "mode=strict"),
+                StartsWith("ib-preflight: n17: job refused: "));
+}
+
+TEST(Refusals, InFixAreForALowLimitOnANodeWithRdma) {
+    EXPECT_TRUE(report_of(stuck_at_64k({down_adapter("a")}), "").refused());
+    EXPECT_FALSE(report_of(stuck_at_64k({}), "min_ports=1").refused());
+    EXPECT_FALSE(report_of(stuck_at_64k({good_adapter("a")}), "ignore=memlock-low").refused());
+    EXPECT_FALSE(
+        report_of(stuck_at_64k({good_adapter("a")}), "ignore=config-invalid\ntypo=1").refused());
+    EXPECT_FALSE(report_of(stuck_at_64k({good_adapter("a")}), "mode=observe").refused());
+}
+
+TEST(Syslog, GetsOneCleanLineOrNone) {
+    EXPECT_EQ(logged(node_with({good_adapter("a"), down_adapter("b")}), ""), "");
+    EXPECT_EQ(logged(stuck_at_64k({good_adapter("a")}), "mode=observe"),
+              "job=42 step=0 user=ann mode=observe outcome=observed findings=memlock-low "
+              "memlock=64K origin=slurmd.service");
+    EXPECT_EQ(logged(denied(), "mode=strict", "a b\n\xff"),
+              "job=42 step=0 user=a_b__ mode=strict outcome=refused findings=device-denied "
+              "memlock=unlimited");
+}
+
+TEST(TorqueResources, HoldTheModeAndTheSizeOfTheJob) {
+    EXPECT_EQ(parse_resources("nodes=n1+n2,other=ib-preflight=strict,neednodes=n1+n2").mode,
+              "strict");
+    EXPECT_EQ(parse_resources("other=matlab:IB-Preflight=off").mode, "off");
+    EXPECT_EQ(parse_resources("mother=ib-preflight=off,other=xib-preflight=off").mode, "");
+    for (const char* list : {"", "walltime=1:00:00", "nodes=1:ppn=8", "nodes=n17:ppn=2"})
+        EXPECT_TRUE(parse_resources(list).one_node) << list;
+    for (const char* list :
+         {"nodes=2:ppn=8", "nodes=10", "nodes=n1+n2", "procs=64", "nodes=2,other=x,nodes=1"}) {
+        EXPECT_FALSE(parse_resources(list).one_node) << list;
+    }
+}
+
+TEST(RefusalFiles, HaveAPlainName) {
+    TorqueJob job{"7[2].server", "", "", "../a b\n" + std::string(100, 'x'), "", "", true};
+    EXPECT_EQ(refusal_prefix(job), ".._a_b_" + std::string(57, 'x') + ".ib-preflight.7[2].server.");
+}
+
+}  // namespace
+}  // namespace ibp

@@ -1,0 +1,85 @@
+// Holds the manual against the tables in the code.
+
+#include "os/files.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+std::string page(const std::string& name) {
+    return read_file(IBP_SOURCE "/" + name, most_file_bytes).text;
+}
+
+// The cells of each table row that starts with `code`, under one heading.
+std::vector<Strings> rows_under(const std::string& text, const std::string& heading) {
+    std::vector<Strings> rows;
+    bool inside = false;
+    for (const std::string& line : split(text, '\n')) {
+        if (starts_with(line, "#")) inside = line == heading;
+        if (inside && starts_with(line, "| `")) rows.push_back(items(line, '|'));
+    }
+    return rows;
+}
+
+TEST(Manual, ListsEveryFindingUnderItsSeverityWithCauseAndFix) {
+    for (const auto& [severity, heading] :
+         {std::pair(Severity::failure, "## Failures"), std::pair(Severity::unknown, "## Unknowns"),
+          std::pair(Severity::warning, "## Warnings"), std::pair(Severity::note, "## Notes")}) {
+        Strings in_code;
+        for (const CodeEntry& entry : code_table()) {
+            if (entry.severity == severity) in_code.push_back("`" + name_of(entry.code) + "`");
+        }
+        Strings in_manual;
+        for (const Strings& row : rows_under(page("docs/findings.md"), heading)) {
+            in_manual.push_back(row[0]);
+            EXPECT_EQ(row.size(), 4U) << row[0];
+        }
+        EXPECT_EQ(in_manual, in_code);
+    }
+}
+
+TEST(Manual, ListsEverySettingWithItsDefault) {
+    const std::vector<Strings> rows = rows_under(page("docs/settings.md"), "## Keys");
+    ASSERT_EQ(rows.size(), setting_table().size());
+    const std::string help = shell("ib-preflight --help").out;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        const std::string key(setting_table()[i].key);
+        const std::string by_default = setting_table()[i].show(Settings());
+        const std::string flag = "--" + join(split(key, '_'), "-") + " ";
+        EXPECT_EQ(rows[i][0], "`" + key + "`");
+        EXPECT_THAT(rows[i][1], StartsWith("`" + by_default + "`"));
+        EXPECT_THAT(page("docs/man/ib-preflight.conf.5.scd"),
+                    HasSubstr("*" + key + "* (" + by_default));
+        EXPECT_THAT(page("packaging/ib-preflight.conf"),
+                    HasSubstr("\n#" + key + "=" + by_default + "\n"));
+        EXPECT_THAT(help, HasSubstr(flag));
+    }
+}
+
+TEST(Manual, TheSampleSettingsChangeNothing) {
+    const Configuration sample = configured(page("packaging/ib-preflight.conf"));
+    EXPECT_THAT(sample.problems, IsEmpty());
+    EXPECT_THAT(sample.sources, IsEmpty());
+}
+
+TEST(Codes, AreInTheOrderOfTheirEnum) {
+    for (const CodeEntry& entry : code_table())
+        EXPECT_EQ(parse_code(name_of(entry.code)), entry.code);
+}
+
+TEST(Completion, OffersSubcommandsFlagsAndValues) {
+    const auto completed = [](const std::string& words) {
+        return shell("source " + shell_word(IBP_SOURCE "/packaging/completion.bash") +
+                     "; COMP_WORDS=(ib-preflight " + words +
+                     "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ib_preflight; echo "
+                     "\"${COMPREPLY[*]}\"")
+            .out;
+    };
+    EXPECT_EQ(completed("c"), "check config\n");
+    EXPECT_EQ(completed("summary --e"), "--expect\n");
+    EXPECT_EQ(completed("run --mode = o"), "off observe\n");
+    EXPECT_EQ(completed("health --format p"), "prometheus\n");
+}
+
+}  // namespace
+}  // namespace ibp

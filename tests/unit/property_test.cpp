@@ -1,0 +1,36 @@
+#include <random>
+
+#include "facts/wire.h"
+#include "properties.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+TEST(Parsers, HoldTheirPropertiesOnSeededInput) {
+    for (const Property& property : properties()) {
+        std::mt19937 random(1);
+        for (int round = 0; round < 5000; ++round) {
+            std::string bytes;
+            for (auto count = random() % (round % 2 == 0 ? 5 : 20); count > 0; --count) {
+                bytes += random() % 16 == 0 ? std::string(1, static_cast<char>(random()))
+                                            : property.pieces[random() % property.pieces.size()];
+            }
+            ASSERT_NO_THROW(property.check(bytes)) << property.name << ": " << printable(bytes);
+        }
+    }
+}
+
+TEST(ProbeReplies, KeepWhatCameBeforeACut) {
+    const std::string reply = encode(Listed{"a\tb", false}) +
+                              encode(Trial{Trial::State::running, Step::cq, "creating", 7, 0, ""}) +
+                              encode(Progress{"", "", true});
+    EXPECT_TRUE(decode(reply).finished);
+    const Survey cut = decode(reply.substr(0, reply.size() - 1));
+    EXPECT_FALSE(cut.finished);
+    EXPECT_EQ(cut.adapters.at(0).name, R"(a\x09b)");
+    EXPECT_EQ(cut.adapters.at(0).trial.step, Step::cq);
+}
+
+}  // namespace
+}  // namespace ibp

@@ -1,0 +1,210 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "settings/hostlist.h"
+#include "settings/plan.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+std::string canonical(const Configuration& configuration) {
+    std::string text;
+    for (const Setting& setting : setting_table())
+        text += std::string(setting.key) + "=" + setting.show(configuration.settings) + "\n";
+    for (const Problem& problem : configuration.problems)
+        text += problem.where + ": " + problem.what + "\n";
+    return text;
+}
+
+std::string problem_in(const std::string& text) {
+    const Configuration configuration = configured(text);
+    return configuration.problems.empty()
+               ? ""
+               : configuration.problems[0].where + ": " + configuration.problems[0].what;
+}
+
+bool matches(const std::string& list, const std::string& host) {
+    return HostList::parse(list).value().matches(host);
+}
+
+Configuration load(const std::string& path, const std::string& arguments = "",
+                   bool only_roots_file = false) {
+    return load_settings({"n17", words_of(arguments), "plugstack.conf", only_roots_file, path});
+}
+
+TEST(Sizes, ReadAsAdministratorsWriteThem) {
+    for (const char* text : {"unlimited", "Infinity", "-1"})
+        EXPECT_EQ(parse_size(text), Limit::unlimited);
+    for (const char* text : {"64K", "64k", "64 KiB", "64kb", "65536B"})
+        EXPECT_EQ(parse_size(text), Limit{65536}) << text;
+    EXPECT_EQ(parse_size("16gb"), Limit{16384 * MiB});
+    EXPECT_EQ(parse_size("1.5G"), Limit{1536 * MiB});
+    EXPECT_EQ(parse_size("0"), Limit{0});
+}
+
+TEST(Sizes, AmbiguousOrOverflowingOnesAreRefused) {
+    for (const char* text : {"65536", "", "K", "-2", "8 MX", "1,5G", "1.024G", "1..2G", "16777216T",
+                             "99999999999999999999K"}) {
+        EXPECT_EQ(parse_size(text), std::nullopt) << text;
+    }
+    EXPECT_THAT(problem_in("memlock=65536"), HasSubstr("a bare number could be KiB or bytes"));
+}
+
+TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
+    EXPECT_EQ(canonical(configured("")),
+              "mode=fix\nuser_modes=off,observe,fix,strict\nmemlock=unlimited\nmin_memlock="
+              "512M\nnofile=unset\nstack=unset\n"
+              "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
+              "unset\nignore=unset\n"
+              "check_jobs=all\nhealth_user=nobody\nprobe=quick\ntimeout=5s\n");
+    EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
+}
+
+TEST(SettingsFile, SpellingMakesNoDifference) {
+    const std::string clean = canonical(
+        configured("mode=strict\nmemlock=8M\nports=mlx5_0:1,mlx5_1\nmin_rate=100 timeout=90s\n"));
+    ASSERT_THAT(clean, HasSubstr("mode=strict\n"));
+    for (const char* text : {
+             "\ufeffMODE=Strict\r\nMemlock=8mb\r\nPorts=MLX5_0:1,mlx5_1\r\nmin-rate="
+             "100G\r\ntimeout=1.5min",
+             "mode = strict\tmemlock =\t8 MiB ports= mlx5_0:1, mlx5_1, min_rate=100 Gb/s "
+             "timeout=90 # why\n",
+             "mode=\"strict\"\r'memlock=8 MiB'\rports='mlx5_0:1 "
+             "mlx5_1'\rmin_rate=100.0\rtimeout=90000ms",
+             "mode=off\n\n  # it's later that wins\nmode\u00a0=\u00a0\u201cstrict\u201d "
+             "memlock=8192K ports=mlx5_0:1 ,mlx5_1 min_rate=100 timeout=90sec",
+         }) {
+        EXPECT_EQ(canonical(configured(text)), clean) << text;
+    }
+}
+
+TEST(SettingsFile, ATypoGetsItsFileLineAndNearestKey) {
+    EXPECT_EQ(problem_in("\r\n# x\r\nmin_prots=2"),
+              "site.conf:3: unknown key 'min_prots'; the nearest key is min_ports");
+    EXPECT_EQ(problem_in("mode=stict"),
+              "site.conf:1: mode takes off, observe, fix or strict, not 'stict'");
+    EXPECT_EQ(problem_in("mode strict"),
+              "site.conf:1: 'mode' is not key=value; the nearest key is mode");
+    EXPECT_THAT(problem_in("mode=fix nodes=n1"), HasSubstr("must start its line"));
+    EXPECT_THAT(problem_in("nodes=gpu*\nmode=off"), HasSubstr("its own line only"));
+    EXPECT_THAT(problem_in(std::string("m\0o\0", 4)), HasSubstr("UTF-16"));
+    for (const char* text : {"mode=", "=", "timeout=0", "timeout=11min", "min_ports=-1",
+                             "ports=a:0", "ignore=port_dwn", "nodes=n[3-1] mode=off", "mode=\"fix",
+                             "config=/x", "nofile=4k", "health_user="}) {
+        EXPECT_THAT(problem_in(text), StartsWith("site.conf:1: ")) << text;
+    }
+}
+
+TEST(SettingsFile, ABadWordVoidsItsLineOnly) {
+    const Configuration configuration =
+        configured("node=gpu* mode=off\nmemlock=1G\nnodes=other stack=big");
+    EXPECT_EQ(configuration.settings.mode, Mode::fix);
+    EXPECT_EQ(configuration.settings.memlock, Limit{1024 * MiB});
+    EXPECT_EQ(configuration.problems.size(), 2U);
+}
+
+TEST(SettingsFile, NodesLinesApplyToTheirHosts) {
+    const std::string text =
+        "min_ports=2\nnodes=gpu[01-16,20], big* min_ports=8\nnodes=login1 min_ports=unset";
+    EXPECT_EQ(configured(text, "gpu07.cluster.example").settings.min_ports, 8);
+    EXPECT_EQ(configured(text, "gpu17").settings.min_ports, 2);
+    EXPECT_EQ(configured(text, "login1").settings.min_ports, std::nullopt);
+    EXPECT_EQ(configured(text, "BIG3").sources.at("min_ports"), "site.conf:2");
+}
+
+TEST(SettingsFile, ArgumentsWinAndABadOneVoidsOnlyItself) {
+    const TempFolder folder;
+    const Configuration configuration =
+        load(folder.write("a.conf", "mode=off probe=full"), "mode=strict memlok=1G timeout=2s");
+    EXPECT_EQ(configuration.settings.mode, Mode::strict);
+    EXPECT_EQ(configuration.settings.probe, Depth::full);
+    EXPECT_EQ(configuration.settings.timeout, Milliseconds(2000));
+    EXPECT_EQ(configuration.problems.at(0).where, "plugstack.conf");
+    EXPECT_EQ(load("/nowhere", "config=" + folder.path() + "/a.conf").settings.mode, Mode::off);
+    EXPECT_EQ(load("/nowhere", "nodes=other mode=off").settings.mode, Mode::fix);
+}
+
+TEST(SettingsFile, OnlyTheDefaultFileMayBeMissing) {
+    EXPECT_THAT(load("/nowhere").problems, IsEmpty());
+    EXPECT_THAT(load("/nowhere", "config=/nowhere").problems.at(0).what, HasSubstr("No such file"));
+}
+
+TEST(SettingsFile, OneThatIsTooLargeOrNoFileIsRefused) {
+    const TempFolder folder;
+    EXPECT_THAT(load(folder.write("fits", std::string(1 << 20, '#'))).problems, IsEmpty());
+    EXPECT_THAT(load(folder.write("large", std::string((1 << 20) + 1, '#'))).problems.at(0).what,
+                HasSubstr("larger than 1 MiB"));
+    ASSERT_EQ(mkfifo(folder.prepare("fifo").c_str(), 0600), 0);
+    EXPECT_THAT(load(folder.path() + "/fifo").problems.at(0).what, HasSubstr("not a regular file"));
+}
+
+TEST(SettingsFile, RootObeysNoneThatOthersCanWriteOrSwap) {
+    const TempFolder folder;
+    const std::string path = folder.write("etc/a.conf", "mode=off");
+    const auto obeyed = [](const std::string& file) {
+        return load(file, "", true).settings.mode == Mode::off;
+    };
+    EXPECT_EQ(obeyed(path), geteuid() == 0);
+    chmod(path.c_str(), 0664);
+    EXPECT_FALSE(obeyed(path));
+    chmod(path.c_str(), 0644);
+    const std::string link = folder.link("open/b.conf", path);
+    EXPECT_EQ(obeyed(link), geteuid() == 0);
+    chmod((folder.path() + "/open").c_str(), 0777);
+    EXPECT_FALSE(obeyed(link));
+    chmod((folder.path() + "/etc").c_str(), 0777);
+    EXPECT_FALSE(obeyed(folder.link("c.conf", path)));
+}
+
+TEST(HostLists, PaddingCounts) {
+    EXPECT_TRUE(matches("n[01-16]", "n07"));
+    EXPECT_FALSE(matches("n[01-16]", "n7"));
+    EXPECT_FALSE(matches("n[1-16]", "n07"));
+    EXPECT_TRUE(matches("n[08-100]", "n100"));
+    EXPECT_TRUE(matches("r[1-2]n[1-4]-ib", "r2n4-ib"));
+    EXPECT_FALSE(matches("n1", "n10"));
+}
+
+TEST(HostLists, RangesAndStarsAreNeverExpanded) {
+    EXPECT_TRUE(matches("n[1-999999999999999999]", "n123456789012345678"));
+    EXPECT_FALSE(matches(join(Strings(2000, "*a"), "") + "b", std::string(63, 'a')));
+    EXPECT_EQ(HostList::parse("n[1-999999999]").value().expand(1000), std::nullopt);
+    EXPECT_EQ(HostList::parse("n*").value().expand(1000), std::nullopt);
+}
+
+TEST(HostLists, FoldIntoWhatExcludeTakes) {
+    EXPECT_EQ(fold_hosts({"n10", "n9", "n8", "gpu09", "gpu10", "gpu12", "login", "n8", "x1"}),
+              "gpu[09-10,12],login,n[8-10],x1");
+    EXPECT_EQ(fold_hosts({"n1", "n02", "n2"}), "n[1-2,02]");
+}
+
+TEST(Plans, AUserPicksOnlyAnAllowedMode) {
+    const Configuration site = configured("mode=strict user_modes=fix,strict");
+    EXPECT_EQ(make_plan(site, "FIX", false).mode, Mode::fix);
+    const Plan forbidden = make_plan(site, "off", false);
+    EXPECT_EQ(forbidden.mode, Mode::strict);
+    EXPECT_TRUE(forbidden.may_refuse());
+    EXPECT_EQ(forbidden.complaint,
+              "the mode 'off' is not allowed here; allowed modes: fix, strict");
+    EXPECT_EQ(make_plan(configured("user_modes=none"), "\n", false).complaint,
+              R"(there is no mode '\x0a'; allowed modes: none)");
+}
+
+TEST(Plans, ATypoRefusesOnlyAJobWhoseUserAskedForStrict) {
+    const Configuration site = configured("mode=strict\ntypo=1");
+    EXPECT_FALSE(make_plan(site, "", false).may_refuse());
+    EXPECT_FALSE(make_plan(site, "fix", false).may_refuse());
+    EXPECT_TRUE(make_plan(site, "strict", false).may_refuse());
+}
+
+TEST(Plans, MultiNodeSkipsAJobOfOneNodeUnlessItsUserPicksAMode) {
+    const Configuration site = configured("check_jobs=multi-node");
+    EXPECT_FALSE(make_plan(site, "", true).checks);
+    EXPECT_TRUE(make_plan(site, "", false).checks);
+    EXPECT_TRUE(make_plan(site, "fix", true).checks);
+    EXPECT_TRUE(make_plan(configured(""), "", true).checks);
+}
+
+}  // namespace
+}  // namespace ibp

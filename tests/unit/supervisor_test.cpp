@@ -1,0 +1,74 @@
+#include "os/supervisor.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "os/fd.h"
+#include "os/files.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+Reply supervised(const Work& work, int milliseconds = 60'000) {
+    Reply reply = run_supervised(work, Deadline(Milliseconds(milliseconds)));
+    EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
+    return reply;
+}
+
+TEST(Supervisor, GivesTheWorkerNothingOfTheCallers) {
+    const Fd inherited(open_to_read("/dev/zero"));
+    const auto handler = std::signal(SIGUSR1, SIG_IGN);
+    const Reply reply = supervised([] {
+        rlimit core{};
+        getrlimit(RLIMIT_CORE, &core);
+        const bool clean =
+            environ == nullptr && std::signal(SIGUSR1, SIG_DFL) == SIG_DFL && core.rlim_max <= 1;
+        // The fifth descriptor is the listing's own.
+        write_all(reply_fd, join(list_folder("/proc/self/fd"), "") + read_link("/proc/self/fd/1") +
+                                (clean ? " clean" : ""));
+    });
+    (void)std::signal(SIGUSR1, handler);
+    EXPECT_EQ(reply.text, "01234/dev/null clean");
+    EXPECT_EQ(reply.failure, "");
+}
+
+TEST(Supervisor, KeepsWhatWasSentBeforeAHang) {
+    const Reply reply = supervised(
+        [] {
+            write_all(reply_fd, "so far");
+            pause();
+        },
+        1500);
+    EXPECT_TRUE(reply.timed_out);
+    EXPECT_EQ(reply.text, "so far");
+}
+
+TEST(Supervisor, TellsHowTheWorkerDied) {
+    EXPECT_THAT(supervised([] { (void)std::raise(SIGKILL); }).failure,
+                StartsWith("killed by signal 9"));
+    EXPECT_EQ(supervised([] { throw std::exception(); }).failure, "exited with status 1");
+}
+
+TEST(Supervisor, BoundsAnEndlessReply) {
+    const Reply reply = supervised([] {
+        while (write_all(reply_fd, std::string(4096, 'x'))) {
+        }
+    });
+    EXPECT_FALSE(reply.timed_out);
+    EXPECT_LE(reply.text.size(), most_reply_bytes + 4096);
+}
+
+TEST(Supervisor, OneThatIsStoppedHoldsUpNoCaller) {
+    EXPECT_TRUE(supervised([] { kill(getppid(), SIGSTOP); }, 1500).timed_out);
+}
+
+TEST(Supervisor, AProgramThatCannotStartIsAFailure) {
+    EXPECT_THAT(spawn_supervised({"/nowhere"}, Deadline(Milliseconds(60'000))).failure,
+                HasSubstr("cannot start /nowhere"));
+}
+
+}  // namespace
+}  // namespace ibp

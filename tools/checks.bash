@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Linters, unit tests and fuzzing.
+
+need_test_tools() {
+    need_build_tools
+    need libgtest-dev libgmock-dev
+    # For promtool alone, so it is unpacked and no server is installed.
+    if ! command -v promtool >/dev/null; then
+        PATH+=:$CACHE/prometheus/usr/bin
+        [[ ! -d $CACHE/prometheus ]] || return 0
+        quietly apt-get update || true
+        mkdir -p "$CACHE"
+        (cd "$(mktemp -d)" && quietly apt-get download prometheus && dpkg -x prometheus_*.deb "$CACHE/prometheus" && rm -r "$PWD")
+    fi
+}
+
+lint() {
+    need_test_tools
+    need clang-format clang-tidy shellcheck libopenmpi-dev
+    say 'clang-format and shellcheck'
+    sources '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
+    { sources '*.bash' '*.bats' '*.nhc' && sources | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
+    say 'clang-tidy (a few minutes)'
+    quietly cmake -S . -B build/lint -DIBP_LAB=ON -DIBP_FUZZ=ON
+    export -f quietly
+    # shellcheck disable=SC2016 # the inner shell expands it
+    sources '*.cpp' | xargs -P"$(nproc)" -n1 bash -c 'quietly clang-tidy -p build/lint --quiet "$0"'
+}
+
+# unit NAME [CMAKE FLAG...]
+unit_tests() {
+    build "$@" -DIBP_CAPTURES="$(realpath -m "${CAPTURES:-../shared/captures}")"
+    ctest --test-dir "build/$1" -j"$(nproc)" --no-tests=error --output-on-failure | grep -v '^ *Start \|Passed .* sec$'
+}
+
+unit() {
+    need_test_tools
+    say 'unit tests'
+    unit_tests plain
+    say 'unit tests under ASan and UBSan'
+    unit_tests sanitized -DCMAKE_BUILD_TYPE=None -DIBP_STATIC_LIBSTDCXX=OFF \
+        -DCMAKE_CXX_FLAGS='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+}
+
+# fuzz [SECONDS FOR EACH PARSER]
+fuzz() {
+    need_build_tools
+    need clang libclang-rt-dev
+    quietly cmake -S . -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DIBP_FUZZ=ON -DIBP_STATIC_LIBSTDCXX=OFF -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_CXX_FLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+    quietly cmake --build build/fuzz -j"$(nproc)" --target fuzz
+    local name
+    for name in sizes settings host_lists dat_conf resources probe_replies summaries; do
+        say "fuzzing $name"
+        mkdir -p "build/fuzz/corpus/$name"
+        PROPERTY=$name build/fuzz/tests/fuzz -verbosity=0 -print_funcs=0 -print_final_stats=1 -timeout=10 -max_total_time="${1:-60}" \
+            -artifact_prefix="build/fuzz/$name-" "build/fuzz/corpus/$name"
+    done
+}

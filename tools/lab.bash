@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# The lab, seen from the host.
+
+need_guest() {
+    need mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs rsync
+    tests/lab/make-guest "$1" "$CACHE/$1"
+}
+
+# Leaves the checkout, built for that guest, where tests/lab/boot finds it.
+prepare_guest() {
+    need_guest "$1"
+    tests/lab/build-for-guest "$CACHE/$1"
+}
+
+# lab_tests RELEASE BATS-ARGUMENT...
+lab_tests() {
+    say "lab, $1: ${*:2}"
+    tests/lab/boot "$CACHE/$1" bats --tap --print-output-on-failure "${@:2}"
+}
+
+# lab RELEASE FILE [BATS FLAG...]
+lab() {
+    prepare_guest "$1"
+    case $2 in
+        systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
+        packages.bats)
+            package
+            install_from_source
+            LAB_FILES=build/lab-files lab_tests "$@"
+            ;;
+        *) lab_tests "$@" ;;
+    esac
+}
+
+whole_lab() {
+    prepare_guest bookworm
+    prepare_guest trixie
+    lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats
+    lab_tests trixie slurm.bats
+    LAB_INIT=systemd lab_tests bookworm systemd.bats
+}
+
+demo() {
+    prepare_guest bookworm
+    say 'booting the lab: two Slurm nodes and a Soft-RoCE adapter (about two minutes in all)'
+    tests/lab/boot "$CACHE/bookworm" guest/demo
+}
+
+bench() {
+    prepare_guest bookworm
+    need hyperfine jq time
+    local status=0
+    say 'summary, on this machine'
+    tests/bench/summary "$CACHE/bookworm/root/stage/usr/bin/ib-preflight" || status=1
+    say 'the command and the plugin, in the lab (about ten minutes)'
+    tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
+    return $status
+}

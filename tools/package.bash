@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# What goes into dist/, and the checks on it that need no guest.
+
+WORK=$PWD/build/package
+
+source_tarball() {
+    sources | tar -czf "$WORK/ib-preflight-$VERSION.tar.gz" --owner=0 --group=0 --transform="s,^,ib-preflight-$VERSION/,S" -T -
+}
+
+debs() {
+    say 'Debian packages'
+    tar -C "$WORK" -xf "$WORK/ib-preflight-$VERSION.tar.gz"
+    (
+        cd "$WORK/ib-preflight-$VERSION" || exit
+        cp -r packaging/debian .
+        DEB_BUILD_OPTIONS="noautodbgsym parallel=$(nproc)" quietly dpkg-buildpackage -b --no-sign
+    )
+    cp "$WORK"/*.deb dist
+}
+
+source_rpm() {
+    say 'source rpm'
+    quietly rpmbuild -bs --nodeps --define "_topdir $WORK/rpm" --define "_sourcedir $WORK" --define "_srcrpmdir $PWD/dist" \
+        --define '_buildhost ib-preflight' packaging/ib-preflight.spec
+}
+
+# Everything is compiled with GCC 8, as on RHEL 8; the command is then packed.
+portable() {
+    if ! command -v micromamba >/dev/null; then
+        say 'skipped: GCC 8 and the portable command need micromamba on PATH'
+        return
+    fi
+    say 'GCC 8, and the portable command'
+    local tools=$CACHE/gcc8 headers=$PWD/build/gcc8/include folder=$WORK/ib-preflight-$VERSION-linux-x86_64 library
+    [[ -e $tools/lib/libcap.a ]] ||
+        quietly micromamba create -y -p "$tools" --override-channels -c conda-forge gxx_linux-64=8.5 sysroot_linux-64=2.17 libcap
+    # Only these of the machine's headers, since the C library's must be those of glibc 2.17.
+    mkdir -p "$headers/sys"
+    ln -sfn /usr/include/{CLI,infiniband,nlohmann,rdma,slurm} "$headers"
+    ln -sf "$tools/include/sys/capability.h" "$headers/sys"
+    local flags=(-DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF -DCAP_LIBRARY="$tools/lib/libcap.a"
+        -D{CAP,CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers")
+    build gcc8 "${flags[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=OFF
+    build gcc8 -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=ON
+
+    install -D -s -t "$folder" build/gcc8/cli/ib-preflight
+    # This compiler writes its own folder into what it links.
+    quietly patchelf --remove-rpath "$folder/ib-preflight"
+    cp LICENSE build/gcc8/docs/man/ib-preflight.1 "$folder"
+    for library in libcap-dev libcli11-dev nlohmann-json3-dev; do
+        install -D -m 644 "/usr/share/doc/$library/copyright" "$folder/licences/${library%-dev}"
+    done
+    tar -C "$WORK" -czf "dist/${folder##*/}.tar.gz" --owner=0 --group=0 "${folder##*/}"
+}
+
+package() {
+    need_build_tools
+    need build-essential debhelper rpm patchelf
+    rm -rf "$WORK" dist
+    mkdir -p "$WORK" dist
+    source_tarball
+    debs
+    source_rpm
+    portable
+    ls -1 dist
+}
+
+# As an administrator would without packages. The result is tried in the lab, beside dist/.
+install_from_source() {
+    say 'a plain build of a clone, under another prefix'
+    rm -rf build/lab-files
+    mkdir -p build/lab-files
+    cp dist/* build/lab-files
+    git clone -q "file://$PWD" "$WORK/clone"
+    quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF
+    quietly cmake --build "$WORK/clone/build" -j"$(nproc)"
+    DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip
+    DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip --prefix /opt/moved
+    tar -C "$WORK/prefix" -cf build/lab-files/prefixes.tar opt
+}
+
+test_packages() {
+    need bats lintian
+    package
+    say 'lintian, the rpms, and what the binaries need'
+    bats --tap --print-output-on-failure tests/packages.bats
+    install_from_source
+    LAB_FILES=build/lab-files lab_tests bookworm packages.bats
+}
