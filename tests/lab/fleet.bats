@@ -18,10 +18,10 @@ set_up_nhc() {
     install -D -m 644 -t /etc/nhc/scripts /lab/nhc/scripts/common.nhc
     ln -sf /usr/share/ib-preflight/ib_preflight.nhc /etc/nhc/scripts/
     echo '* || check_ib_preflight --timeout=3s' >/etc/nhc/nhc.conf
-    undo scontrol update NodeName=n2 State=RESUME
+    undo detached scontrol update NodeName=n2 State=RESUME
 }
 
-nhc_on_n2() { on n2 prlimit --memlock=65536 nhc -t 90 "$@" </dev/null 3>&-; }
+nhc_on_n2() { detached on n2 prlimit --memlock=65536 nhc -t 90 "$@"; }
 
 state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
 
@@ -65,6 +65,7 @@ state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
     nhc_on_n2
     run nhc_on_n2 NHC_CHECK_FORKED=1
     equal "$(state_of_n2)" 'drain NHC: earlier'
+    equal "$(count "$(</var/log/nhc.log)" 'no verdict .*probe-timeout')" 4
 }
 
 @test "an apostrophe in a finding reaches no shell" {

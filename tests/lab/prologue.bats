@@ -49,7 +49,9 @@ mom() {
 }
 
 @test "another pbs_mom, and a user's process of that name, are untouched" {
-    prlimit --memlock=65536 /opt/mom/pbs_mom -c 'read -r' < <(sleep 120 3>&-) 3>&- &
+    mkfifo never
+    undo rm never
+    prlimit --memlock=65536 /opt/mom/pbs_mom -c 'read -r <never' 3>&- &
     undo kill $!
     local other=$!
     mom first

@@ -377,9 +377,11 @@ hang_a_step() {
 
 @test "--pty gets the limit, and sees a refusal" {
     close_device n1
-    run -0 submit script -qec "srun -w n2 --pty bash -c 'ulimit -l; sleep 1'" /dev/null < <(sleep 60 3>&-)
+    # A keyboard on which nothing is typed.
+    mkfifo keys
+    run -0 submit script -qec "srun -w n2 --pty bash -c 'ulimit -l; sleep 1'" /dev/null <>keys
     has "$output" unlimited
-    run -1 submit script -qec 'srun -w n1 --ib-preflight=strict --pty true' /dev/null < <(sleep 60 3>&-)
+    run -1 submit script -qec 'srun -w n1 --ib-preflight=strict --pty true' /dev/null <>keys
     has "$output" 'job refused'
 }
 

@@ -4,7 +4,7 @@
 load guest/testing
 
 setup_file() {
-    start_controller </dev/null >/dev/null 3>&-
+    detached start_controller
     # The packaged unit, as a hardened site might have left it.
     mkdir -p /etc/systemd/system/slurmd.service.d
     printf '%s\n' '[Service]' LimitMEMLOCK=65536 'CapabilityBoundingSet=~CAP_SYS_RESOURCE' \

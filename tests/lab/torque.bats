@@ -5,10 +5,10 @@ load guest/testing
 load guest/torque
 
 PROLOGUE=/usr/libexec/ib-preflight/prologue
-LIMITS='ulimit -l; pbsdsh -s /bin/bash -c "ulimit -l"'
+LIMITS='ulimit -l; /opt/torque/bin/pbsdsh -s /bin/bash -c "ulimit -l"'
 
 setup_file() {
-    [[ ! -d /lab/torque ]] || start_torque </dev/null 3>&-
+    [[ ! -d /lab/torque ]] || start_torque
 }
 
 setup() {

@@ -58,6 +58,16 @@ eventually() {
     done
 }
 
+# detached COMMAND...: for starting daemons, since bats waits for whoever holds its descriptors.
+detached() (
+    local fd
+    for fd in /proc/"$BASHPID"/fd/*; do
+        fd=${fd##*/}
+        ((fd < 3)) || exec {fd}>&-
+    done
+    "$@" </dev/null >>/var/log/daemons.log 2>&1
+)
+
 # stop_daemon PIDFILE
 stop_daemon() {
     [[ -s $1 ]] || return 0

@@ -14,7 +14,7 @@ start_controller() {
 # start_slurmd NODE [WRAPPER...]: also restarts it. The wrapper can change what slurmd inherits.
 start_slurmd() {
     stop_daemon "/run/slurmd-$1.pid"
-    on "$1" prlimit --memlock=65536 "${@:2}" /usr/sbin/slurmd -N "$1" </dev/null >/dev/null 2>&1 3>&-
+    detached on "$1" prlimit --memlock=65536 "${@:2}" /usr/sbin/slurmd -N "$1"
     eventually slurmd_answers "$1"
 }
 
@@ -28,7 +28,7 @@ nodes_are_idle() {
 
 start_slurm() {
     [[ ! -e /run/slurmctld.pid ]] || return 0
-    start_controller </dev/null >/dev/null 3>&-
+    detached start_controller
     start_slurmd n1
     start_slurmd n2
     eventually nodes_are_idle

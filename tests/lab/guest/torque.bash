@@ -17,14 +17,16 @@ make_torque_home() {
 start_torque() {
     cp -a /lab/torque /opt/torque
     chown -R root: /opt/torque
+    echo /opt/torque/lib >/etc/ld.so.conf.d/zz-torque.conf
+    ldconfig
     # Torque wants each name to be a host's first, and not on 127.0.0.1.
     ip address add 192.0.2.100/32 dev lo
     printf '%s\n' '127.0.0.1 localhost' '192.0.2.100 '{lab,n1,n2} >/etc/hosts
     make_torque_home $TORQUE_HOME
     make_torque_home $TORQUE_HOME-n1
     make_torque_home $TORQUE_HOME-n2
-    trqauthd
-    pbs_server -t create -f
+    detached trqauthd
+    detached pbs_server -t create -f
     eventually qmgr -c 'create queue batch queue_type=execution, enabled=true, started=true'
     qmgr -c 'set server default_queue=batch, keep_completed=600, operators=root@lab, managers=root@lab'
     qmgr -c 'create node n1 np=4, mom_service_port=30011, mom_manager_port=30012'
@@ -35,7 +37,7 @@ start_torque() {
 }
 
 start_mom() {
-    on "$1" prlimit --memlock=65536 pbs_mom -m -M "300${1#n}1" -R "300${1#n}2" -d "$TORQUE_HOME-$1"
+    detached on "$1" prlimit --memlock=65536 pbs_mom -m -M "300${1#n}1" -R "300${1#n}2" -d "$TORQUE_HOME-$1"
 }
 
 mom_pid() { xargs <"$TORQUE_HOME-$1/mom_priv/mom300${1#n}1.lock"; }

@@ -1,0 +1,88 @@
+ib-preflight.conf(5)
+
+# NAME
+
+ib-preflight.conf - settings for ib-preflight
+
+# DESCRIPTION
+
+/etc/ib-preflight.conf is optional, and is read at each launch. It holds
+_key_=_value_ words and # comments; later words win. A line that starts with
+*nodes=*_LIST_ applies to those hosts only:
+
+```
+mode=strict
+nodes=gpu[01-16,20],big* min_ports=8 min_rate=400
+```
+
+Sizes need a unit (64K, 8 MiB, 16gb; all binary), or are unlimited.
+
+A bad word voids its line. While there is one, no job is refused unless its user
+asked for strict. A file that others than root can write is not obeyed. Check a
+change with *ib-preflight config*.
+
+# KEYS
+
+Defaults are in brackets.
+
+*mode* (fix)
+	off does nothing. observe only logs. fix raises limits, and refuses a job
+	only for a limit that stays low on a node with RDMA. strict also refuses it
+	for any other failure or unknown.
+
+*user_modes* (off,observe,fix,strict)
+	What users may pick, or none.
+
+*memlock* (unlimited)
+	Raise the locked-memory limit to this.
+
+*min_memlock* (512M, or memlock if that is smaller)
+	Less is a failure.
+
+*nofile* (unset), *stack* (unset)
+	Raise the limits on open files and on the stack too.
+
+*link_layer* (auto)
+	infiniband or ethernet: which ports carry jobs. auto counts Ethernet only on
+	a node without a fabric.
+
+*min_ports* (unset)
+	Usable ports expected. Unset, one is enough; 0 is for nodes without RDMA.
+
+*ports* (unset)
+	Ports that must be usable, such as mlx5_0:1,mlx5_1.
+
+*min_rate* (unset)
+	Gb/s that each counted port must reach.
+
+*ignore_devices* (unset)
+	Globs of devices that are never read or opened.
+
+*ignore* (unset)
+	Finding codes to drop.
+
+*check_jobs* (all)
+	With multi-node, a job of one node only has its limits raised, unless its
+	user picks a mode.
+
+*health_user* (nobody)
+	Whom *ib-preflight health* probes as.
+
+*probe* (quick)
+	none judges limits alone. quick makes completion queues, a memory region and
+	a queue pair. full adds a loopback message and a large registration.
+
+*timeout* (5s)
+	For the whole check.
+
+# FILES
+
+/etc/ib-preflight.off
+	While it exists, the Slurm plugin and the Torque prologue do nothing.
+
+/usr/share/ib-preflight/ib-preflight.conf
+	A commented sample.
+
+# SEE ALSO
+
+*ib-preflight*(1), *ib_preflight*(8)
