@@ -34,8 +34,9 @@ bool on_path(const std::string& program) {
 }
 
 std::string hint_about_jobs() {
-    if (!environment_value("SLURM_JOB_ID").empty() || !environment_value("PBS_JOBID").empty())
+    if (!environment_value("SLURM_JOB_ID").empty() || !environment_value("PBS_JOBID").empty()) {
         return "";
+    }
     const std::string way = on_path("srun")   ? "srun ib-preflight"
                             : on_path("qsub") ? "echo ib-preflight | qsub"
                                               : "";
@@ -63,8 +64,9 @@ Report check_site(const Site& site, const std::string& user) {
 int check_command(const Options& options) {
     if (!options.user.empty()) {
         if (geteuid() != 0) return complain("--user is for root only");
-        if (getpwnam(options.user.c_str()) == nullptr)
+        if (getpwnam(options.user.c_str()) == nullptr) {
             return complain("--user: there is no user " + excerpt(options.user));
+        }
     }
     const auto site = open_site(options, true);
     if (!site) return exit_usage;

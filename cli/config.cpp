@@ -13,8 +13,9 @@ int suggest(Site site, const std::string& format) {
     settings.probe = Depth::quick;
     const Survey survey = check_site(site, "").facts.survey.value_or(Survey());
     const Census census(survey, settings);
-    if (!survey.finished || census.unread > 0)
+    if (!survey.finished || census.unread > 0) {
         return complain("the probe did not finish; see `ib-preflight check`", exit_unknown);
+    }
 
     Strings ports;
     std::int64_t slowest = 0;

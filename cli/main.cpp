@@ -5,8 +5,9 @@ namespace ibp {
 namespace {
 
 int dispatch(const Strings& arguments) {
-    if (!arguments.empty() && arguments[0] == probe_subcommand)
+    if (!arguments.empty() && arguments[0] == probe_subcommand) {
         serve_probe({arguments.begin() + 1, arguments.end()});
+    }
 
     const auto parsed = parse_options(arguments, IBP_VERSION_TEXT);
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;

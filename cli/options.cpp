@@ -19,12 +19,14 @@ const std::vector<Strings>& subcommands() {
     return table;
 }
 
-// Flags may stand before the subcommand, as long as each is one word.
+// Flags may stand before the subcommand.
 const Strings& take_subcommand(Strings& arguments) {
-    const auto word =
-        std::find_if(arguments.begin(), arguments.end(), [](const std::string& argument) {
-            return !starts_with(argument, "--") || !contains(argument, '=');
-        });
+    auto word = arguments.begin();
+    while (word != arguments.end() && starts_with(*word, "--") && *word != "--") {
+        const bool alone =
+            contains(*word, '=') || one_of(*word, {"--help", "--version", "--suggest"});
+        word += alone || word + 1 == arguments.end() ? 1 : 2;
+    }
     for (const Strings& subcommand : subcommands()) {
         if (word == arguments.end() || *word != subcommand[0]) continue;
         arguments.erase(word);
@@ -35,8 +37,9 @@ const Strings& take_subcommand(Strings& arguments) {
 
 std::string footer() {
     std::string text = "\nSubcommands (check is the default; each has its own --help):\n";
-    for (const Strings& row : subcommands())
+    for (const Strings& row : subcommands()) {
         text += "  " + row[0] + std::string(10 - row[0].size(), ' ') + row[1] + "\n";
+    }
     return text + "\nExit status: 0 pass, 1 failure, 2 bad usage or settings, 3 could not finish.";
 }
 

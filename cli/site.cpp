@@ -9,7 +9,7 @@ constexpr const char* flags_name = "command line";
 
 std::string captured_host(const std::string& sysroot) {
     for (const char* path : {"/proc/sys/kernel/hostname", "/etc/hostname"}) {
-        const std::string name(trim(lines_of(read_file(Tree(sysroot).locate(path), 4096).text)[0]));
+        std::string name(trim(lines_of(read_file(Tree(sysroot).locate(path), 4096).text)[0]));
         if (!name.empty()) return name;
     }
     return base_name(sysroot);
@@ -33,8 +33,9 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
         sources.only_roots_file = false;  // nothing is done on a capture's word
     }
     for (Word& word : sources.arguments) {
-        if (word.key == "config" && !starts_with(word.value.value_or(""), "/"))
+        if (word.key == "config" && !starts_with(word.value.value_or(""), "/")) {
             word.value = real_path(".") + "/" + word.value.value_or("");
+        }
     }
     site.configuration = load_settings(sources);
 

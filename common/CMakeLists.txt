@@ -14,7 +14,7 @@ add_library(core STATIC
   facts/dat_conf.cpp facts/exercise.cpp facts/gather.cpp facts/host.cpp facts/loopback.cpp
   facts/probe.cpp facts/sysfs.cpp facts/verbs.cpp facts/wire.cpp
   judge/adapters.cpp judge/census.cpp judge/codes.cpp judge/environment.cpp judge/host.cpp
-  judge/judge.cpp judge/memlock.cpp judge/ports.cpp judge/unfinished.cpp
+  judge/judge.cpp judge/memlock.cpp judge/ports.cpp judge/supply.cpp judge/unfinished.cpp
   report/json.cpp report/launch.cpp report/monitoring.cpp report/terminal.cpp report/text.cpp)
 target_include_directories(core PUBLIC .)
 target_include_directories(core SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}" PRIVATE "${CAP_INCLUDE_DIR}")

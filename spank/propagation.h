@@ -22,8 +22,9 @@ inline std::optional<Limit> propagated_limit(std::string_view variable, Limit ha
 // `daemon` is the limit that slurmstepd started with, and `task` what PAM has left of it.
 inline Origin::Kind origin_in_step(rlimit daemon, rlimit task, std::optional<Limit> propagated,
                                    bool hard_limit_binds) {
-    if (!hard_limit_binds && propagated && *propagated < Limit{task.rlim_max})
+    if (!hard_limit_binds && propagated && *propagated < Limit{task.rlim_max}) {
         return Origin::propagation;
+    }
     const bool by_hard = hard_limit_binds || propagated;
     const bool changed =
         by_hard ? task.rlim_max != daemon.rlim_max : task.rlim_cur != daemon.rlim_cur;

@@ -29,9 +29,15 @@ std::string asked_mode(spank_t spank) {
     return inherited.empty() ? job_variable(spank, mode_variable) : inherited;
 }
 
+// S_JOB_NNODES counts one component of a heterogeneous step, and is not set for a batch step.
+std::uint32_t nodes_in_step(spank_t spank) {
+    if (job_number(spank, S_JOB_STEPID) >= interactive_step) return 1;
+    const auto all = to_number<std::uint32_t>(job_variable(spank, "SLURM_STEP_NUM_NODES"));
+    return std::max(job_number(spank, S_JOB_NNODES), all.value_or(0));
+}
+
 bool job_has_one_node(spank_t spank) {
-    return job_variable(spank, "SLURM_JOB_NUM_NODES") == "1" &&
-           job_number(spank, S_JOB_NNODES) <= 1;
+    return job_variable(spank, "SLURM_JOB_NUM_NODES") == "1" && nodes_in_step(spank) <= 1;
 }
 
 std::string step_name(spank_t spank) {
@@ -51,16 +57,20 @@ std::string installed_command() {
 
 // Slurm lets the other nodes' tasks run on, and they would wait in MPI_Init for ever.
 void cancel_step(spank_t spank, const std::string& slurm_conf) {
-    // A node that is still launching would miss the signal, and thousands may refuse at once.
-    const double seconds = 1 + 0.25 * std::log2(job_number(spank, S_JOB_NODEID) + 1.0);
+    // A node that is still launching would miss the signal. Also, thousands may refuse at once and
+    // each scancel fetches the whole job table, so the first get time to end the others' wait.
+    const double seconds = 1 + std::log2(job_number(spank, S_JOB_NODEID) + 1.0);
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-    const std::string step = std::to_string(job_number(spank, S_JOB_ID)) + "." + step_name(spank);
+    // In a heterogeneous job this is the leader's id, which stands for all the components.
+    const auto job = to_number<std::uint32_t>(job_variable(spank, "SLURM_JOB_ID"));
+    const std::string step =
+        std::to_string(job.value_or(job_number(spank, S_JOB_ID))) + "." + step_name(spank);
     run_supervised(
         [&] {
             if (!slurm_conf.empty()) setenv("SLURM_CONF", slurm_conf.c_str(), 1);
             execl(IBP_SCANCEL, "scancel", step.c_str(), nullptr);
         },
-        Deadline(Milliseconds(10'000)));
+        Deadline(Milliseconds(30'000)));
 }
 
 }  // namespace
@@ -77,11 +87,16 @@ void SlurmStep::raise_limits(spank_t spank) {
     for (const Target& target : targets_) {
         const std::string variable = "SLURM_RLIMIT_" + target.name;
         const rlimit found = limit_of(0, target.resource);
-        const auto propagated =
-            propagated_limit(job_variable(spank, variable), Limit{found.rlim_max});
-        const bool raised = raise_limit(0, target, limits_, propagated);
-        // Or Slurm would lower it again.
-        if (raised) spank_unsetenv(spank, variable.c_str());
+        const std::string value = job_variable(spank, variable);
+        const auto propagated = propagated_limit(value, Limit{found.rlim_max});
+        const auto raised = raise_limit(0, target, limits_, propagated);
+        if (raised && !value.empty()) {
+            // Or Slurm would lower it again. Rewritten rather than unset, so that a node that does
+            // not propagate this limit goes on ignoring it.
+            const std::string marked =
+                (starts_with(value, "U") ? "U" : "") + std::to_string(value_of(*raised));
+            spank_setenv(spank, variable.c_str(), marked.c_str(), 1);
+        }
         if (target.resource != RLIMIT_MEMLOCK) continue;
         const bool hard_limit_binds =
             limits_.blocked && limits_.hard < plan_.settings().needed_memlock();
@@ -107,7 +122,7 @@ Report SlurmStep::check(SharedDecision::Turn turn) const {
 }
 
 void SlurmStep::tell(spank_t spank, const Report& report) const {
-    const bool large = job_number(spank, S_JOB_NNODES) > most_nodes_for_a_full_message;
+    const bool large = nodes_in_step(spank) > most_nodes_for_a_full_message;
     write_all(
         STDERR_FILENO,
         job_message(report, {node_, "--ib-preflight=", "--exclude=" + printable(node_), large}));
@@ -131,7 +146,7 @@ void SlurmStep::admit_task(spank_t spank) {
     };
     if (admitted_.get(decide, announce, plan_.settings().timeout + Milliseconds(1000))) return;
 
-    if (told_here && job_number(spank, S_JOB_NNODES) > 1) cancel_step(spank, slurm_conf_);
+    if (told_here && nodes_in_step(spank) > 1) cancel_step(spank, slurm_conf_);
     // A failing hook does no more than this, buries the message under two lines of Slurm's for
     // each task, and is ignored under an `optional` line.
     _exit(1);

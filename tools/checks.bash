@@ -19,7 +19,7 @@ lint() {
     need clang-format clang-tidy shellcheck libopenmpi-dev
     say 'clang-format and shellcheck'
     sources '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
-    { sources '*.bash' '*.bats' '*.nhc' && sources | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
+    { sources '*.bash' '*.bats' '*.nhc' && sources ':!*.md' | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
     say 'clang-tidy (a few minutes)'
     quietly cmake -S . -B build/lint -DIBP_LAB=ON -DIBP_FUZZ=ON
     export -f quietly

@@ -29,8 +29,9 @@ Limits raise_moms(const std::vector<pid_t>& moms, const Targets& targets) {
     Limits least = raise_limits(moms.front(), targets);
     if (moms.size() > 1) {
         const Limits daemon = raise_limits(moms.back(), targets);
-        if (std::tie(daemon.memlock, daemon.before) < std::tie(least.memlock, least.before))
+        if (std::tie(daemon.memlock, daemon.before) < std::tie(least.memlock, least.before)) {
             least = daemon;
+        }
     }
     least.origin = {Origin::daemon, "pbs_mom", service_of(moms.back())};
     return least;

@@ -42,9 +42,11 @@ int prologue(const Strings& arguments) {
     const Resources resources = parse_resources(job->resources);
     Plan plan = make_plan(load_settings({host_name(), {}, ""}), resources.mode,
                           resources.one_node && job->first_node);
-    // A probe that hangs must leave time to write the refusal.
+    // pbs_mom fails a prologue that outlasts $prologalarm, which is 300 s by default.
     Milliseconds& timeout = plan.configuration.settings.timeout;
+    timeout = std::min(timeout, Milliseconds(60'000));
     const Deadline deadline(timeout);
+    // A probe that hangs must leave time to write the refusal.
     timeout -= timeout / 5;
 
     Vantage vantage;

@@ -26,8 +26,9 @@ std::string read_reports(const std::string& path, Splicer& splicer) {
             if (size < 0) return error_text(errno);
             if (size == 0) break;
             const std::string_view bytes(buffer.data(), static_cast<std::size_t>(size));
-            if (first && one_of(bytes.substr(0, 2), {"\xff\xfe", "\xfe\xff"}))
+            if (first && one_of(bytes.substr(0, 2), {"\xff\xfe", "\xfe\xff"})) {
                 return "is UTF-16; save it as UTF-8";
+            }
             splicer.feed(bytes);
         }
         splicer.end_of_file();
@@ -45,17 +46,19 @@ int summary_command(const Options& options) {
         const auto list = HostList::parse(options.expect);
         expected = list ? list->expand(most_expected) : std::nullopt;
     }
-    if (!expected)
+    if (!expected) {
         return complain(
             "--expect takes a list such as n[001-128], without '*' and of at most a million names");
+    }
 
     Fleet fleet;
     Splicer splicer(
         [&](const std::string& text, const std::string& label) { fleet.add(text, label); });
     for (const std::string& path : options.operands.empty() ? Strings{"-"} : options.operands) {
         const std::string problem = read_reports(path, splicer);
-        if (!problem.empty())
+        if (!problem.empty()) {
             return complain((path == "-" ? "standard input" : printable(path)) + ": " + problem);
+        }
     }
     fleet.skipped_lines += splicer.skipped_lines();
     fleet.expect(*expected);

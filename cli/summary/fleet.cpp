@@ -36,8 +36,9 @@ std::string owner_of(const std::string& text, const std::string& label) {
     constexpr std::string_view key = R"("node":")";
     const std::size_t start = text.find(key);
     const std::size_t end = start == std::string::npos ? start : text.find('"', start + key.size());
-    if (end != std::string::npos)
+    if (end != std::string::npos) {
         return excerpt(text.substr(start + key.size(), end - start - key.size()));
+    }
     return to_number(label) ? "" : short_name(label);
 }
 
@@ -64,9 +65,11 @@ void add_findings(Fleet& fleet, const std::string& node, const json& report) {
         for (const Severity known : {Severity::failure, Severity::warning, Severity::note}) {
             if (is(finding, "severity", name_of(known))) severity = known;
         }
-        Fleet::Group& group = fleet.findings[{severity, excerpt(text_at(finding, "code"))}];
+        // One code can have several causes, which need different fixes.
+        const std::string remedy = severity == Severity::note ? "" : text_at(finding, "remedy");
+        Fleet::Group& group = fleet.findings[{severity, excerpt(text_at(finding, "code")), remedy}];
         const std::string message = text_at(finding, "message");
-        if (group.nodes.empty()) group = {message, text_at(finding, "remedy"), {}, true};
+        if (group.nodes.empty()) group.example = message;
         group.alike = group.alike && message == group.example;
         if (group.nodes.empty() || group.nodes.back() != node) group.nodes.push_back(node);
     }
@@ -92,8 +95,9 @@ void add_traits(Fleet& fleet, const std::string& node, const json& report) {
     seen["usable_ports"].insert(std::to_string(usable));
     for (auto& [trait, values] : seen) {
         values.erase("");
-        if (!values.empty())
+        if (!values.empty()) {
             fleet.traits[trait][join({values.begin(), values.end()}, "+")].push_back(node);
+        }
     }
 }
 
@@ -115,18 +119,28 @@ void Fleet::add(const std::string& text, const std::string& label) {
         if (is(report, "verdict", name_of(known))) verdict = known;
     }
     const bool whole = report.contains("findings") && report["findings"].is_array();
-    if (node.empty() || schema != json_schema || !verdict || !whole)
+    if (node.empty() || schema != json_schema || !verdict || !whole) {
         return doubt(*this, node, "damaged");
+    }
     if (verdicts.count(node) == 0) add_traits(*this, node, report);
     add_findings(*this, node, report);
     record(*this, node, *verdict);
 }
 
 void Fleet::expect(const Strings& nodes) {
+    // A short name and a full one can be the same node; two full ones cannot.
     std::unordered_set<std::string> answered;
-    for (const auto& entry : verdicts) answered.insert(lower(short_name(entry.first)));
+    std::unordered_set<std::string> shortened;
+    for (const auto& entry : verdicts) {
+        answered.insert(lower(entry.first));
+        shortened.insert(lower(short_name(entry.first)));
+    }
+    std::unordered_set<std::string> seen;
     for (const std::string& node : nodes) {
-        if (answered.insert(lower(short_name(node))).second) missing.push_back(node);
+        const std::string name = lower(node);
+        const bool found =
+            answered.count(name) + answered.count(short_name(name)) + shortened.count(name) > 0;
+        if (seen.insert(name).second && !found) missing.push_back(node);
     }
 }
 

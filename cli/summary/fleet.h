@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -13,7 +14,6 @@ namespace ibp {
 struct Fleet {
     struct Group {
         std::string example;  // the first node's message
-        std::string remedy;
         Strings nodes;
         bool alike = true;  // every node's message is the example
     };
@@ -25,7 +25,8 @@ struct Fleet {
     Verdict verdict() const;
 
     std::unordered_map<std::string, Verdict> verdicts;
-    std::map<std::pair<Severity, std::string>, Group> findings;
+    // By severity, code and remedy.
+    std::map<std::tuple<Severity, std::string, std::string>, Group> findings;
     // From what is compared, such as "rate_gbps", to its values, to the nodes that have them.
     std::map<std::string, std::map<std::string, Strings>> traits;
     // From what is wrong with a report, such as "cut_short", to the nodes that sent one.

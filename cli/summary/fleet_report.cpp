@@ -1,3 +1,4 @@
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "report/formats.h"
@@ -18,10 +19,12 @@ struct Outlier {
 std::vector<Outlier> outliers_of(const Fleet& fleet) {
     std::vector<Outlier> outliers;
     for (const auto& [trait, values] : fleet.traits) {
-        // In a tie the last, and so mostly the larger, value is the usual one.
-        const auto usual = std::max_element(
-            values.rbegin(), values.rend(),
-            [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+        // In a tie the larger value is the usual one.
+        const auto usual =
+            std::max_element(values.begin(), values.end(), [](const auto& a, const auto& b) {
+                if (a.second.size() != b.second.size()) return a.second.size() < b.second.size();
+                return strverscmp(a.first.c_str(), b.first.c_str()) < 0;
+            });
         for (const auto& [value, nodes] : values) {
             if (value != usual->first) outliers.push_back({trait, value, usual->first, &nodes});
         }
@@ -59,12 +62,16 @@ std::string headline(const Fleet& fleet) {
 std::string findings_text(const Fleet& fleet, bool colour) {
     std::string text;
     for (const auto& [key, group] : fleet.findings) {
-        const auto& [severity, code] = key;
-        text += painted(name_of(severity), severity, colour) + " [" + code + "] " +
-                fold_hosts(group.nodes) + "\n";
+        const auto& [severity, code, remedy] = key;
+        std::string nodes = fold_hosts(group.nodes);
+        // Names that do not end in a number do not fold.
+        if (severity >= Severity::warning && nodes.size() > 400) {
+            nodes = counted(group.nodes.size(), "node") + ", which --format=json lists";
+        }
+        text += painted(name_of(severity), severity, colour) + " [" + code + "] " + nodes + "\n";
         if (severity == Severity::note) continue;
         text += wrapped((group.alike ? "" : "on " + group.nodes[0] + ": ") + group.example, 2, 2);
-        if (!group.remedy.empty()) text += wrapped("fix, by the " + group.remedy, 2, 4);
+        if (!remedy.empty()) text += wrapped("fix, by the " + remedy, 2, 4);
     }
     return text;
 }
@@ -88,14 +95,17 @@ std::string doubts_text(const Fleet& fleet) {
         {"later_schema", "report of a later schema, which needs a newer ib-preflight"},
         {"repeated", "more than one report"}};
     std::string text;
-    for (const auto& [reason, nodes] : fleet.doubts)
+    for (const auto& [reason, nodes] : fleet.doubts) {
         text += titles.at(reason) + ": " + fold_hosts(nodes) + "\n";
-    if (fleet.nameless > 0)
+    }
+    if (fleet.nameless > 0) {
         text +=
             "cut short or damaged, from no known node: " + counted(fleet.nameless, "report") + "\n";
+    }
     if (!fleet.missing.empty()) text += "did not answer: " + fold_hosts(fleet.missing) + "\n";
-    if (fleet.skipped_lines > 0)
+    if (fleet.skipped_lines > 0) {
         text += "skipped " + counted(fleet.skipped_lines, "line") + " that held no report\n";
+    }
     return text;
 }
 
@@ -127,11 +137,12 @@ std::string fleet_as_json(const Fleet& fleet) {
     }
     all["nodes"]["missing"] = fold_hosts(fleet.missing);
     for (const auto& [key, group] : fleet.findings) {
-        all["findings"].push_back({{"severity", name_of(key.first)},
-                                   {"code", key.second},
+        const auto& [severity, code, remedy] = key;
+        all["findings"].push_back({{"severity", name_of(severity)},
+                                   {"code", code},
                                    {"nodes", fold_hosts(group.nodes)},
                                    {"message", group.example},
-                                   {"remedy", group.remedy}});
+                                   {"remedy", remedy}});
     }
     for (const Outlier& outlier : outliers_of(fleet)) {
         all["differences"].push_back({{"in", outlier.trait},

@@ -11,9 +11,6 @@ namespace ibp {
 // pieces that srun cuts a long line into, and passes over all other lines.
 class Splicer {
 public:
-    static constexpr std::size_t most_line_bytes = 1 << 20;
-    static constexpr int most_depth = 64;
-
     // Gets each report, whole or cut short, with the label that it came under.
     using Sink = std::function<void(const std::string& text, const std::string& label)>;
 
@@ -29,6 +26,7 @@ private:
     // Follows brackets and strings, to tell where an object ends without parsing it.
     struct Nesting {
         int depth = 0;
+        int deepest = 0;
         bool in_string = false;
         bool escaped = false;
 
@@ -42,6 +40,8 @@ private:
     };
 
     void take_line(std::string_view line);
+    // Tells how much of it belongs to the report that is under way with this label.
+    std::size_t take_piece(const std::string& label, std::string_view piece);
     void release(const std::string& label);
 
     Sink sink_;

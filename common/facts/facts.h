@@ -36,7 +36,8 @@ struct Hardware {
     std::int64_t pcie_rate = 0;  // Mb/s; 0 if it is not known
 };
 
-// The device node, or the folder above it if that is what bars the way.
+// The device node that could not be opened, or the folder above it if that is what bars the way.
+// For a device that is down, only the path, and only if it exists.
 struct DeviceNode {
     std::string path;
     std::string numbers;  // "231:192"
@@ -106,6 +107,7 @@ struct Host {
     bool lacks_rdma_cm = false;
 };
 
+inline constexpr const char* looking_up_user = "looking up the user";
 // The probe's last action. By then it has sent all that is not about one adapter.
 inline constexpr const char* trying_adapters = "trying the adapters";
 

@@ -27,6 +27,10 @@ std::string module_for(const std::string& pci_class, const Tree& tree, const std
     const std::string id = tree.value(folder + "/device");
     fabric = pci_class != "0x0200";
     if (vendor == "0x15b3") {
+        // A ConnectX-3 that can do both may have been set to "eth", or have sensed "auto (eth)".
+        const std::string types =
+            tree.value(folder + "/mlx4_port1") + tree.value(folder + "/mlx4_port2");
+        if (!types.empty()) fabric = types.find("ib") != std::string::npos;
         // ConnectX-3 and older have ids below 0x1011, or from 0x6340 to 0x676e.
         return id < "0x1011" || starts_with(id, "0x6") ? "mlx4_ib" : "mlx5_ib";
     }

@@ -50,8 +50,9 @@ std::optional<ibv_qp_attr> route_to_self(const Verbs& verbs, ibv_qp* qp, const P
 void connect(const Verbs& verbs, ibv_qp* qp, ibv_qp_attr route, TrialLog& log) {
     const auto move_to = [&](ibv_qp_state state, int attributes) {
         route.qp_state = state;
-        if (const int error = verbs.modify_qp(qp, &route, IBV_QP_STATE | attributes))
+        if (const int error = verbs.modify_qp(qp, &route, IBV_QP_STATE | attributes)) {
             log.fail(error);
+        }
     };
     move_to(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
     move_to(IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
@@ -67,8 +68,9 @@ void await_completion(const Verbs& verbs, ibv_cq* cq, TrialLog& log) {
         ibv_wc completion{};
         const int count = ibv_poll_cq(cq, 1, &completion);
         if (count < 0) log.fail(0, "the completion queue cannot be read");
-        if (count > 0 && completion.status != IBV_WC_SUCCESS)
+        if (count > 0 && completion.status != IBV_WC_SUCCESS) {
             log.fail(0, verbs.wc_status_str(completion.status));
+        }
         if (count > 0) return;
         std::this_thread::sleep_for(Milliseconds(1));
     }

@@ -11,6 +11,7 @@
 #include "facts/host.h"
 #include "facts/sysfs.h"
 #include "os/fd.h"
+#include "os/files.h"
 #include "os/identity.h"
 #include "os/supervisor.h"
 
@@ -56,7 +57,13 @@ void try_adapter(const Context& context, TrialLog& log) {
     const std::vector<Port> ports = read_ports(context.tree, name);
     for (const Port& port : ports) send(port, log.adapter());
     send(read_hardware(context.tree, name), log.adapter());
-    if (!context.tree.live() || !any(ports, std::mem_fn(&Port::active))) return;
+    if (!context.tree.live()) return;
+    if (!any(ports, std::mem_fn(&Port::active))) {
+        const std::string path =
+            uverbs == context.uverbs.end() ? "" : "/dev/infiniband/" + uverbs->second;
+        if (exists(path)) send(DeviceNode{path, "", 0, 0, 0}, log.adapter());
+        return;
+    }
 
     const auto require = [&](bool present, Step step) {
         if (present) return;
@@ -69,8 +76,9 @@ void try_adapter(const Context& context, TrialLog& log) {
     ibv_device* device = context.verbs.find(name);
     require(device != nullptr, Step::provider);
     const ProbeRequest& request = context.request;
-    if (request.depth != Depth::none)
+    if (request.depth != Depth::none) {
         exercise(context.verbs, device, ports, request.depth, request.to_register, log);
+    }
 }
 
 void probe_adapter(const Context& context, std::size_t adapter) {
@@ -110,7 +118,7 @@ void take_on_the_job(const ProbeRequest& request) {
     const rlimit limit{soft, std::max(soft, limit_of(0, RLIMIT_MEMLOCK).rlim_max)};
     if (request.sysroot.empty()) setrlimit(RLIMIT_MEMLOCK, &limit);
     if (request.user.empty()) return;
-    send(Progress{"looking up the user", "", false});
+    send(Progress{looking_up_user, "", false});
     become(request.user, request.group);
 }
 

@@ -54,8 +54,9 @@ Port read_port(const Tree& tree, const std::string& device, int number) {
         port.physical = label(tree.value(folder + "/phys_state"));
         if (port.ethernet()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/0");
         // Soft-RoCE has no GID while its interface is down.
-        if (port.ethernet() && port.netdev.empty())
+        if (port.ethernet() && port.netdev.empty()) {
             port.netdev = tree.value(folder_of(device) + "/parent");
+        }
         return port;
     }
     port.rate = leading_thousandths(tree.value(folder + "/rate"));

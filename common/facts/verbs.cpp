@@ -21,8 +21,9 @@ Verbs load_verbs() {
         return verbs;
     }
     link_map* loaded = nullptr;
-    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
+    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0) {
         verbs.path = loaded->l_name;
+    }
 
     const auto bind = [&](auto& function, const std::string& name) {
         function =

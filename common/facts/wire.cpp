@@ -110,7 +110,7 @@ void decode_line(Survey& survey, const Strings& line) {
         adapter.skipped = listed->skipped;
     }
     if (const auto progress = read<Progress>(line)) {
-        survey.action = progress->action;
+        if (!progress->action.empty()) survey.action = progress->action;
         survey.failure = progress->failure;
         survey.finished = progress->finished;
     }

@@ -26,17 +26,10 @@ Code code_of(const Trial& trial) {
     return trial.step == Step::loopback ? Code::loopback_failed : Code::open_failed;
 }
 
-// As a container's runtime or a scheduler hides the devices that a job was not given.
-bool hidden(const Trial& trial) {
-    if (trial.state != Trial::State::failed) return false;
-    if (trial.step == Step::node) return trial.error == ENOENT || trial.error == EPERM;
-    return trial.step == Step::open && trial.error == EAGAIN;
-}
-
 bool matters(const Adapter& adapter, const Census& census) {
-    if (!hidden(adapter.trial)) return counts(adapter, census);
+    if (!hidden(adapter)) return counts(adapter, census);
     const auto in_reach = [](const PortView& view) {
-        return view.port->active() && !hidden(view.adapter->trial);
+        return view.port->active() && !hidden(*view.adapter);
     };
     return any(census.ports, [&](const PortView& view) {
         return view.adapter == &adapter && view.port->active() && census.is_needed(view, in_reach);
@@ -84,9 +77,10 @@ void explain_denial(const Adapters& group, const std::string& names, Finding& fi
                         std::to_string(node.owner) + " and group " + std::to_string(node.group);
         finding.remedy = by_administrator(
             "open it to all users, and install rdma-core's udev rules so that it stays open");
-        for (const std::string& path : paths)
+        for (const std::string& path : paths) {
             finding.remedy.commands.push_back((folder ? "chmod 755 " : "chmod 666 ") +
                                               shell_word(path));
+        }
     }
 }
 

@@ -1,10 +1,19 @@
 #include "judge/census.h"
 
+#include <cerrno>
+
 namespace ibp {
 
 bool PortView::is(const PortName& wanted) const {
     return lower(adapter->name) == wanted.device &&
            (wanted.number == 0 || wanted.number == port->number);
+}
+
+bool hidden(const Adapter& adapter) {
+    const Trial& trial = adapter.trial;
+    if (trial.state != Trial::State::failed) return false;
+    if (trial.step == Step::node) return trial.error == ENOENT || trial.error == EPERM;
+    return trial.step == Step::open && trial.error == EAGAIN;
 }
 
 Census::Census(const Survey& survey, const Settings& settings)
@@ -33,6 +42,23 @@ Census::Census(const Survey& survey, const Settings& settings)
                                       view.adapter->trial.step == Step::provider);
         has_rdma = has_rdma || (view.counts && !unused_nic);
     }
+}
+
+bool Census::is_needed(const PortView& view,
+                       const std::function<bool(const PortView&)>& good) const {
+    if (!view.counts) return false;
+    auto count = static_cast<std::size_t>(
+        std::count_if(ports.begin(), ports.end(),
+                      [&](const PortView& other) { return other.counts && good(other); }));
+    for (const PortName& wanted : named) {
+        if (any(ports, [&](const PortView& other) { return other.is(wanted) && good(other); })) {
+            continue;
+        }
+        if (view.is(wanted)) return true;
+        ++count;  // it has to be mended anyway, and no spare can stand in for it
+    }
+    // An adapter that was not read may have any number of good ports.
+    return unread == 0 && count < needed;
 }
 
 std::string in_words(Strings names) {

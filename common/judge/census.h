@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct PortView {
     bool is(const PortName& wanted) const;
 };
 
+// As a container's runtime or a scheduler hides the devices that a job was not given.
+bool hidden(const Adapter& adapter);
+
 // A node's ports as the settings see them. It points into the survey.
 struct Census {
     Census(const Survey& survey, const Settings& settings);
@@ -28,21 +32,9 @@ struct Census {
                           [](const PortView& view) { return view.counts && view.usable(); }));
     }
 
-    // Whether the node would be short of ports if only those for which `good` holds were good,
-    // and `view` is one that could make up for it.
-    template <class Good>
-    bool is_needed(const PortView& view, Good good) const {
-        const auto count = std::count_if(ports.begin(), ports.end(), [&](const PortView& other) {
-            return other.counts && good(other);
-        });
-        const auto unmet = [&](const PortName& wanted) {
-            return view.is(wanted) && !any(ports, [&](const PortView& other) {
-                       return other.is(wanted) && good(other);
-                   });
-        };
-        return view.counts &&
-               (static_cast<std::size_t>(count) + unread < needed || any(named, unmet));
-    }
+    // Whether the node is short of ports if only those for which `good` holds are good, and `view`
+    // is one that should make up for it.
+    bool is_needed(const PortView& view, const std::function<bool(const PortView&)>& good) const;
 
     std::vector<PortView> ports;
     std::vector<PortName> named;

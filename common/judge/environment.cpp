@@ -56,16 +56,20 @@ std::string harm_of(const Case& node, const std::string& name, const std::string
     const Selection selection(value);
     const bool has_ports =
         any(node.census.ports, [](const PortView& view) { return view.port->active(); });
-    if (name == "NCCL_IB_DISABLE" && to_number(trim(value)).value_or(0) != 0)
+    if (name == "NCCL_IB_DISABLE" && to_number(trim(value)).value_or(0) != 0) {
         return "turns NCCL's RDMA off";
+    }
     if (name == "NCCL_NET" && lower(value) == "socket") return "makes NCCL use sockets, not RDMA";
-    if (name == "UCX_TLS" && !allows_rdma_transport(Selection(lower(value))))
+    if (name == "UCX_TLS" && !allows_rdma_transport(Selection(lower(value)))) {
         return "leaves UCX no RDMA transport";
-    if (name == "NCCL_IB_HCA" && has_ports && !picks_a_port(node, selection, selection.exact))
+    }
+    if (name == "NCCL_IB_HCA" && has_ports && !picks_a_port(node, selection, selection.exact)) {
         return "leaves NCCL no active RDMA port";
+    }
     if (name == "UCX_NET_DEVICES" && has_ports && !contains(selection.names, "all") &&
-        !picks_a_port(node, selection, true))
+        !picks_a_port(node, selection, true)) {
         return "leaves UCX no active RDMA port";
+    }
     return "";
 }
 

@@ -71,8 +71,9 @@ void judge_pcie(const Case& node, Findings& findings) {
         const bool coded = !view.port->ethernet() && view.port->rate <= 40'000;
         const Hardware& hardware = view.adapter->hardware;
         if (hardware.pcie_rate <= 0 ||
-            hardware.pcie_rate >= view.port->rate * (coded ? 8 : 10) / 10)
+            hardware.pcie_rate >= view.port->rate * (coded ? 8 : 10) / 10) {
             continue;
+        }
         findings.push_back(
             {Code::pcie_limited, view.name(),
              view.name() + " runs at " + thousandths(view.port->rate) +

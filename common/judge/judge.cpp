@@ -51,6 +51,7 @@ Judgement judge(const Facts& facts, const Configuration& configuration, bool str
     }
     if (wanted && (settings.probe != Depth::none || !facts.limits)) {
         judge_adapters(node, findings);
+        judge_supply(node, findings);
         judge_ports(node, findings);
         judge_environment(node, findings);
         judge_host(node, findings);

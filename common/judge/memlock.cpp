@@ -113,9 +113,10 @@ void judge_memlock(const Case& node, Findings& findings) {
         return stopped_by_limit(adapter.trial, node.facts) && counts(adapter, node.census);
     });
     if (limits.memlock >= needed) {
-        if (stopped)
+        if (stopped) {
             findings.push_back(
                 memlock_low(limits, node.settings, "that is too little even for the probe"));
+        }
     } else if (node.facts.exempt) {
         findings.push_back(
             {Code::memlock_exempt, "memlock",

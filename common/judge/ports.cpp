@@ -1,4 +1,4 @@
-// Whether the node has the ports that jobs need.
+// Ports that are down, slow or without an address.
 
 #include <functional>
 #include <tuple>
@@ -10,26 +10,17 @@ namespace {
 
 using Ports = std::vector<PortView>;
 
-// A port that is down is not blamed for what a broken device next to it does.
 bool active(const PortView& view) { return view.port->active(); }
+
+bool awaits_subnet_manager(const Port& port) {
+    return !port.ethernet() && one_of(port.state, {"INIT", "ARMED"});
+}
 
 template <class Predicate>
 Ports ports_where(const Census& census, Predicate predicate) {
     Ports ports;
     std::copy_if(census.ports.begin(), census.ports.end(), std::back_inserter(ports), predicate);
     return ports;
-}
-
-// Where the fabric is at fault but Ethernet is up, the site may simply not use the fabric.
-Finding with_ethernet_hint(const Case& node, Finding finding) {
-    const auto idle = [](const PortView& view) {
-        return !view.counts && view.port->ethernet() && active(view);
-    };
-    if (finding.severity == Severity::failure && any(node.census.ports, idle)) {
-        finding.remedy.text = "if jobs here run over Ethernet, set link_layer=ethernet; if not, " +
-                              finding.remedy.text;
-    }
-    return finding;
 }
 
 Finding explain_inactive(const Ports& group) {
@@ -40,15 +31,19 @@ Finding explain_inactive(const Ports& group) {
                     in_words(names) + (group.size() == 1 ? " is " : " are ") + state +
                         (port.physical.empty() ? "" : " (" + port.physical + ")") + ", not ACTIVE",
                     by_administrator("check the cable and the switch port")};
-    if (port.ethernet()) {
+    if (port.state.empty()) {
+        finding.severity = Severity::unknown;
+        finding.remedy = by_administrator("look for the driver's own message in `dmesg`");
+    } else if (port.ethernet()) {
         finding.remedy = by_administrator(
             "bring the network interface up; if it is up, check the cable and the switch port");
         for (const PortView& view : group) {
-            if (!view.port->netdev.empty())
+            if (!view.port->netdev.empty()) {
                 finding.remedy.commands.push_back("ip link set dev " +
                                                   shell_word(view.port->netdev) + " up");
+            }
         }
-    } else if (one_of(port.state, {"INIT", "ARMED"})) {
+    } else if (awaits_subnet_manager(port)) {
         finding = {Code::no_subnet_manager, finding.subject, finding.message,
                    by_administrator(
                        "start or repair the fabric's subnet manager (opensm, or the switch's own)"),
@@ -60,8 +55,20 @@ Finding explain_inactive(const Ports& group) {
     return finding;
 }
 
+// A spare port is not blamed for a broken device beside it, nor for a subnet manager that is away.
+// But devices that are hidden from the job do not excuse the one that it was given.
+bool is_missed(const PortView& view, const Census& census) {
+    const bool down = !awaits_subnet_manager(*view.port) && !view.port->state.empty();
+    const bool given = !view.adapter->node.path.empty();
+    return census.is_needed(view, [&](const PortView& other) {
+        if (given && hidden(*other.adapter)) return false;
+        return active(other) ||
+               (down && (awaits_subnet_manager(*other.port) || other.port->state.empty()));
+    });
+}
+
 void judge_inactive(const Case& node, Findings& findings) {
-    const auto needed = [&](const PortView& view) { return node.census.is_needed(view, active); };
+    const auto needed = [&](const PortView& view) { return is_missed(view, node.census); };
     const auto fault_of = [&](const PortView& view) {
         return std::make_tuple(needed(view), view.port->state, view.port->physical,
                                view.port->ethernet());
@@ -86,93 +93,6 @@ void judge_rates(const Case& node, Findings& findings) {
                  thousandths(group[0].port->rate) + " Gb/s; min_rate is " + thousandths(least),
              by_administrator(
                  "reseat or replace the cable, and check the speed and width of the switch port")});
-    }
-}
-
-// Tells how many cards could make up for missing ports.
-std::size_t judge_bare_cards(const Case& node, bool short_of_ports, Findings& findings) {
-    std::vector<BareCard> cards;
-    for (const BareCard& card : node.survey.bare_cards) {
-        // A bare Ethernet card is an ordinary NIC, or half of a bond, unless ports are wanting.
-        if (card.fabric || (short_of_ports && node.census.ethernet_counts)) cards.push_back(card);
-    }
-    std::size_t count = 0;
-    const auto fault_of = [](const BareCard& card) {
-        return std::make_tuple(card.fabric, card.module, card.bound_driver);
-    };
-    for (const auto& group : group_by(cards, fault_of)) {
-        Strings addresses;
-        for (const BareCard& card : group) addresses.push_back(card.address);
-        const BareCard& card = group[0];
-        const bool wanted = short_of_ports && card.fabric != node.census.ethernet_counts;
-        count += wanted ? group.size() : 0;
-        findings.push_back(with_ethernet_hint(
-            node,
-            note_unless(
-                wanted,
-                {Code::driver_missing, join(addresses, ","),
-                 "there is an adapter at PCI address " + in_words(addresses) +
-                     ", but no RDMA device for it",
-                 by_administrator("load the driver; if it is loaded, look for its error in `dmesg`",
-                                  {"modprobe " + shell_word(card.module)}),
-                 card.bound_driver.empty()
-                     ? "no driver is bound to it"
-                     : card.bound_driver + " is bound to it, but " + card.module + " is not"})));
-    }
-    return count;
-}
-
-Finding no_adapter(const Case& node) {
-    const bool none = node.census.ports.empty();
-    const std::string kind = node.census.ethernet_counts ? "Ethernet" : "InfiniBand";
-    if (!none) {
-        return {Code::no_adapter, "node",
-                "this node has no " + kind + " port, which is what link_layer asks for",
-                by_administrator("correct link_layer for this node, or fit an adapter")};
-    }
-    const bool passed_over = !node.survey.adapters.empty();
-    return {Code::no_adapter, "node",
-            passed_over ? "this node has no RDMA adapter, other than devices that are ignored"
-                        : "this node has no RDMA adapter: /sys/class/infiniband is empty",
-            by_administrator("check `lspci` for the adapter; if the node is meant to have none, "
-                             "set min_ports=0 for it")};
-}
-
-void judge_supply(const Case& node, Findings& findings) {
-    const Census& census = node.census;
-    Strings absent;
-    for (const PortName& wanted : census.named) {
-        const auto unread = [&](const Adapter& adapter) {
-            return lower(adapter.name) == wanted.device && adapter.ports.empty() &&
-                   !adapter.skipped && adapter.trial.state != Trial::State::passed;
-        };
-        if (!any(census.ports, [&](const PortView& view) { return view.is(wanted); }) &&
-            !any(node.survey.adapters, unread)) {
-            absent.push_back(wanted.text());
-        }
-    }
-    const Ports present = ports_where(census, [](const PortView& view) { return view.counts; });
-    const auto up = static_cast<std::size_t>(std::count_if(present.begin(), present.end(), active));
-    const std::size_t bare =
-        judge_bare_cards(node, up + census.unread < census.needed || !absent.empty(), findings);
-
-    // What is left is a shortfall that would remain if every other finding were mended.
-    const std::size_t supply = present.size() + census.unread + bare;
-    if (supply == 0 && (census.needed > 0 || !absent.empty())) {
-        findings.push_back(no_adapter(node));
-    } else if (absent.size() > bare) {
-        findings.push_back(
-            {Code::too_few_ports, join(absent, ","),
-             "this node has no " + in_words(absent) + ", which the setting ports names",
-             by_administrator("compare the setting with `ib-preflight config --suggest`, and check "
-                              "`lspci` for a lost adapter")});
-    } else if (supply < census.needed) {
-        findings.push_back(
-            {Code::too_few_ports, "node",
-             "this node has " + counted(supply, "port") + " for jobs; min_ports is " +
-                 std::to_string(census.needed),
-             by_administrator(
-                 "check `lspci` for a lost adapter, or correct min_ports for this node")});
     }
 }
 
@@ -206,8 +126,6 @@ void judge_addresses(const Case& node, Findings& findings) {
 }  // namespace
 
 void judge_ports(const Case& node, Findings& findings) {
-    // A probe that died before it had listed everything proves nothing absent.
-    if (node.survey.finished || node.survey.action == trying_adapters) judge_supply(node, findings);
     judge_inactive(node, findings);
     judge_rates(node, findings);
     judge_addresses(node, findings);

@@ -22,9 +22,12 @@ void judge_raise(const Limits& limits, Findings& findings);
 void judge_memlock(const Case& node, Findings& findings);
 void judge_adapters(const Case& node, Findings& findings);
 void judge_unfinished(const Case& node, Findings& findings);
+void judge_supply(const Case& node, Findings& findings);
 void judge_ports(const Case& node, Findings& findings);
 void judge_host(const Case& node, Findings& findings);
 void judge_environment(const Case& node, Findings& findings);
+
+Finding with_ethernet_hint(const Case& node, Finding finding);
 
 // For an adapter with no known port too, since it might have one that counts.
 bool counts(const Adapter& adapter, const Census& census);

@@ -33,8 +33,9 @@ void judge_unfinished(const Case& node, Findings& findings) {
     for (const Adapter& adapter : node.survey.adapters) {
         const Trial& trial = adapter.trial;
         if (adapter.skipped || trial.state == Trial::State::passed ||
-            trial.state == Trial::State::failed)
+            trial.state == Trial::State::failed) {
             continue;
+        }
         if (trial.step == Step::queued && trial.state == Trial::State::running) {
             unreached = true;
         } else {
@@ -60,6 +61,11 @@ void judge_unfinished(const Case& node, Findings& findings) {
         !node.survey.adapters.empty() && node.survey.action == trying_adapters;
     if (unreached || (!node.survey.finished && !all_answered)) {
         findings.push_back(unfinished(node, "probe", node.survey.action, ""));
+        if (node.survey.action == looking_up_user) {
+            findings.back().remedy = by_administrator(
+                "see that `id` knows the user on this node; for `health` it is the setting "
+                "health_user");
+        }
     }
 }
 

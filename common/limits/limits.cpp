@@ -5,10 +5,13 @@
 namespace ibp {
 namespace {
 
-// The kernel refuses more open files than this, even to root.
-Limit most_open_files() {
+// The kernel refuses more than fs.nr_open, even to root. That can be a billion, and programs that
+// size a table by their limit, as Torque's pbs_demux does, would then fill the node's memory.
+Limit open_files_for(Limit wanted) {
+    constexpr Limit plenty{1 << 20};
     const FileText file = read_file("/proc/sys/fs/nr_open", 64);
-    return parse_count(trim(file.text)).value_or(Limit{1 << 20});
+    return std::min(wanted == Limit::unlimited ? plenty : wanted,
+                    parse_count(trim(file.text)).value_or(plenty));
 }
 
 }  // namespace
@@ -16,7 +19,7 @@ Limit most_open_files() {
 Targets targets_of(const Settings& settings, bool raising) {
     Targets targets{{RLIMIT_MEMLOCK, "MEMLOCK", raising ? settings.memlock : Limit{0}}};
     if (raising && settings.nofile) {
-        targets.push_back({RLIMIT_NOFILE, "NOFILE", std::min(*settings.nofile, most_open_files())});
+        targets.push_back({RLIMIT_NOFILE, "NOFILE", open_files_for(*settings.nofile)});
     }
     if (raising && settings.stack) targets.push_back({RLIMIT_STACK, "STACK", *settings.stack});
     return targets;
@@ -28,23 +31,22 @@ rlimit limit_of(pid_t pid, Resource resource) {
     return limit;
 }
 
-bool raise_limit(pid_t pid, const Target& target, Limits& limits, std::optional<Limit> would_have) {
+std::optional<Limit> raise_limit(pid_t pid, const Target& target, Limits& limits,
+                                 std::optional<Limit> would_have) {
     rlimit now{};
-    if (prlimit(pid, target.resource, nullptr, &now) != 0) return false;
+    if (prlimit(pid, target.resource, nullptr, &now) != 0) return std::nullopt;
     const Limit before = would_have.value_or(Limit{now.rlim_cur});
     Limit after = before;
-    const auto try_soft_limit = [&](rlim_t soft) {
-        const rlimit wanted{soft, std::max(soft, now.rlim_max)};
-        if (Limit{soft} <= before || prlimit(pid, target.resource, &wanted, nullptr) != 0) {
-            return false;
+    const auto reach = [&](rlim_t soft) {
+        if (soft > now.rlim_cur) {
+            const rlimit wanted{soft, std::max(soft, now.rlim_max)};
+            if (prlimit(pid, target.resource, &wanted, nullptr) != 0) return false;
+            now = wanted;
         }
-        now = wanted;
-        after = Limit{soft};
+        after = std::max(after, Limit{soft});
         return true;
     };
-    if (!try_soft_limit(value_of(target.limit)) && Limit{now.rlim_max} < target.limit) {
-        try_soft_limit(now.rlim_max);
-    }
+    if (!reach(value_of(target.limit))) reach(std::min(value_of(target.limit), now.rlim_max));
 
     if (target.resource == RLIMIT_MEMLOCK) {
         limits.before = before;
@@ -56,7 +58,7 @@ bool raise_limit(pid_t pid, const Target& target, Limits& limits, std::optional<
         const std::string key = lower(target.name);
         limits.also_raised.push_back(key + "=" + show(after) + " " + key + "_was=" + show(before));
     }
-    return after > before;
+    return after > before ? std::optional(after) : std::nullopt;
 }
 
 Limits raise_limits(pid_t pid, const Targets& targets) {

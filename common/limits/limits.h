@@ -46,10 +46,10 @@ Targets targets_of(const Settings& settings, bool raising);
 rlimit limit_of(pid_t pid, Resource resource);
 
 // Raises one limit of process `pid` (0: this one) as far towards the target as the caller may,
-// and enters that in `limits`. `would_have` is the soft limit that the job gets if this does
-// nothing; by default, the present one. Tells whether the job now gets more than that.
-bool raise_limit(pid_t pid, const Target& target, Limits& limits,
-                 std::optional<Limit> would_have = std::nullopt);
+// lowers none, and enters that in `limits`. `would_have` is the soft limit that the job gets if
+// this does nothing; by default, the present one. Tells what the job is to get, if that is more.
+std::optional<Limit> raise_limit(pid_t pid, const Target& target, Limits& limits,
+                                 std::optional<Limit> would_have = std::nullopt);
 
 Limits raise_limits(pid_t pid, const Targets& targets);
 

@@ -15,18 +15,11 @@
 
 namespace ibp {
 
-int open_to_read(const std::string& path) {
-    return open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
 FileText read_file(const std::string& path, std::size_t most) {
-    const Fd file(open_to_read(path));
-    return file ? read_file(file.get(), most) : FileText{"", errno};
-}
-
-FileText read_file(int fd, std::size_t most) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    const int fd = file.get();
     struct stat status {};
-    if (fstat(fd, &status) != 0) return {"", errno};
+    if (!file || fstat(fd, &status) != 0) return {"", errno};
     if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
     FileText result;
     std::array<char, 4096> buffer{};
@@ -80,16 +73,25 @@ bool write_all(int fd, std::string_view text) {
 std::string error_text(int error) { return printable(std::strerror(error)); }
 
 std::string untrusted_part(const std::string& path) {
-    std::string part;
-    for (const std::string& name : split(path, '/')) {
-        if (name.empty()) continue;
-        part += "/" + name;
-        struct stat status {};
-        if (lstat(part.c_str(), &status) != 0 || status.st_uid != 0) return part;
-        // In a sticky folder others cannot replace what root owns.
-        const bool sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
-        const bool writable = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
-        if (writable && !sticky && !S_ISLNK(status.st_mode)) return part;
+    Strings paths{path};
+    for (std::size_t next = 0; next < paths.size(); ++next) {
+        std::string part;
+        for (const std::string& name : split(paths[next], '/')) {
+            if (name.empty()) continue;
+            const std::string folder = std::exchange(part, part + "/" + name) + "/";
+            struct stat status {};
+            if (lstat(part.c_str(), &status) != 0 || status.st_uid != 0) return part;
+            if (S_ISLNK(status.st_mode)) {
+                const std::string target = read_link(part);
+                const std::string full = starts_with(target, "/") ? target : folder + target;
+                if (!contains(paths, full)) paths.push_back(full);
+                if (paths.size() > 40) return part;
+                continue;
+            }
+            // In a sticky folder others cannot replace what root owns.
+            const bool sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
+            if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && !sticky) return part;
+        }
     }
     return "";
 }

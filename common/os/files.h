@@ -14,8 +14,6 @@ struct FileText {
 
 // Never waits for a FIFO or a terminal.
 FileText read_file(const std::string& path, std::size_t most);
-FileText read_file(int fd, std::size_t most);
-int open_to_read(const std::string& path);
 
 // Sorted as people count (mlx5_2 before mlx5_10); empty if it cannot be read. Stops after `most`.
 Strings list_folder(const std::string& path, std::size_t most = 65536);
@@ -27,7 +25,7 @@ bool exists(const std::string& path);
 bool write_all(int fd, std::string_view text);
 std::string error_text(int error);
 
-// The first part of an absolute path that someone other than root could change, if any.
+// A part of an absolute path, or of where its links lead, that others than root could change.
 std::string untrusted_part(const std::string& path);
 
 }  // namespace ibp

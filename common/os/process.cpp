@@ -29,8 +29,9 @@ std::optional<Process> find_process(pid_t pid) {
     Process process{pid, 0, "", false};
     for (const std::string& line : split(status.text, '\n')) {
         if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));
-        if (starts_with(line, "PPid:\t"))
+        if (starts_with(line, "PPid:\t")) {
             process.parent = to_number<pid_t>(line.substr(6)).value_or(0);
+        }
         if (line == "Uid:\t0\t0\t0\t0") process.root = true;
     }
     return process;

@@ -60,8 +60,9 @@ std::string as_json(const Report& report, const std::string& node) {
               {"adapters", nullptr},
               {"library", nullptr},
               {"memlock", nullptr}};
-    for (const Finding& finding : report.findings())
+    for (const Finding& finding : report.findings()) {
         rest["findings"].push_back(finding_object(finding));
+    }
     if (facts.limits) {
         rest["memlock"] = {{"soft", bytes_or_unlimited(facts.limits->memlock)},
                            {"hard", bytes_or_unlimited(facts.limits->hard)},

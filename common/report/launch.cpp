@@ -15,8 +15,9 @@ Strings lines_of(const Finding& finding, const std::string& label, bool with_com
     if (!finding.cause.empty()) lines.push_back("  cause: " + finding.cause);
     lines.push_back("  fix (" + finding.remedy.who + "): " + finding.remedy.text);
     if (with_commands && finding.remedy.commands.size() <= most_commands) {
-        for (const std::string& command : finding.remedy.commands)
+        for (const std::string& command : finding.remedy.commands) {
             lines.push_back("    " + command);
+        }
     }
     return lines;
 }
@@ -25,8 +26,9 @@ std::string way_on(const Report& report, const Audience& audience) {
     Strings ways;
     if (!audience.avoid_node.empty()) ways.push_back(audience.avoid_node);
     for (const Mode mode : {Mode::fix, Mode::off, Mode::observe}) {
-        if (!contains(report.plan.settings().user_modes, mode) || report.would_refuse(mode))
+        if (!contains(report.plan.settings().user_modes, mode) || report.would_refuse(mode)) {
             continue;
+        }
         ways.push_back(audience.mode_option + name_of(mode));
         break;
     }
@@ -90,8 +92,9 @@ std::string job_message(const Report& report, const Audience& audience) {
 std::string codes_of(const Findings& findings, Severity least) {
     Strings codes;
     for (const Finding& finding : findings) {
-        if (finding.severity <= least && !contains(codes, name_of(finding.code)))
+        if (finding.severity <= least && !contains(codes, name_of(finding.code))) {
             codes.push_back(name_of(finding.code));
+        }
     }
     return join(codes, ",");
 }
@@ -99,8 +102,9 @@ std::string codes_of(const Findings& findings, Severity least) {
 std::string syslog_line(const Report& report, const JobName& name, bool refused) {
     const Limits limits = report.facts.limits.value_or(Limits());
     Strings codes = items(codes_of(report.findings(), Severity::warning), ',');
-    if (!report.plan.complaint.empty() && !contains(codes, "config-invalid"))
+    if (!report.plan.complaint.empty() && !contains(codes, "config-invalid")) {
         codes.emplace_back("config-invalid");
+    }
     if (codes.empty() && !refused && !limits.raised() && limits.also_raised.empty()) return "";
     if (has(report.findings(), Code::memlock_raised)) codes.emplace_back("memlock-raised");
 
@@ -113,19 +117,22 @@ std::string syslog_line(const Report& report, const JobName& name, bool refused)
                    "findings=" + (codes.empty() ? "-" : join(codes, ","))};
     if (report.facts.limits) fields.push_back(field("memlock", canonical_size(limits.memlock)));
     if (limits.raised()) fields.push_back(field("memlock_was", canonical_size(limits.before)));
-    if (limits.raised() || has(report.findings(), Code::memlock_low))
+    if (limits.raised() || has(report.findings(), Code::memlock_low)) {
         fields.push_back(field("origin", origin_word(limits.origin)));
+    }
     fields.insert(fields.end(), limits.also_raised.begin(), limits.also_raised.end());
     const std::vector<Problem>& problems = report.plan.configuration.problems;
-    if (has(report.findings(), Code::config_invalid))
+    if (has(report.findings(), Code::config_invalid)) {
         fields.push_back("config=" + only(problems.at(0).where.substr(0, 256), "._-/:"));
+    }
     return join(fields, " ");
 }
 
 void log_launch(const Report& report, const JobName& name, bool refused) {
     const std::string line = syslog_line(report, name, refused);
-    if (!line.empty())
+    if (!line.empty()) {
         send_to_syslog(line, refused || !codes_of(report.findings(), Severity::warning).empty());
+    }
 }
 
 }  // namespace ibp

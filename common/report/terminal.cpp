@@ -48,8 +48,9 @@ std::string table(const std::vector<Strings>& rows) {
     std::string result;
     for (const Strings& row : rows) {
         std::string line;
-        for (std::size_t i = 0; i < row.size(); ++i)
+        for (std::size_t i = 0; i < row.size(); ++i) {
             line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+        }
         result += std::string(trim(line)) + "\n";
     }
     return result;

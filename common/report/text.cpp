@@ -8,12 +8,14 @@ namespace {
 std::string headline(const Report& report, const std::string& node, bool colour) {
     const std::string from = printable(node) + ": ";
     const Verdict verdict = verdict_of(report.findings());
-    if (verdict == Verdict::fail)
+    if (verdict == Verdict::fail) {
         return from + painted("FAIL", Severity::failure, colour) +
                ", RDMA jobs cannot rely on this node\n";
-    if (verdict == Verdict::unknown)
+    }
+    if (verdict == Verdict::unknown) {
         return from + painted("UNKNOWN", Severity::unknown, colour) +
                ", the check could not tell\n";
+    }
 
     std::string what = "only the limit was judged";
     if (report.facts.survey &&
@@ -27,15 +29,18 @@ std::string headline(const Report& report, const std::string& node, bool colour)
 }
 
 std::string limits_and_library(const Facts& facts) {
-    if (!facts.limits)
+    if (!facts.limits) {
         return "A captured tree: limits, device nodes and libraries were not checked.\n";
+    }
     const Limits& limits = *facts.limits;
     std::string memlock = describe_size(limits.memlock);
-    if (limits.hard != limits.memlock)
+    if (limits.hard != limits.memlock) {
         memlock += " (hard limit: " + describe_size(limits.hard) + ")";
+    }
     std::vector<Strings> rows{{"Locked memory", memlock}};
-    if (facts.survey && !facts.survey->host.library.empty())
+    if (facts.survey && !facts.survey->host.library.empty()) {
         rows.push_back({"libibverbs", facts.survey->host.library});
+    }
     return table(rows);
 }
 
@@ -61,8 +66,9 @@ std::string port_table(const Survey& survey, const Settings& settings) {
         }
     }
     std::string text = rows.size() > 1 ? table(rows) : "";
-    if (!uncounted.empty())
+    if (!uncounted.empty()) {
         text += wrapped("Not counted (see link_layer): " + in_words(uncounted), 0, 2);
+    }
     if (!skipped.empty()) text += wrapped("Ignored: " + in_words(skipped), 0, 2);
     return text.empty() ? "" : "\n" + text;
 }

@@ -79,8 +79,9 @@ std::optional<HostList> HostList::parse(std::string_view text) {
 }
 
 bool HostList::Part::matches(std::string_view text) const {
-    if (ranges.empty())
+    if (ranges.empty()) {
         return literal == "*" || (literal.size() == text.size() && lower(literal) == lower(text));
+    }
     const auto number = host_number(text);
     return number && any(ranges, [&](const Range& range) {
                return *number >= range.first && *number <= range.last &&

@@ -1,11 +1,8 @@
 #include "settings/load.h"
 
-#include <sys/stat.h>
-
 #include <cerrno>
 #include <numeric>
 
-#include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "settings/hostlist.h"
@@ -17,8 +14,9 @@ namespace {
 constexpr std::size_t most_problems = 20;
 
 void add_problem(Configuration& configuration, const std::string& where, const std::string& what) {
-    if (configuration.problems.size() < most_problems)
+    if (configuration.problems.size() < most_problems) {
         configuration.problems.push_back({where, what});
+    }
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -97,25 +95,18 @@ bool meant_for(const std::string& host, std::vector<Word>& words, Configuration&
     return list && (list->matches(host) || list->matches(short_name(host)));
 }
 
-// Why root must not obey the open file, if it must not.
-std::string distrust(const std::string& path, int fd) {
+// Why root must not obey the file, if it must not.
+std::string distrust(const std::string& path) {
+    if (!starts_with(path, "/")) return "not obeyed, since its path is not absolute";
     // The folders count too: who can swap the file for a link can have root quote any file.
-    std::string part = path[0] == '/' ? untrusted_part(path) : "";
-    const std::string real = real_path(path);
-    if (part.empty() && real != path) part = untrusted_part(real);
-    struct stat opened {};
-    struct stat named {};
-    const bool same = fstat(fd, &opened) == 0 && stat(real.c_str(), &named) == 0 &&
-                      opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-    if (part.empty() && !same) return "not obeyed, since it was replaced while it was read";
+    const std::string part = untrusted_part(path);
     return part.empty() ? "" : "not obeyed, since others than root can write " + printable(part);
 }
 
 void apply_file(Configuration& configuration, const std::string& path, bool optional,
                 const SettingsSources& sources) {
-    const Fd fd(open_to_read(path));
-    if (!fd && errno == ENOENT && optional) return;
-    const FileText file = fd ? read_file(fd.get(), most_file_bytes) : FileText{"", errno};
+    const FileText file = read_file(path, most_file_bytes);
+    if (file.error == ENOENT && optional) return;
     std::string what;
     if (file.error == EFBIG) {
         what = "not read, since it is larger than 1 MiB";
@@ -124,7 +115,7 @@ void apply_file(Configuration& configuration, const std::string& path, bool opti
     } else if (file.error != 0) {
         what = "cannot be read: " + error_text(file.error);
     } else if (sources.only_roots_file) {
-        what = distrust(path, fd.get());
+        what = distrust(path);
     }
     if (what.empty()) {
         apply_file_text(configuration, file.text, printable(path), sources.host);

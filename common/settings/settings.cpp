@@ -76,6 +76,24 @@ std::optional<std::string> parse_name(const std::string& text) {
     return text;
 }
 
+// What looks like a host range or a port would be a valid glob, of other devices or of none.
+std::optional<std::string> parse_glob(const std::string& text) {
+    const Strings pieces = split(text, '[');
+    for (const std::string& piece : pieces) {
+        const std::size_t end = piece.find(']');
+        if ((end == std::string::npos) != (&piece == pieces.data())) return std::nullopt;
+        const Strings ends = split(piece.substr(0, end), '-');
+        const auto long_number = [](const std::string& part) {
+            return part.size() > 1 && to_number(part);
+        };
+        if (end != std::string::npos && ends.size() == 2 && any(ends, long_number)) {
+            return std::nullopt;
+        }
+    }
+    const bool pci_address = text.find_first_of("0123456789*") == 0;
+    return contains(text, ':') && !pci_address ? std::nullopt : parse_name(text);
+}
+
 std::optional<PortName> parse_port(const std::string& text) {
     const Strings parts = split(text, ':');
     const int number = parts.size() == 2 ? parse_small_number(parts[1]).value_or(0) : 0;
@@ -163,8 +181,8 @@ const std::vector<Setting>& setting_table() {
          [](S& s, Text v) { return assign_optional(s.min_rate, v, parse_rate); },
          [](const S& s) { return show_optional(s.min_rate, thousandths); }},
         {"ignore_devices", "devices never to read or open",
-         "a list of globs such as mlx5_[23],irdma*",
-         [](S& s, Text v) { return assign_list(s.ignore_devices, v, parse_name); },
+         "shell globs of whole devices, such as mlx5_[4-9],mlx5_10,irdma*",
+         [](S& s, Text v) { return assign_list(s.ignore_devices, v, parse_glob); },
          [](const S& s) { return show_list(s.ignore_devices, printable); }},
         {"ignore", "finding codes to drop", "a list of finding codes such as shm-low,mtt-low",
          [](S& s, Text v) { return assign_list(s.ignore, v, parse_code); },

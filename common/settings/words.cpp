@@ -38,7 +38,7 @@ std::vector<Token> tokens_of(std::string_view line) {
 bool continues(const std::string& value, const std::string& next) {
     if (value.empty() || next.empty() || contains(next, '=')) return false;
     return value.back() == ',' || next.front() == ',' ||
-           (value.find_first_not_of("0123456789.") == std::string::npos &&
+           (value.size() < 32 && value.find_first_not_of("0123456789.") == std::string::npos &&
             !contains(decimal_digits, next.front()));
 }
 

@@ -22,8 +22,9 @@ void require(bool holds, const char* what) {
 }
 
 void require_text(const std::string& text) {
-    for (const std::string& line : split(text, '\n'))
+    for (const std::string& line : split(text, '\n')) {
         require(printable(line) == line, "output is not printable");
+    }
 }
 
 void sizes(const std::string& bytes) {
@@ -39,8 +40,9 @@ std::string settings_in(const std::string& text, bool must_be_valid) {
     for (const Problem& problem : configuration.problems) require_text(problem.what);
     require(!must_be_valid || configuration.problems.empty(), "the canonical form is refused");
     std::string canonical;
-    for (const Setting& setting : setting_table())
+    for (const Setting& setting : setting_table()) {
         canonical += std::string(setting.key) + "=" + setting.show(configuration.settings) + "\n";
+    }
     return canonical;
 }
 
@@ -60,8 +62,9 @@ void host_lists(const std::string& bytes) {
         list->matches("n1");
         return;
     }
-    for (const std::string& host : *hosts)
+    for (const std::string& host : *hosts) {
         require(list->matches(host), "a name in the list does not match it");
+    }
     require(list->matches("n1") ==
                 any(*hosts, [](const std::string& host) { return lower(host) == "n1"; }),
             "a name outside the list matches it");
@@ -72,9 +75,10 @@ void host_lists(const std::string& bytes) {
 
 void dat_conf(const std::string& bytes) {
     const std::vector<DatEntry> entries = parse_dat_conf(bytes);
-    for (const DatEntry& entry : entries)
+    for (const DatEntry& entry : entries) {
         require(!entry.name.empty() && !entry.library.empty() && !entry.device.empty(),
                 "a field is empty");
+    }
     require(parse_dat_conf(bytes + "\na b c d e f \"g 1\" \"\"").size() == entries.size() + 1,
             "one line spoils the next");
 }
@@ -107,8 +111,9 @@ std::string summed_up(const std::string& bytes, std::size_t piece) {
     Splicer splicer(
         [&](const std::string& text, const std::string& label) { fleet.add(text, label); });
     try {
-        for (std::size_t at = 0; at < bytes.size(); at += piece)
+        for (std::size_t at = 0; at < bytes.size(); at += piece) {
             splicer.feed(std::string_view(bytes).substr(at, piece));
+        }
         splicer.end_of_file();
     } catch (const std::length_error&) {
         return "";

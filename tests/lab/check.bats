@@ -159,7 +159,7 @@ second_adapter() {
 @test "cgroup-limit, on handles and on objects" {
     undo rmdir /sys/fs/cgroup/lab
     mkdir /sys/fs/cgroup/lab
-    check_in_cgroup() ( echo $BASHPID >/sys/fs/cgroup/lab/cgroup.procs && check )
+    check_in_cgroup() ( echo $BASHPID >/sys/fs/cgroup/lab/cgroup.procs && check --probe=quick )
     local limit
     for limit in 'hca_handle=0 hca_object=max' 'hca_handle=max hca_object=2'; do
         echo "rxe0 $limit" >/sys/fs/cgroup/lab/rdma.max

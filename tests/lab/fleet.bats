@@ -21,7 +21,7 @@ set_up_nhc() {
     undo detached scontrol update NodeName=n2 State=RESUME
 }
 
-nhc_on_n2() { detached on n2 prlimit --memlock=65536 nhc -t 90 "$@"; }
+nhc_on_n2() { detached on n2 prlimit --memlock=65536 nhc -t 90 NHC_CHECK_FORKED="${FORKED:-0}"; }
 
 state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
 
@@ -43,6 +43,8 @@ state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
     run -3 on n1 ib-preflight health
     has "$output" health_user
     run -0 on n1 ib-preflight health --health-user=bob
+    run -3 on n1 ib-preflight health --health-user=bbo
+    has "$output" 'there is no user bbo' health_user
 }
 
 @test "NHC drains a broken node with the finding as the reason, and resumes it after the repair" {
@@ -59,11 +61,11 @@ state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
     set_up_nhc
     fault hang create_cq 1
     nhc_on_n2
-    run nhc_on_n2 NHC_CHECK_FORKED=1
+    FORKED=1 run -3 nhc_on_n2
     nodes_are_idle
     scontrol update NodeName=n2 State=DRAIN Reason='NHC: earlier'
     nhc_on_n2
-    run nhc_on_n2 NHC_CHECK_FORKED=1
+    FORKED=1 run -3 nhc_on_n2
     equal "$(state_of_n2)" 'drain NHC: earlier'
     equal "$(count "$(</var/log/nhc.log)" 'no verdict .*probe-timeout')" 4
 }

@@ -4,6 +4,7 @@
 load guest/testing
 
 PROLOGUE=/usr/libexec/ib-preflight/prologue
+WORK=/home/alice/work
 STRICT=nodes=n1+n2,other=ib-preflight=strict,neednodes=n1+n2
 RAISED='exit=0 shell=unlimited daemon=unlimited'
 REFUSED='exit=1 shell=unlimited daemon=unlimited'
@@ -16,16 +17,16 @@ setup_file() {
 
 setup() {
     start_clean
-    export PBS_O_WORKDIR=/home/alice/work
-    rm -rf $PBS_O_WORKDIR
-    install -d -o alice -g alice $PBS_O_WORKDIR
+    export PBS_O_WORKDIR=$WORK
+    rm -rf $WORK
+    install -d -o alice -g alice $WORK
 }
 
 # mom first|sister [RESOURCES [JOB NAME]]: the first node is n1 and the sister n2.
 mom() {
     local node=n2
     [[ $1 == sister ]] || node=n1
-    run -0 --separate-stderr on $node timeout 90 prlimit --memlock=65536 "${WRAP[@]}" "${MOM:-/opt/mom/pbs_mom}" \
+    run -0 --separate-stderr on "$node" timeout 90 prlimit --memlock=65536 "${WRAP[@]}" "${MOM:-/opt/mom/pbs_mom}" \
         /opt/lab/guest/stand-in-mom "$1" "${SCRIPT:-$PROLOGUE}" 7.lab alice alice "${3-job}" "${2-nodes=1}" batch '' /dev/null
 }
 
@@ -35,7 +36,7 @@ mom() {
     mom sister
     equal "$output$stderr" 'exit=0 daemon=unlimited'
     has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
-    equal "$(ls $PBS_O_WORKDIR)" ''
+    equal "$(ls $WORK)" ''
 }
 
 @test "it finds pbs_mom through wrappers, under the name qnoded, and after an upgrade" {
@@ -88,13 +89,13 @@ mom() {
 @test "fix warns and runs; strict refuses, and leaves the user the reason" {
     close_device n1
     mom first
-    equal "$output$(ls $PBS_O_WORKDIR)" "$RAISED"
+    equal "$output$(ls $WORK)" "$RAISED"
     has "$stderr" 'warning' '[device-denied]'
     mom first $STRICT
     equal "$output" "$REFUSED"
     has "$stderr" 'n1: job refused' '-l other=ib-preflight=fix'
-    equal "$(<$PBS_O_WORKDIR/job.ib-preflight.7.lab.n1)" "$stderr"
-    equal "$(stat -c %U $PBS_O_WORKDIR/*)" alice
+    equal "$(<$WORK/job.ib-preflight.7.lab.n1)" "$stderr"
+    equal "$(stat -c %U $WORK/*)" alice
 }
 
 @test "a pbs_mom that cannot be raised refuses the job in fix" {
@@ -112,16 +113,16 @@ mom() {
         equal "$output" 'exit=0 daemon=unlimited'
         mom first $STRICT
         equal "$output" "$REFUSED"
-        equal "$(find $PBS_O_WORKDIR -type f | wc -l)" $round
+        equal "$(find $WORK -type f | wc -l)" $round
         mom first $STRICT
         equal "$output" "$RAISED"
     done
 }
 
 @test "another user's file, and another job's, refuse nothing" {
-    chmod 1777 $PBS_O_WORKDIR
-    as bob touch $PBS_O_WORKDIR/job.ib-preflight.7.lab.n2
-    as alice touch $PBS_O_WORKDIR/job.ib-preflight.{17,70}.lab.n2
+    chmod 1777 $WORK
+    as bob touch $WORK/job.ib-preflight.7.lab.n2
+    as alice touch $WORK/job.ib-preflight.{17,70}.lab.n2
     mom first $STRICT
     equal "$output" "$RAISED"
 }
@@ -142,12 +143,12 @@ mom() {
     fault crash create_cq 1
     mom first $STRICT crash
     equal "$output" "$REFUSED"
-    has "$(cat $PBS_O_WORKDIR/crash.*)" '[probe-crashed]'
+    has "$(cat $WORK/crash.*)" '[probe-crashed]'
     freeze_filesystem
     fault freeze create_cq 1
     mom sister $STRICT hang
     equal "$output" 'exit=0 daemon=unlimited'
-    has "$(cat $PBS_O_WORKDIR/hang.*)" '[probe-timeout]'
+    has "$(cat $WORK/hang.*)" '[probe-timeout]'
 }
 
 @test "a working folder that hangs holds up nothing" {
@@ -164,10 +165,10 @@ mom() {
     long=$(head -c 100000 /dev/zero | tr '\0' x)
     for text in ../../../etc/evil $'a\nb,c \e[2J$(reboot)\xff' "$long" ''; do
         : >/var/log/syslog
-        rm -f $PBS_O_WORKDIR/{*,..?*,.[!.]*}
+        rm -f $WORK/{*,..?*,.[!.]*}
         mom first "other=ib-preflight=strict,x=$text" "$text"
         equal "$output" "$REFUSED"
-        equal "$(find $PBS_O_WORKDIR -mindepth 1 -user alice -type f -printf '%f\n' | grep -cE '^[A-Za-z0-9._-]{0,64}\.ib-preflight\.7\.lab\.n1$')" 1
+        equal "$(find $WORK -mindepth 1 -user alice -type f -printf '%f\n' | grep -cE '^[A-Za-z0-9._-]{0,64}\.ib-preflight\.7\.lab\.n1$')" 1
         equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
 
         : >/var/log/syslog
@@ -179,9 +180,9 @@ mom() {
 
 @test "a folder that is missing, read-only or another user's gets nothing, and the job is refused" {
     close_device n1
-    chmod 555 $PBS_O_WORKDIR
+    chmod 555 $WORK
     local folder
-    for folder in /nowhere '' $PBS_O_WORKDIR /home/bob /etc; do
+    for folder in /nowhere '' $WORK /home/bob /etc; do
         PBS_O_WORKDIR=$folder mom first $STRICT
         equal "$output" "$REFUSED"
     done
@@ -191,7 +192,7 @@ mom() {
 
 @test "a link, a FIFO or a file under the file's name is left as it is" {
     close_device n1
-    local name=$PBS_O_WORKDIR/job.ib-preflight.7.lab.n1
+    local name=$WORK/job.ib-preflight.7.lab.n1
     as alice bash -c "echo mine >~/precious; ln -s ~/precious $name; mkfifo $name.2; ln -s /etc/made-by-root $name.3"
     mom first $STRICT
     equal "$output" "$REFUSED"

@@ -171,6 +171,14 @@ restart_n1() {
     has "$output" 'ib-preflight: n2: job refused' 'went on after 137'
 }
 
+@test "a refusal ends every component of a heterogeneous step" {
+    close_device n2
+    run -137 submit env IB_PREFLIGHT=strict srun -Q -w n1 sleep infinity : -w n2 sleep infinity
+    has "$output" 'n2: job refused'
+    run -137 submit salloc -Q -N2 --ib-preflight=strict srun -N1 sleep infinity : -N1 sleep infinity
+    has "$output" 'n2: job refused'
+}
+
 @test "a driver that hangs: strict refuses, fix warns and runs" {
     plugstack optional timeout=3s
     fault hang create_cq 1
@@ -337,6 +345,11 @@ hang_a_step() {
     echo PropagateResourceLimitsExcept=MEMLOCK >>/etc/slurm/slurm.conf
     start_slurmd n1 prlimit --memlock=unlimited
     run -0 submit srun -w n1 --ib-preflight=off ib-preflight
+    # A job that was submitted before that still carries its limit, which is then ignored.
+    settings memlock=1G
+    run -0 submit env SLURM_CONF=/opt/lab/guest/slurm.conf srun -w n1 "${LIMIT[@]}"
+    equal "$output" unlimited
+    rm /etc/ib-preflight.conf
 
     undo rm /etc/pam.d/slurm /etc/security/limits.d/lab.conf
     printf '%s\n' 'auth required pam_permit.so' 'account required pam_permit.so' 'session required pam_limits.so' >/etc/pam.d/slurm

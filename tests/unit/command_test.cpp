@@ -124,6 +124,9 @@ TEST_F(Command, FindsACardWithoutItsDriver) {
     ASSERT_EQ(codes(), "driver-missing");
     EXPECT_EQ(report()["findings"][0]["command"], "modprobe mlx5_ib");
     EXPECT_EQ(codes("--ignore-devices=0000:82:*"), "no-adapter");
+    tree.write("sys/bus/pci/devices/0000:82:00.0/mlx4_port1", "auto (eth)\n");
+    tree.add_port("irdma0", 1, "4: ACTIVE", "Ethernet");
+    EXPECT_EQ(codes(), "");
 }
 
 TEST_F(Command, ReadsThePcieLink) {
@@ -137,11 +140,12 @@ TEST_F(Command, ReadsThePcieLink) {
 }
 
 TEST_F(Command, NineAdaptersFitEightyColumnsWorstFirst) {
-    for (int i = 0; i < 8; ++i)
+    for (int i = 0; i < 8; ++i) {
         tree.add_port("mlx5_" + std::to_string(i), 1,
                       i == 3   ? "1: DOWN"
                       : i == 5 ? "2: INIT"
                                : "4: ACTIVE");
+    }
     tree.add_port("mlx5_bond_0", 1, "4: ACTIVE", "Ethernet");
     tree.write("etc/hostname", "gpu07.example\n");
     tree.write("etc/ib-preflight.conf", "nodes=gpu[01-16] min_ports=8\n");
@@ -162,8 +166,9 @@ TEST_F(Command, ATreeCannotHangItOrLeadItOutside) {
     tree.link(devices + "loop", "loop");
     tree.link(devices + "mlx5_0/device", "/sys/class/infiniband/mlx5_0/device/x");
     for (const char* name :
-         {"sys/class/infiniband/mlx5_0/node_type", "etc/dat.conf", "etc/hostname"})
+         {"sys/class/infiniband/mlx5_0/node_type", "etc/dat.conf", "etc/hostname"}) {
         ASSERT_EQ(mkfifo(tree.prepare(name).c_str(), 0600), 0);
+    }
     EXPECT_EQ(codes("--min-rate=100"), "");
     EXPECT_EQ(report()["adapters"][1]["firmware"], nullptr);
 }
@@ -206,7 +211,7 @@ TEST_F(Command, JsonIsOneLineThatStartsWithWhoseItIs) {
 TEST_F(Command, ConfigShowsEachSettingWithItsSource) {
     tree.add_port("mlx5_0", 1);
     tree.write("etc/ib-preflight.conf", "MemLock = 2 GiB\nnodes=gpu* min_ports=8\n");
-    const std::string config = "ib-preflight config --sysroot " + tree.path();
+    const std::string config = "ib-preflight --sysroot " + tree.path() + " config";
     const std::string text = shell(config + " --node gpu1 --probe=full").out;
     EXPECT_THAT(text,
                 testing::MatchesRegex("mode=fix +# default.*memlock=2G +# [^ ]*conf:1.*min_ports=8 "

@@ -184,6 +184,29 @@ TEST(Ports, ASpareOneThatIsDownIsANote) {
     EXPECT_EQ(judged(facts, "ignore=port-down min_ports=2"), "");
 }
 
+TEST(Ports, ASpareOneIsNeverBlamedForAnotherFault) {
+    Facts facts = node_with({down_adapter("a"), down_adapter("spare")});
+    facts.survey->adapters[0].ports[0].state = "INIT";
+    EXPECT_EQ(judged(facts), "no-subnet-manager note:port-down");
+    EXPECT_EQ(judged_for_health(facts), "warning:no-subnet-manager note:port-down");
+    facts.survey->adapters[0].ports[0].state = "";
+    EXPECT_EQ(judged(facts), "unknown:port-down note:port-down");
+
+    facts = node_with({good_adapter("a"), down_adapter("spare"), down_adapter("c")});
+    EXPECT_EQ(judged(facts, "min_ports=2 ports=a,c"), "port-down note:port-down");
+    EXPECT_EQ(judged(facts, "min_ports=2 ports=a,lost"), "too-few-ports note:port-down");
+    facts.survey->adapters[0] = stuck_adapter("a");
+    facts.survey->adapters[0].ports.clear();
+    EXPECT_EQ(judged(unfinished(facts, true), "min_ports=4"), "probe-timeout note:port-down");
+}
+
+TEST(Ports, HiddenDevicesDoNotExcuseTheOneThatAJobWasGiven) {
+    Facts facts = node_with({failed_adapter("a", Step::node, ENOENT), down_adapter("b")});
+    EXPECT_EQ(judged(facts), "device-node-missing note:port-down");
+    facts.survey->adapters[1].node.path = "/dev/infiniband/uverbs1";
+    EXPECT_EQ(judged(facts), "device-node-missing port-down");
+}
+
 TEST(Ports, ADeviceNamedWithoutAPortNeedsOneOfThem) {
     Facts facts = healthy();
     Port second = down_adapter("").ports[0];
@@ -225,7 +248,7 @@ TEST(Ports, TooFewIsWhatNothingElseExplains) {
     Facts facts = eight_rails();
     facts.survey->bare_cards.push_back({"0000:82:00.0", "", "mlx5_ib", true});
     EXPECT_EQ(judged(facts), "note:driver-missing");
-    EXPECT_EQ(judged(facts, "min_ports=9"), "driver-missing");
+    EXPECT_EQ(judged(facts, "min_ports=10"), "driver-missing");
     EXPECT_EQ(judged(facts, "ports=mlx5_9"), "driver-missing");
 }
 

@@ -52,8 +52,9 @@ TEST(JobMessages, InALargeStepAreOneLine) {
     const std::string message = message_of(stuck_at_64k({down_adapter("a")}), "mode=strict", true);
     EXPECT_EQ(message.find('\n'), message.size() - 1);
     for (const char* part :
-         {"n17", "[memlock-low]", "cause:", "systemctl edit", "also: port-down", "--exclude=n17"})
+         {"n17", "[memlock-low]", "cause:", "systemctl edit", "also: port-down", "--exclude=n17"}) {
         EXPECT_THAT(message, HasSubstr(part));
+    }
 }
 
 TEST(JobMessages, DependOnTheMode) {
@@ -92,8 +93,9 @@ TEST(TorqueResources, HoldTheModeAndTheSizeOfTheJob) {
               "strict");
     EXPECT_EQ(parse_resources("other=matlab:IB-Preflight=off").mode, "off");
     EXPECT_EQ(parse_resources("mother=ib-preflight=off,other=xib-preflight=off").mode, "");
-    for (const char* list : {"", "walltime=1:00:00", "nodes=1:ppn=8", "nodes=n17:ppn=2"})
+    for (const char* list : {"", "walltime=1:00:00", "nodes=1:ppn=8", "nodes=n17:ppn=2"}) {
         EXPECT_TRUE(parse_resources(list).one_node) << list;
+    }
     for (const char* list :
          {"nodes=2:ppn=8", "nodes=10", "nodes=n1+n2", "procs=64", "nodes=2,other=x,nodes=1"}) {
         EXPECT_FALSE(parse_resources(list).one_node) << list;

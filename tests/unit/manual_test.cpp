@@ -63,8 +63,9 @@ TEST(Manual, TheSampleSettingsChangeNothing) {
 }
 
 TEST(Codes, AreInTheOrderOfTheirEnum) {
-    for (const CodeEntry& entry : code_table())
+    for (const CodeEntry& entry : code_table()) {
         EXPECT_EQ(parse_code(name_of(entry.code)), entry.code);
+    }
 }
 
 TEST(Completion, OffersSubcommandsFlagsAndValues) {

@@ -10,10 +10,12 @@ namespace {
 
 std::string canonical(const Configuration& configuration) {
     std::string text;
-    for (const Setting& setting : setting_table())
+    for (const Setting& setting : setting_table()) {
         text += std::string(setting.key) + "=" + setting.show(configuration.settings) + "\n";
-    for (const Problem& problem : configuration.problems)
+    }
+    for (const Problem& problem : configuration.problems) {
         text += problem.where + ": " + problem.what + "\n";
+    }
     return text;
 }
 
@@ -34,10 +36,12 @@ Configuration load(const std::string& path, const std::string& arguments = "",
 }
 
 TEST(Sizes, ReadAsAdministratorsWriteThem) {
-    for (const char* text : {"unlimited", "Infinity", "-1"})
+    for (const char* text : {"unlimited", "Infinity", "-1"}) {
         EXPECT_EQ(parse_size(text), Limit::unlimited);
-    for (const char* text : {"64K", "64k", "64 KiB", "64kb", "65536B"})
+    }
+    for (const char* text : {"64K", "64k", "64 KiB", "64kb", "65536B"}) {
         EXPECT_EQ(parse_size(text), Limit{65536}) << text;
+    }
     EXPECT_EQ(parse_size("16gb"), Limit{16384 * MiB});
     EXPECT_EQ(parse_size("1.5G"), Limit{1536 * MiB});
     EXPECT_EQ(parse_size("0"), Limit{0});
@@ -91,7 +95,8 @@ TEST(SettingsFile, ATypoGetsItsFileLineAndNearestKey) {
     EXPECT_THAT(problem_in(std::string("m\0o\0", 4)), HasSubstr("UTF-16"));
     for (const char* text : {"mode=", "=", "timeout=0", "timeout=11min", "min_ports=-1",
                              "ports=a:0", "ignore=port_dwn", "nodes=n[3-1] mode=off", "mode=\"fix",
-                             "config=/x", "nofile=4k", "health_user="}) {
+                             "config=/x", "nofile=4k", "health_user=", "ignore_devices=mlx5_[0,1]",
+                             "ignore_devices=mlx5_[4-10]", "ignore_devices=mlx5_0:1"}) {
         EXPECT_THAT(problem_in(text), StartsWith("site.conf:1: ")) << text;
     }
 }
@@ -153,6 +158,7 @@ TEST(SettingsFile, RootObeysNoneThatOthersCanWriteOrSwap) {
     EXPECT_EQ(obeyed(link), geteuid() == 0);
     chmod((folder.path() + "/open").c_str(), 0777);
     EXPECT_FALSE(obeyed(link));
+    EXPECT_FALSE(obeyed(folder.link("through.conf", "open/b.conf")));
     chmod((folder.path() + "/etc").c_str(), 0777);
     EXPECT_FALSE(obeyed(folder.link("c.conf", path)));
 }

@@ -28,8 +28,9 @@ Outcome summary(const std::string& input, const std::string& flags = "") {
 
 Strings cut_as_srun_does(const std::string& label, const std::string& report) {
     Strings lines;
-    for (std::size_t at = 0; at + 1 < report.size(); at += 1024)
+    for (std::size_t at = 0; at + 1 < report.size(); at += 1024) {
         lines.push_back(label + split(report.substr(at, 1024), '\n')[0]);
+    }
     return lines;
 }
 
@@ -102,6 +103,39 @@ TEST(Summary, LabelsCutsAndStrayLinesChangeNothing) {
     EXPECT_EQ(result(mixed + " 2: " + reports[2], 2), clean);
 }
 
+TEST(Summary, BannersWithBracketsAreStrayLinesToo) {
+    const Strings pieces = cut_as_srun_does("0: ", report_of("n1", healthy()));
+    const std::string coloured = "0: " + join(Strings(100, "\033[1m"), "x");
+    const Outcome outcome = summary("0: {\n" + join(pieces, "\n" + coloured + "\n"));
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
+TEST(Summary, ExpectsShortNamesAndFullOnes) {
+    const std::string input = report_of("n1.rack1", dead()) + report_of("m1", dead());
+    EXPECT_THAT(summary(input, "--expect='n1.rack[1-3],n1,M1.example'").out,
+                HasSubstr("did not answer: n1.rack[2-3]\n"));
+}
+
+TEST(Summary, KeepsCausesApartAndLongListsOfNotesShort) {
+    Facts propagated = limited_to(Limit{0}, healthy());
+    propagated.limits->origin.kind = Origin::propagation;
+    std::string input =
+        report_of("a1", propagated) + report_of("a2", limited_to(Limit{0}, healthy()));
+    for (int i = 0; i < 98; ++i) input += report_of("n" + std::to_string(i) + "-ib", healthy());
+    const std::string text = summary(input).out;
+    for (const char* line :
+         {"[memlock-low] a1\n", "[memlock-low] a2\n", "[dat-conf-stale] 100 nodes,"}) {
+        EXPECT_THAT(text, HasSubstr(line));
+    }
+}
+
+TEST(Summary, InATieTheSlowerNodeDiffers) {
+    Facts slow = healthy();
+    slow.survey->adapters[0].ports[0].rate = 25'000;
+    EXPECT_THAT(summary(report_of("n1", healthy()) + report_of("n2", slow)).out,
+                HasSubstr("(25, not 100): n2"));
+}
+
 TEST(Summary, ADoubtfulReportIsNeverAPass) {
     const std::string good = report_of("n1", healthy());
     const std::string second = report_of("n2", healthy());
@@ -110,7 +144,7 @@ TEST(Summary, ADoubtfulReportIsNeverAPass) {
                                                  "report cut short or damaged: n2"),
              {good + "7: " + second.substr(0, 15), "from no known node: 1 report"},
              {good + "n2: " + second.substr(0, 15), "report cut short or damaged: n2"},
-             {good + "n2: {\n", "report cut short or damaged: n2"},
+             {good + "n2: {\nn2:   \"schema\": 1,\n", "report cut short or damaged: n2"},
              {good + R"({"schema":1,"node":"n2","verdict":"fine","findings":[]})",
               "report cut short or damaged: n2"},
              {good + R"({"schema":2,"node":"n2","verdict":"pass","findings":[]})",

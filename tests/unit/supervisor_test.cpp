@@ -19,7 +19,7 @@ Reply supervised(const Work& work, int milliseconds = 60'000) {
 }
 
 TEST(Supervisor, GivesTheWorkerNothingOfTheCallers) {
-    const Fd inherited(open_to_read("/dev/zero"));
+    const Fd inherited(dup2(STDOUT_FILENO, 50));
     const auto handler = std::signal(SIGUSR1, SIG_IGN);
     const Reply reply = supervised([] {
         rlimit core{};

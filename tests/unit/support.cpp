@@ -90,8 +90,9 @@ Adapter failed_adapter(const std::string& name, Step step, int error,
                        const std::string& link_layer) {
     Adapter adapter = good_adapter(name, link_layer);
     adapter.trial = {Trial::State::failed, step, "trying", 192 * KiB, error, ""};
-    if (step == Step::node)
+    if (step == Step::node) {
         adapter.node = {"/dev/infiniband/uverbs_" + name, "231:192", 0600, 0, 0};
+    }
     return adapter;
 }
 

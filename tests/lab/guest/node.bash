@@ -6,7 +6,7 @@ set_up_guest() {
     hostname lab
     echo '127.0.0.1 localhost lab n1 n2' >/etc/hosts
     ip link set lo up
-    mkdir -p -m 777 /run/lab
+    mkdir -m 777 /run/lab
     [[ $LAB_INIT == systemd ]] || busybox syslogd -O /var/log/syslog
     modprobe -a dummy crc32_generic ib_uverbs rdma_rxe rdma_ucm
     add_adapter 0

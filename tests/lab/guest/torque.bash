@@ -40,6 +40,6 @@ start_mom() {
     detached on "$1" prlimit --memlock=65536 pbs_mom -m -M "300${1#n}1" -R "300${1#n}2" -d "$TORQUE_HOME-$1"
 }
 
-mom_pid() { xargs <"$TORQUE_HOME-$1/mom_priv/mom300${1#n}1.lock"; }
+mom_pid() { tr -dc 0-9 <"$TORQUE_HOME-$1/mom_priv/mom300${1#n}1.lock"; }
 
 moms_are_free() { [[ $(pbsnodes -l free | wc -l) == 2 ]]; }
