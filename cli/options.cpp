@@ -95,6 +95,7 @@ void add_flags(CLI::App& app, Options& options) {
 
 std::variant<Options, ExitCode> parse_options(Strings arguments, const std::string& version) {
     Options options;
+    if (arguments.empty()) return options;
     const Strings& subcommand = take_subcommand(arguments);
     options.subcommand = subcommand[0];
     CLI::App app(subcommand[1], "ib-preflight " + subcommand[0]);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <thread>
 
 #include "client.h"
@@ -59,8 +58,9 @@ std::string installed_command() {
 void cancel_step(spank_t spank, const std::string& slurm_conf) {
     // A node that is still launching would miss the signal. Also, thousands may refuse at once and
     // each scancel fetches the whole job table, so the first get time to end the others' wait.
-    const double seconds = 1 + std::log2(job_number(spank, S_JOB_NODEID) + 1.0);
-    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    std::chrono::seconds wait(1);
+    for (std::uint32_t node = job_number(spank, S_JOB_NODEID); node > 0; node /= 2) ++wait;
+    std::this_thread::sleep_for(wait);
     // In a heterogeneous job this is the leader's id, which stands for all the components.
     const auto job = to_number<std::uint32_t>(job_variable(spank, "SLURM_JOB_ID"));
     const std::string step =

@@ -52,7 +52,7 @@ bench() {
     local status=0
     say 'summary, on this machine'
     tests/bench/summary "$CACHE/bookworm/root/stage/usr/bin/ib-preflight" || status=1
-    say 'the command and the plugin, in the lab (about ten minutes)'
+    say 'the command and the plugin, in the lab (about six minutes)'
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
     return $status
 }

@@ -1,6 +1,5 @@
 #include "summary/fleet.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <unordered_set>
@@ -87,9 +86,8 @@ void add_traits(Fleet& fleet, const std::string& node, const json& report) {
             if (!is(port, "usable", true)) continue;
             ++usable;
             const auto rate = port.find("rate_gbps");
-            if (rate == port.end() || !rate->is_number()) continue;
-            seen["rate_gbps"].insert(
-                thousandths(std::llround(std::clamp(rate->get<double>(), 0.0, 1e9) * 1000)));
+            const auto gbps = rate == port.end() ? std::nullopt : to_quantity(rate->dump());
+            if (gbps) seen["rate_gbps"].insert(thousandths(gbps->thousandths));
         }
     }
     seen["usable_ports"].insert(std::to_string(usable));

@@ -24,17 +24,20 @@ std::int64_t leading_thousandths(const std::string& value) {
 
 // A RoCE port's GIDs are its interfaces' addresses. Tables have holes, and v2 is what jobs use.
 void find_address(const Tree& tree, const std::string& folder, Port& port) {
-    const Strings indexes = list_folder(tree.locate(folder + "/gids"));
-    for (const std::string& index : indexes) {
+    // Counted rather than listed: there can be a thousand, and the address is among the first.
+    int entries = 0;
+    for (; entries < 65536; ++entries) {
+        const std::string index = std::to_string(entries);
         const std::string gid = tree.value(folder + "/gids/" + index);
+        if (gid.empty() && !tree.has(folder + "/gids/" + index)) break;
         if (gid.find_first_not_of("0:") == std::string::npos) continue;
         if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
         if (starts_with(gid, "fe80:")) continue;
         const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
-        if (v2 || port.address_gid < 0) port.address_gid = to_number<int>(index).value_or(-1);
+        if (v2 || port.address_gid < 0) port.address_gid = entries;
         if (v2) break;
     }
-    port.lacks_address = !indexes.empty() && port.address_gid < 0;
+    port.lacks_address = entries > 0 && port.address_gid < 0;
 }
 
 Port read_port(const Tree& tree, const std::string& device, int number) {

@@ -22,7 +22,7 @@ FileText read_file(const std::string& path, std::size_t most) {
     if (!file || fstat(fd, &status) != 0) return {"", errno};
     if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
     FileText result;
-    std::array<char, 4096> buffer{};
+    std::array<char, 4096> buffer;
     for (;;) {
         const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
         if (size < 0) return {"", errno};

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -45,15 +46,22 @@ bool reap(pid_t pid, Deadline deadline) {
     }
 }
 
+void close_inherited_descriptors() {
+#ifdef SYS_close_range  // from Linux 5.9 on
+    if (syscall(SYS_close_range, reply_fd + 1, ~0U, 0) == 0) return;
+#endif
+    for (const std::string& name : list_folder("/proc/self/fd", SIZE_MAX)) {
+        const int fd = to_number<int>(name).value_or(0);
+        if (fd > reply_fd) close(fd);
+    }
+}
+
 void leave_the_caller_behind() {
     setsid();
     for (int number = 1; number < NSIG; ++number) (void)std::signal(number, SIG_DFL);
     const int null = open("/dev/null", O_RDWR);
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, fd);
-    for (const std::string& name : list_folder("/proc/self/fd", SIZE_MAX)) {
-        const int fd = to_number<int>(name).value_or(0);
-        if (fd > reply_fd) close(fd);
-    }
+    close_inherited_descriptors();
     clearenv();
     // A limit of 1, unlike 0, also stops a dump into a core_pattern pipe.
     for (const rlim_t size : {1, 0}) {
@@ -92,22 +100,33 @@ struct Pipe {
     }
 };
 
+// Takes what the pipe holds now, and tells whether more can come.
+bool drain(const Fd& pipe, std::string& text) {
+    std::array<char, 4096> buffer{};
+    while (text.size() <= most_reply_bytes) {
+        const ssize_t size = read(pipe.get(), buffer.data(), buffer.size());
+        if (size <= 0) return size < 0;
+        text.append(buffer.data(), static_cast<std::size_t>(size));
+    }
+    return true;
+}
+
 Reply collect(pid_t supervisor, Pipe pipe, Deadline deadline) {
     pipe.to = Fd();
+    fcntl(pipe.from.get(), F_SETFL, O_NONBLOCK);
     Reply reply;
-    std::array<char, 4096> buffer{};
-    pollfd readable{pipe.from.get(), POLLIN, 0};
-    while (reply.text.size() <= most_reply_bytes && poll_until(&readable, 1, deadline) > 0) {
-        const ssize_t size = TEMP_FAILURE_RETRY(read(readable.fd, buffer.data(), buffer.size()));
-        if (size <= 0) {
-            // The supervisor holds the pipe to its last moment, so this does not wait.
-            int status = 0;
-            TEMP_FAILURE_RETRY(waitpid(supervisor, &status, 0));
-            reply.timed_out = WIFEXITED(status) && WEXITSTATUS(status) == exit_timed_out;
-            reply.failure = describe_ending(status);
-            return reply;
-        }
-        reply.text.append(buffer.data(), static_cast<std::size_t>(size));
+    while (reply.text.size() <= most_reply_bytes && !deadline.passed()) {
+        // Woken by the end of the reply rather than by each line, but often enough for a long one.
+        pollfd closed{pipe.from.get(), 0, 0};
+        poll_until(&closed, 1, Deadline(std::min(deadline.left(), Milliseconds(50))));
+        if (drain(pipe.from, reply.text)) continue;
+
+        // The supervisor holds the pipe to its last moment, so this does not wait.
+        int status = 0;
+        TEMP_FAILURE_RETRY(waitpid(supervisor, &status, 0));
+        reply.timed_out = WIFEXITED(status) && WEXITSTATUS(status) == exit_timed_out;
+        reply.failure = describe_ending(status);
+        return reply;
     }
 
     reply.timed_out = reply.text.size() <= most_reply_bytes;

@@ -99,7 +99,7 @@ TEST_F(Command, RaisesNoAlarmForUnusualButHealthyDevices) {
     tree.write(roce + "gids/0", "fe80:0000:0000:0000:0002:c9ff:fe00:0001\n");
     tree.write(roce + "gids/1", "0000:0000:0000:0000:0000:0000:0000:0000\n");
     EXPECT_EQ(codes(), "roce-no-address");
-    tree.write(roce + "gids/10", "0000:0000:0000:0000:0000:ffff:c000:0201\n");
+    tree.write(roce + "gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201\n");
     ASSERT_EQ(unlink(tree.prepare(roce + "rate").c_str()), 0);
     tree.add_port("cxgb4_0", 1, "4: ACTIVE", "Ethernet");
     tree.write(devices + "cxgb4_0/node_type", "4: RNIC\n");
