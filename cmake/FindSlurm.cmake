@@ -2,6 +2,7 @@
 # Sets Slurm_INCLUDE_DIR, Slurm_PREFIX and Slurm_VERSION (YY.MM).
 if(Slurm_ROOT)
   # Never the distribution's headers in place of the site's: the plugin would not load.
+  unset(Slurm_INCLUDE_DIR CACHE)
   find_path(Slurm_INCLUDE_DIR slurm/spank.h PATHS "${Slurm_ROOT}" PATH_SUFFIXES include NO_DEFAULT_PATH)
 else()
   find_path(Slurm_INCLUDE_DIR slurm/spank.h)

@@ -140,9 +140,10 @@ void survey(const ProbeRequest& request) {
     read_host(context.tree, host);
     for (const StaleEntry& entry : find_stale_entries(context.tree)) send(entry);
     if (context.tree.live()) {
-        context.uverbs = list_uverbs(context.tree);
         send(Progress{"loading libibverbs and its providers", "", false});
         context.verbs = load_verbs();
+        // Only now, since libibverbs can have the kernel load ib_uverbs, as it would for a job.
+        context.uverbs = list_uverbs(context.tree);
         host.library = context.verbs.path;
         host.library_error = context.verbs.error;
     }

@@ -290,6 +290,11 @@ second_adapter() {
     equal "$output" unlimited
 }
 
+@test "run works under mpirun" {
+    run -0 limited 65536:unlimited as alice mpirun --oversubscribe -n 2 ib-preflight run -- bash -c 'ulimit -l' </dev/null
+    equal "$(count "$output" '^unlimited$')" 2
+}
+
 @test "run refuses with 125, and tells how to go on" {
     run -125 limited 65536 as alice ib-preflight run -- echo ran
     has "$output" 'job refused' '[memlock-low]' --mode=off

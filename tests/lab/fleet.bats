@@ -117,3 +117,10 @@ lengthen_reports() {
     run -1 ib-preflight summary --expect='n[1-2]' <sweep.txt
     has "$output" '2 nodes: 1 pass, 1 fail, 0 unknown' --exclude=n2
 }
+
+@test "the manual's line for node_exporter writes the metrics, also of a broken node" {
+    close_device n1
+    mkdir -p /var/lib/prometheus/node-exporter
+    on n1 sh -c 'cd /var/lib/prometheus/node-exporter && { ib-preflight health --format=prometheus >ib.tmp; mv ib.tmp ib_preflight.prom; }'
+    has "$(</var/lib/prometheus/node-exporter/ib_preflight.prom)" 'ib_preflight_finding{code="device-denied",severity="failure",subject="rxe0"} 1'
+}

@@ -61,7 +61,7 @@ lower_moms() {
 
 @test "also through a site's own script" {
     lower_moms
-    printf '#!/bin/sh\n%s "$@" || exit\nexit 0\n' $PROLOGUE >/opt/torque/site-prologue
+    printf '%s\n' '#!/bin/sh' "preflight=$PROLOGUE" '[ ! -x $preflight ] || $preflight "$@" || exit' 'exit 0' >/opt/torque/site-prologue
     chmod 755 /opt/torque/site-prologue
     link_prologue /opt/torque/site-prologue
     job n1+n2 "$LIMITS"
