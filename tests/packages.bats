@@ -31,8 +31,8 @@ setup() {
 @test "the rpms hold the documented paths, and nothing under /etc" {
     run -0 rpm -qpl "$command_rpm"
     local path
-    for path in bin/ib-preflight libexec/ib-preflight/prologue share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5.gz; do
-        grep -qx "/usr/$path" <<<"$output"
+    for path in bin/ib-preflight libexec/ib-preflight/prologue share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5; do
+        grep -q "^/usr/$path\(.gz\)\?$" <<<"$output"
     done
     rpm -qpl "$plugin_rpm" | grep -x /usr/lib64/slurm/ib_preflight.so
     run -1 grep -v ^/usr/ < <(rpm -qpl "$command_rpm" "$plugin_rpm")

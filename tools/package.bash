@@ -72,7 +72,7 @@ install_from_source() {
     mkdir -p build/lab-files
     cp dist/* build/lab-files
     git clone -q "file://$PWD" "$WORK/clone"
-    quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF
+    quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
     quietly cmake --build "$WORK/clone/build" -j"$(nproc)"
     DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip
     DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip --prefix /opt/moved

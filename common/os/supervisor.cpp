@@ -64,7 +64,7 @@ void leave_the_caller_behind() {
     close_inherited_descriptors();
     clearenv();
     // A limit of 1, unlike 0, also stops a dump into a core_pattern pipe.
-    for (const rlim_t size : {1, 0}) {
+    for (const rlim_t size : {1U, 0U}) {
         const rlimit no_core{size, size};
         if (setrlimit(RLIMIT_CORE, &no_core) == 0) break;
     }

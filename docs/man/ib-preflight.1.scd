@@ -41,18 +41,19 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 *config*
 	Validates the settings and shows where each came from. *--node* shows them
 	for another host. *--suggest* prints a line that holds this node to its
-	present ports and rate.
+	present ports and rate. It also takes *--sysroot*.
 
 # OPTIONS
 
 *--format* _FORMAT_
-	text or json; for *health* also line and prometheus.
+	text or json; for *health* also line and prometheus. Not for *run*.
 
 *--config* _PATH_
 	Read this in place of /etc/ib-preflight.conf.
 
 *--*_KEY_ _VALUE_
 	Any key of *ib-preflight.conf*(5), with hyphens: *--min-rate=100*.
+	*summary* reads no settings.
 
 *--version*
 	Also names the Slurm release that the plugin was built for.

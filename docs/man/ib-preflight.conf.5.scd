@@ -18,8 +18,8 @@ nodes=gpu[01-16,20],big* min_ports=8 min_rate=400
 Sizes need a unit (64K, 8 MiB, 16gb; all binary), or are unlimited.
 
 A bad word voids its line. While there is one, no job is refused unless its user
-asked for strict. A file that others than root can write is not obeyed. Check a
-change with *ib-preflight config*.
+asked for strict. The plugin, and whatever root runs, obey no file that others
+than root can write. Check a change with *ib-preflight config*.
 
 # KEYS
 

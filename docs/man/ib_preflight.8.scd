@@ -18,6 +18,8 @@ as the job's user. Where the mode calls for it, the step ends on every node, wit
 a message that names the node, the cause and the fix. Each node logs at most one
 line for each step to syslog, tagged ib-preflight.
 
+Give the plugin's full path unless it is in Slurm's PluginDir.
+
 The arguments are those of *ib-preflight.conf*(5), and win over that file.
 *config=*_PATH_ names another file.
 

@@ -61,11 +61,17 @@ lower_moms() {
 
 @test "also through a site's own script" {
     lower_moms
-    printf '%s\n' '#!/bin/sh' "preflight=$PROLOGUE" '[ ! -x $preflight ] || $preflight "$@" || exit' 'exit 0' >/opt/torque/site-prologue
+    printf '%s\n' '#!/bin/sh' $PROLOGUE' "$@"' '[ $? != 1 ] || exit 1' 'exit 0' >/opt/torque/site-prologue
     chmod 755 /opt/torque/site-prologue
     link_prologue /opt/torque/site-prologue
     job n1+n2 "$LIMITS"
     equal "$(xargs <job.out)" 'unlimited unlimited unlimited'
+}
+
+@test "links that a removed package has left dangling stop no job" {
+    link_prologue /nowhere
+    job n1+n2 'echo ran'
+    equal "$(<job.out)" ran
 }
 
 @test "the other pbs_mom on the host is untouched, and the probe runs as the user" {

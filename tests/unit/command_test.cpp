@@ -76,7 +76,7 @@ TEST_F(Command, ReportsAllThreeFaultsOfAConnectXNode) {
 }
 
 TEST_F(Command, PassesEveryCaptureOfARealNode) {
-    const std::string captures = IBP_CAPTURES;
+    const char* captures = IBP_CAPTURES;
     if (!exists(captures)) GTEST_SKIP() << "there are no captures in " << captures;
     int count = 0;
     for (const std::string& name : list_folder(captures)) {
@@ -84,7 +84,7 @@ TEST_F(Command, PassesEveryCaptureOfARealNode) {
         ++count;
         const TempFolder folder;
         const Outcome outcome =
-            shell("tar -C " + folder.path() + " -xf " + shell_word(captures + "/" + name) +
+            shell("tar -C " + folder.path() + " -xf " + shell_word(join({captures, name}, "/")) +
                   " && ib-preflight --sysroot " + folder.path());
         EXPECT_THAT(outcome.out, testing::ContainsRegex("PASS, [1-8] usable ports?\n")) << name;
         EXPECT_EQ(outcome.status, 0) << name;
