@@ -53,7 +53,7 @@ fuzz() {
     for name in sizes settings host_lists dat_conf resources probe_replies summaries; do
         say "fuzzing $name"
         mkdir -p "build/fuzz/corpus/$name"
-        PROPERTY=$name build/fuzz/tests/fuzz -verbosity=0 -print_funcs=0 -print_final_stats=1 -timeout=10 -max_total_time="${1:-60}" \
+        PROPERTY=$name build/fuzz/tests/fuzz -verbosity=0 -print_funcs=0 -max_len=2048 -print_final_stats=1 -timeout=10 -max_total_time="${1:-60}" \
             -artifact_prefix="build/fuzz/$name-" "build/fuzz/corpus/$name"
     done
 }

@@ -13,8 +13,8 @@ Reply start_probe(const ProbeRequest& request, const std::string& command, Milli
     if (command.empty()) return run_supervised([&] { probe(request); }, deadline);
     return spawn_supervised(
         {command, probe_subcommand, std::to_string(timeout.count()), request.user, request.group,
-         canonical_size(request.memlock), std::to_string(static_cast<int>(request.depth)),
-         canonical_size(request.to_register), join(request.ignore_devices, ",")},
+         canonical_count(request.memlock), std::to_string(static_cast<int>(request.depth)),
+         canonical_count(request.to_register), join(request.ignore_devices, ",")},
         deadline);
 }
 
@@ -57,9 +57,9 @@ void gather(const Settings& settings, const Vantage& vantage, Facts& facts) {
 void serve_probe(const Strings& arguments) {
     if (arguments.size() < 7 || fcntl(reply_fd, F_GETFD) < 0) return;
     const auto timeout = to_number<int>(arguments[0]);
-    const auto memlock = parse_size(arguments[3]);
+    const auto memlock = parse_count(arguments[3]);
     const auto depth = to_number<int>(arguments[4]);
-    const auto to_register = parse_size(arguments[5]);
+    const auto to_register = parse_count(arguments[5]);
     if (!timeout || !memlock || !depth || !to_register) return;
     const ProbeRequest request{arguments[1],
                                arguments[2],

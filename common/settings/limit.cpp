@@ -32,14 +32,16 @@ std::optional<Limit> parse_size(std::string_view text) {
     const auto amount = static_cast<rlim_t>(quantity->thousandths);
     const std::string& unit = quantity->unit;
     if (unit.empty()) return amount == 0 ? std::optional(Limit{0}) : std::nullopt;
-    if (one_of(unit, {"b", "bytes"})) return Limit{amount / 1000};
-
-    const std::size_t power = lower(prefixes).find(unit[0]);
-    if (power == std::string::npos || !one_of(unit.substr(1), {"", "b", "i", "ib"})) {
-        return std::nullopt;
+    rlim_t scale = 1;
+    if (!one_of(unit, {"b", "bytes"})) {
+        const std::size_t power = lower(prefixes).find(unit[0]);
+        if (power == std::string::npos || !one_of(unit.substr(1), {"", "b", "i", "ib"})) {
+            return std::nullopt;
+        }
+        scale = KiB << (10 * power);
     }
-    const rlim_t scale = KiB << (10 * power);
-    if (amount / 1000 >= RLIM_INFINITY / scale) return std::nullopt;
+    // Under 8 PiB, every size can also be written in bytes and read back.
+    if (amount / 1000 >= (rlim_t{1} << 53) / scale) return std::nullopt;
     return Limit{amount / 1000 * scale + amount % 1000 * scale / 1000};
 }
 

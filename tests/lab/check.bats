@@ -63,6 +63,10 @@ second_adapter() {
     MEMLOCK=65536 fails_with memlock-low --min-memlock=0
 }
 
+@test "a limit that is huge but finite reaches a spawned probe" {
+    run -0 limited 9223372036854775807 ib-preflight --user alice
+}
+
 @test "a soft limit that a shell lowered is mended by the printed command" {
     MEMLOCK=65536:unlimited fails_with memlock-low
     has "$(finding memlock-low cause)" shell

@@ -114,8 +114,9 @@ repack() {
             'Maintainer: none' 'Description: stands for another release' >/var/tmp/slurm/DEBIAN/control
         dpkg-deb -b /var/tmp/slurm /var/tmp/slurm.deb
         run -1 dpkg -i /var/tmp/slurm.deb
-        has "$output" 'ib-preflight-slurm breaks slurm-wlm-basic-plugins'
+        has "$output" 'ib-preflight-slurm conflicts with slurm-wlm-basic-plugins'
     done
+    job_limit_is unlimited
 }
 
 @test "a plugin that no longer loads stops no job" {

@@ -48,8 +48,8 @@ TEST(Sizes, ReadAsAdministratorsWriteThem) {
 }
 
 TEST(Sizes, AmbiguousOrOverflowingOnesAreRefused) {
-    for (const char* text : {"65536", "", "K", "-2", "8 MX", "1,5G", "1.024G", "1..2G", "16777216T",
-                             "99999999999999999999K"}) {
+    for (const char* text : {"65536", "", "K", "-2", "8 MX", "1,5G", "1.024G", "1..2G", "8192T",
+                             "16777215.1G", "99999999999999999999K"}) {
         EXPECT_EQ(parse_size(text), std::nullopt) << text;
     }
     EXPECT_THAT(problem_in("memlock=65536"), HasSubstr("a bare number could be KiB or bytes"));
