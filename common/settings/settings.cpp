@@ -44,8 +44,9 @@ bool assign_optional(std::optional<Value>& target, const std::string& text, Pars
 template <class Value, class Parse>
 bool assign_list(std::vector<Value>& target, const std::string& text, Parse parse) {
     target.clear();
-    if (means_unset(text)) return true;
-    for (const std::string& item : items(join(split(lower(text), ' '), ","), ',')) {
+    const Strings list = items(join(split(lower(text), ' '), ","), ',');
+    if (means_unset(join(list, ","))) return true;
+    for (const std::string& item : list) {
         if (!assign(target.emplace_back(), parse(item))) return false;
     }
     return true;

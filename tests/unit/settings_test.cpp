@@ -101,6 +101,10 @@ TEST(SettingsFile, ATypoGetsItsFileLineAndNearestKey) {
     }
 }
 
+TEST(SettingsFile, NoneWithATrailingCommaIsNoDevice) {
+    EXPECT_THAT(configured("ports=none,").settings.ports, IsEmpty());
+}
+
 TEST(SettingsFile, ABadWordVoidsItsLineOnly) {
     const Configuration configuration =
         configured("node=gpu* mode=off\nmemlock=1G\nnodes=other stack=big");
