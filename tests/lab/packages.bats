@@ -23,13 +23,7 @@ enable_from() {
 demo_job_runs_over_rdma() {
     local before
     before=$(packets_sent)
-    # On a busy host UCX over Soft-RoCE can stall after it has started. Only that is tried again.
-    for _ in 1 2 3 4; do
-        PATIENCE=45 run mpi_job --ib-preflight=strict
-        [[ $status == 124 && $output != *ib-preflight* ]] || break
-        echo '# the MPI job stalled' >&3
-    done
-    equal "$status" 0
+    run -0 mpi_job --ib-preflight=strict
     equal "$(sort <<<"$output")" "$(printf 'rank %d of 2: the sum of 1 MiB is right\n' 0 1)"
     (($(packets_sent) - before > 500))
 }

@@ -14,13 +14,6 @@ int main(int argc, char** argv) {
     std::vector<int> numbers((1 << 20) / sizeof(int), 1);
     MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT, MPI_SUM,
                   MPI_COMM_WORLD);
-    // MPI_Finalize resends nothing, so a rank that got there first could leave the other waiting
-    // for a packet that a busy emulator had dropped.
-    MPI_Barrier(MPI_COMM_WORLD);
-    for (const double end = MPI_Wtime() + 2; MPI_Wtime() < end;) {
-        int waiting = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &waiting, MPI_STATUS_IGNORE);
-    }
     const bool right = numbers == std::vector<int>(numbers.size(), ranks);
     std::printf("rank %d of %d: the sum of 1 MiB is %s\n", rank, ranks, right ? "right" : "WRONG");
     MPI_Finalize();
