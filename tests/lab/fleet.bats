@@ -21,7 +21,8 @@ set_up_nhc() {
     undo detached scontrol update NodeName=n2 State=RESUME
 }
 
-nhc_on_n2() { detached on n2 prlimit --memlock=65536 nhc -t 90 NHC_CHECK_FORKED="${FORKED:-0}"; }
+# NHC would take the node for Torque's once torque.bats has made /var/spool/torque.
+nhc_on_n2() { detached on n2 prlimit --memlock=65536 nhc -t 90 NHC_RM=slurm NHC_CHECK_FORKED="${FORKED:-0}"; }
 
 state_of_n2() { sinfo -h -n n2 -o '%t %E'; }
 
