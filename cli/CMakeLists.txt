@@ -2,7 +2,7 @@ find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 
 add_library(summary STATIC summary/fleet.cpp summary/fleet_report.cpp summary/splicer.cpp)
 target_include_directories(summary PUBLIC .)
-target_link_libraries(summary PUBLIC core)
+target_link_libraries(summary PUBLIC preflight)
 
 add_executable(ib-preflight main.cpp check.cpp config.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")

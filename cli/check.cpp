@@ -29,7 +29,7 @@ Report examine(const Site& site, Mode mode, bool raising, const Vantage& vantage
 }
 
 bool on_path(const std::string& program) {
-    return any(items(environment_value("PATH"), ':'),
+    return any(nonempty_pieces(environment_value("PATH"), ':'),
                [&](const std::string& folder) { return exists(folder + "/" + program); });
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "options.h"
-#include "preflight.h"
+#include "preflight/preflight.h"
 
 namespace ibp {
 

@@ -31,7 +31,7 @@ int suggest(Site site, const std::string& format) {
         "nodes=" + printable(site.host) + " min_ports=" + std::to_string(ports.size());
     // Names that the settings cannot hold are left to min_ports.
     const std::string names = join(ports, ",");
-    if (only(names, "._-:,") == names) line += " ports=" + names;
+    if (keep_characters(names, "._-:,") == names) line += " ports=" + names;
     if (slowest > 0) line += " min_rate=" + thousandths(slowest);
     return print((format == "json" ? nlohmann::json{{"suggestion", line}}.dump() : line) + "\n",
                  exit_pass);

@@ -5,17 +5,31 @@ find_path(CAP_INCLUDE_DIR sys/capability.h REQUIRED)
 # Headers only: libibverbs is loaded at run time, and only by the probe.
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 
-add_library(core STATIC
-  preflight.cpp
-  os/files.cpp os/identity.cpp os/process.cpp os/supervisor.cpp os/syslog.cpp os/text.cpp os/tree.cpp
-  settings/hostlist.cpp settings/limit.cpp settings/load.cpp settings/plan.cpp settings/settings.cpp
-  settings/words.cpp
-  limits/limits.cpp limits/origin.cpp
-  facts/dat_conf.cpp facts/exercise.cpp facts/gather.cpp facts/host.cpp facts/loopback.cpp
-  facts/probe.cpp facts/sysfs.cpp facts/verbs.cpp facts/wire.cpp
-  judge/adapters.cpp judge/census.cpp judge/codes.cpp judge/environment.cpp judge/host.cpp
-  judge/judge.cpp judge/memlock.cpp judge/ports.cpp judge/supply.cpp judge/unfinished.cpp
-  report/json.cpp report/launch.cpp report/monitoring.cpp report/terminal.cpp report/text.cpp)
-target_include_directories(core PUBLIC .)
-target_include_directories(core SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}" PRIVATE "${CAP_INCLUDE_DIR}")
-target_link_libraries(core PRIVATE "${CAP_LIBRARY}" ${CMAKE_DL_LIBS} Threads::Threads)
+# A folder is a library that links only the folders that it may know. A static library hides what
+# it lacks until a program is linked, so a test build also links each one alone.
+function(add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" KNOWS)
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC .)
+  target_link_libraries(${name} PUBLIC ${folder_KNOWS})
+  if(BUILD_TESTING)
+    add_library(${name}_alone MODULE $<TARGET_OBJECTS:${name}>)
+    target_link_libraries(${name}_alone PRIVATE ${folder_KNOWS})
+    target_link_options(${name}_alone PRIVATE LINKER:--no-undefined,--no-gc-sections)
+  endif()
+endfunction()
+
+add_folder(text)
+add_folder(os KNOWS text "${CAP_LIBRARY}" Threads::Threads)
+add_folder(model KNOWS text)
+add_folder(settings KNOWS model os)
+add_folder(limits KNOWS settings)
+add_folder(probe KNOWS model os ${CMAKE_DL_LIBS})
+add_folder(judge KNOWS settings)
+add_folder(report KNOWS judge)
+add_folder(preflight KNOWS limits probe report)
+
+target_include_directories(os SYSTEM PRIVATE "${CAP_INCLUDE_DIR}")
+target_include_directories(model SYSTEM PUBLIC "${JSON_INCLUDE_DIR}")
+target_include_directories(probe SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}")

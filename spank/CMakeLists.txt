@@ -16,7 +16,7 @@ set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CU
 target_include_directories(ib_preflight SYSTEM PRIVATE "${Slurm_INCLUDE_DIR}")
 target_compile_definitions(ib_preflight PRIVATE IBP_COMMAND="${command}"
   IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}")
-target_link_libraries(ib_preflight PRIVATE core)
+target_link_libraries(ib_preflight PRIVATE preflight)
 target_link_options(ib_preflight PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 install(TARGETS ib_preflight DESTINATION "${plugin_dir}")
 

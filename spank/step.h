@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "preflight.h"
+#include "preflight/preflight.h"
 #include "shared_decision.h"
 #include "slurm_api.h"
 

@@ -20,9 +20,8 @@ if(NOT TARGET GTest::gmock_main)
   message(STATUS "No GoogleTest with GoogleMock: the unit tests are not built")
   return()
 endif()
-add_executable(unit_tests unit/command_test.cpp unit/judge_test.cpp unit/launch_test.cpp unit/limits_test.cpp
-  unit/manual_test.cpp unit/property_test.cpp unit/settings_test.cpp unit/summary_test.cpp
-  unit/supervisor_test.cpp unit/support.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
 add_dependencies(unit_tests ib-preflight)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/spank")
 target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"

@@ -39,7 +39,7 @@ Resources parse_resources(std::string_view list) {
         }
         if (key != "other") continue;
         // Sites keep their own words in `other` too, with colons between them.
-        for (const std::string& word : items(value, ':')) {
+        for (const std::string& word : nonempty_pieces(value, ':')) {
             if (!starts_with(lower(word), asks)) continue;
             resources.mode = word.size() > asks.size() ? word.substr(asks.size()) : " ";
         }

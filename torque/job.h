@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 

@@ -10,7 +10,7 @@
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/syslog.h"
-#include "preflight.h"
+#include "preflight/preflight.h"
 #include "refusal_file.h"
 #include "report/launch.h"
 

@@ -50,8 +50,8 @@ void count_fresh_files(const std::string& prefix) {
 }  // namespace
 
 std::string refusal_prefix(const TorqueJob& job) {
-    return only(job.name.substr(0, 64), "._-") + ".ib-preflight." +
-           only(job.id.substr(0, 100), "._-[]") + ".";
+    return keep_characters(job.name.substr(0, 64), "._-") + ".ib-preflight." +
+           keep_characters(job.id.substr(0, 100), "._-[]") + ".";
 }
 
 bool exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
@@ -62,7 +62,7 @@ bool exchange_refusals(const TorqueJob& job, const std::string& node, const std:
         [&] {
             become(job.user, job.group);
             if (chdir(job.folder.c_str()) != 0) return;
-            if (!refusal.empty()) write_new_file(prefix + only(node, "._-"), refusal);
+            if (!refusal.empty()) write_new_file(prefix + keep_characters(node, "._-"), refusal);
             if (job.first_node) count_fresh_files(prefix);
         },
         deadline);

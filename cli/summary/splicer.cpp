@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 namespace {
@@ -23,7 +23,7 @@ std::string take_label(std::string_view& line) {
     const std::size_t end = line.substr(0, 300).find(": ");
     if (end == std::string_view::npos) return "";
     const std::string_view label = trim(line.substr(0, end));
-    if (label.empty() || only(label, " ._-@") != label) return "";
+    if (label.empty() || keep_characters(label, " ._-@") != label) return "";
     line.remove_prefix(end + 2);
     return std::string(label);
 }

@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "judge/rules.h"
-#include "os/files.h"
 
 namespace ibp {
 namespace {
@@ -51,7 +50,7 @@ void explain_missing_nodes(const Adapters& group, const std::string& names, Find
         "host make the node",
         {"mkdir -p /dev/infiniband"});
     for (const Adapter* adapter : group) {
-        const Strings numbers = split(only(adapter->node.numbers, ":"), ':');
+        const Strings numbers = split(keep_characters(adapter->node.numbers, ":"), ':');
         finding.remedy.commands.push_back("mknod -m 666 " + shell_word(adapter->node.path) + " c " +
                                           join(numbers, " "));
     }
@@ -123,16 +122,16 @@ Finding explain(const Adapters& group) {
     return finding;
 }
 
-void judge_library(const Case& node, Findings& findings) {
+void judge_library(const Evidence& evidence, Findings& findings) {
     const auto active = [](const PortView& view) { return view.counts && view.port->active(); };
-    if (node.survey.host.library_error.empty()) return;
+    if (evidence.survey.host.library_error.empty()) return;
     findings.push_back(note_unless(
-        any(node.census.ports, active),
+        any(evidence.census.ports, active),
         {Code::library_missing, "libibverbs.so.1",
          "libibverbs, which every RDMA program needs, cannot be loaded",
          by_administrator("install the packages libibverbs1 and ibverbs-providers (Debian) or "
                           "libibverbs (RHEL), inside the container if there is one"),
-         node.survey.host.library_error}));
+         evidence.survey.host.library_error}));
 }
 
 }  // namespace
@@ -143,13 +142,13 @@ bool counts(const Adapter& adapter, const Census& census) {
            });
 }
 
-void judge_adapters(const Case& node, Findings& findings) {
-    judge_library(node, findings);
+void judge_adapters(const Evidence& evidence, Findings& findings) {
+    judge_library(evidence, findings);
     Adapters failed;
-    for (const Adapter& adapter : node.survey.adapters) {
+    for (const Adapter& adapter : evidence.survey.adapters) {
         const Trial& trial = adapter.trial;
         if (trial.state == Trial::State::failed && trial.step != Step::library &&
-            !stopped_by_limit(trial, node.facts)) {
+            !stopped_by_limit(trial, evidence.facts)) {
             failed.push_back(&adapter);
         }
     }
@@ -157,12 +156,12 @@ void judge_adapters(const Case& node, Findings& findings) {
         const Trial& trial = adapter->trial;
         const bool by_path =
             code_of(trial) == Code::device_denied || code_of(trial) == Code::device_node_missing;
-        return std::make_tuple(matters(*adapter, node.census), trial.step, trial.error,
+        return std::make_tuple(matters(*adapter, evidence.census), trial.step, trial.error,
                                trial.detail, adapter->node.mode, by_path ? "" : trial.action,
                                trial.step == Step::provider ? adapter->hardware.driver : "");
     };
     for (const Adapters& group : group_by(failed, fault_of)) {
-        findings.push_back(note_unless(matters(*group[0], node.census), explain(group)));
+        findings.push_back(note_unless(matters(*group[0], evidence.census), explain(group)));
     }
 }
 

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "facts/facts.h"
+#include "model/facts.h"
+#include "settings/settings.h"
 
 namespace ibp {
 

@@ -10,7 +10,7 @@ struct Selection {
     explicit Selection(std::string_view value) : excludes(starts_with(value, "^")) {
         value.remove_prefix(excludes ? 1 : 0);
         exact = starts_with(value, "=");
-        names = items(value.substr(exact ? 1 : 0), ',');
+        names = nonempty_pieces(value.substr(exact ? 1 : 0), ',');
     }
 
     bool excludes;
@@ -18,7 +18,7 @@ struct Selection {
     Strings names;
 };
 
-bool picks_a_port(const Case& node, const Selection& selection, bool exact) {
+bool picks_a_port(const Evidence& evidence, const Selection& selection, bool exact) {
     const auto picks = [&](const std::string& device, int number) {
         return selection.excludes != any(selection.names, [&](const std::string& name) {
                    const Strings parts = split(name, ':');
@@ -29,11 +29,11 @@ bool picks_a_port(const Case& node, const Selection& selection, bool exact) {
     };
     // Nothing is known of a skipped device's ports, so it gets the benefit of the doubt.
     return selection.names.empty() ||
-           any(node.census.ports,
+           any(evidence.census.ports,
                [&](const PortView& view) {
                    return view.port->active() && picks(view.adapter->name, view.port->number);
                }) ||
-           any(node.survey.adapters, [&](const Adapter& adapter) {
+           any(evidence.survey.adapters, [&](const Adapter& adapter) {
                return adapter.ports.empty() && picks(adapter.name, 0);
            });
 }
@@ -52,10 +52,10 @@ bool allows_rdma_transport(const Selection& selection) {
 }
 
 // What the variable does, if that is to keep the job off RDMA.
-std::string harm_of(const Case& node, const std::string& name, const std::string& value) {
+std::string harm_of(const Evidence& evidence, const std::string& name, const std::string& value) {
     const Selection selection(value);
     const bool has_ports =
-        any(node.census.ports, [](const PortView& view) { return view.port->active(); });
+        any(evidence.census.ports, [](const PortView& view) { return view.port->active(); });
     if (name == "NCCL_IB_DISABLE" && to_number(trim(value)).value_or(0) != 0) {
         return "turns NCCL's RDMA off";
     }
@@ -63,11 +63,11 @@ std::string harm_of(const Case& node, const std::string& name, const std::string
     if (name == "UCX_TLS" && !allows_rdma_transport(Selection(lower(value)))) {
         return "leaves UCX no RDMA transport";
     }
-    if (name == "NCCL_IB_HCA" && has_ports && !picks_a_port(node, selection, selection.exact)) {
+    if (name == "NCCL_IB_HCA" && has_ports && !picks_a_port(evidence, selection, selection.exact)) {
         return "leaves NCCL no active RDMA port";
     }
     if (name == "UCX_NET_DEVICES" && has_ports && !contains(selection.names, "all") &&
-        !picks_a_port(node, selection, true)) {
+        !picks_a_port(evidence, selection, true)) {
         return "leaves UCX no active RDMA port";
     }
     return "";
@@ -75,9 +75,9 @@ std::string harm_of(const Case& node, const std::string& name, const std::string
 
 }  // namespace
 
-void judge_environment(const Case& node, Findings& findings) {
-    for (const auto& [name, value] : node.facts.environment) {
-        const std::string harm = harm_of(node, name, value);
+void judge_environment(const Evidence& evidence, Findings& findings) {
+    for (const auto& [name, value] : evidence.facts.environment) {
+        const std::string harm = harm_of(evidence, name, value);
         if (harm.empty()) continue;
         findings.push_back(
             {Code::env_disables_rdma, name, name + "=" + excerpt(value) + " " + harm,

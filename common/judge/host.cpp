@@ -9,8 +9,8 @@ std::string in_mib(std::int64_t bytes) {
     return std::to_string(bytes / static_cast<std::int64_t>(MiB)) + " MiB";
 }
 
-void judge_mtt(const Case& node, Findings& findings) {
-    const Host& host = node.survey.host;
+void judge_mtt(const Evidence& evidence, Findings& findings) {
+    const Host& host = evidence.survey.host;
     const int entries = host.log_num_mtt == 0 ? 20 : host.log_num_mtt;
     if (entries < 0 || entries > 31 || host.log_mtts_per_seg < 0 || host.log_mtts_per_seg > 7 ||
         host.page_size <= 0 || host.page_size > (1 << 20)) {
@@ -29,7 +29,7 @@ void judge_mtt(const Case& node, Findings& findings) {
         return view.counts && (driver.empty() || starts_with(driver, "mlx4"));
     };
     findings.push_back(
-        note_unless(any(node.census.ports, in_use),
+        note_unless(any(evidence.census.ports, in_use),
                     {Code::mtt_low, "mlx4_core",
                      "mlx4 can register only " + in_mib(most) + " of this node's " +
                          in_mib(host.memory) + "; twice the memory is advised",
@@ -39,11 +39,11 @@ void judge_mtt(const Case& node, Findings& findings) {
                          {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"})}));
 }
 
-void judge_link_layers(const Case& node, Findings& findings) {
+void judge_link_layers(const Evidence& evidence, Findings& findings) {
     Strings default_prefix;
     Strings ethernet;
     Strings fabric;
-    for (const PortView& view : node.census.ports) {
+    for (const PortView& view : evidence.census.ports) {
         if (!view.port->active()) continue;
         (view.port->ethernet() ? ethernet : fabric).push_back(view.name());
         if (view.port->gid_prefix == "fe80:0000:0000:0000") default_prefix.push_back(view.name());
@@ -65,8 +65,8 @@ void judge_link_layers(const Case& node, Findings& findings) {
     }
 }
 
-void judge_pcie(const Case& node, Findings& findings) {
-    for (const PortView& view : node.census.ports) {
+void judge_pcie(const Evidence& evidence, Findings& findings) {
+    for (const PortView& view : evidence.census.ports) {
         // Up to QDR, InfiniBand's nominal rate includes two coding bits in ten.
         const bool coded = !view.port->ethernet() && view.port->rate <= 40'000;
         const Hardware& hardware = view.adapter->hardware;
@@ -83,9 +83,9 @@ void judge_pcie(const Case& node, Findings& findings) {
     }
 }
 
-void judge_dat_conf(const Case& node, Findings& findings) {
-    for (const auto& group :
-         group_by(node.survey.stale_entries, [](const StaleEntry& entry) { return entry.file; })) {
+void judge_dat_conf(const Evidence& evidence, Findings& findings) {
+    for (const auto& group : group_by(evidence.survey.stale_entries,
+                                      [](const StaleEntry& entry) { return entry.file; })) {
         Strings entries;
         for (const StaleEntry& entry : group) entries.push_back(entry.what);
         findings.push_back(
@@ -97,10 +97,10 @@ void judge_dat_conf(const Case& node, Findings& findings) {
 
 }  // namespace
 
-void judge_host(const Case& node, Findings& findings) {
-    const Host& host = node.survey.host;
+void judge_host(const Evidence& evidence, Findings& findings) {
+    const Host& host = evidence.survey.host;
     constexpr auto least_shm = static_cast<std::int64_t>(256 * MiB);
-    judge_mtt(node, findings);
+    judge_mtt(evidence, findings);
     if (host.shm_free >= 0 && host.shm_free < least_shm) {
         findings.push_back({Code::shm_low, "/dev/shm",
                             "/dev/shm has " + in_mib(host.shm_free) + " free; MPI and NCCL need " +
@@ -109,10 +109,10 @@ void judge_host(const Case& node, Findings& findings) {
                                              "with `--shm-size=1g`, or enlarge it",
                                              {"mount -o remount,size=50% /dev/shm"})});
     }
-    judge_link_layers(node, findings);
-    judge_dat_conf(node, findings);
+    judge_link_layers(evidence, findings);
+    judge_dat_conf(evidence, findings);
     if (host.lacks_rdma_cm &&
-        any(node.census.ports, [](const PortView& view) { return view.usable(); })) {
+        any(evidence.census.ports, [](const PortView& view) { return view.usable(); })) {
         findings.push_back(
             {Code::rdma_cm_missing, "/dev/infiniband/rdma_cm",
              "there is no /dev/infiniband/rdma_cm, which programs that connect through librdmacm "
@@ -120,7 +120,7 @@ void judge_host(const Case& node, Findings& findings) {
              by_administrator("pass it into the container, or on a host load the module",
                               {"modprobe rdma_ucm"})});
     }
-    judge_pcie(node, findings);
+    judge_pcie(evidence, findings);
 }
 
 }  // namespace ibp

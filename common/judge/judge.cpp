@@ -42,19 +42,19 @@ Judgement judge(const Facts& facts, const Configuration& configuration, bool str
     if (!facts.survey) return {completed(findings, configuration), false};
 
     const Census census(*facts.survey, settings);
-    const Case node{facts, *facts.survey, settings, census};
+    const Evidence evidence{facts, *facts.survey, settings, census};
     const bool wanted =
         census.has_rdma || settings.expects_rdma() || (strict && settings.min_ports != 0);
     if (wanted || !facts.survey->finished) {
-        judge_memlock(node, findings);
-        judge_unfinished(node, findings);
+        judge_memlock(evidence, findings);
+        judge_unfinished(evidence, findings);
     }
     if (wanted && (settings.probe != Depth::none || !facts.limits)) {
-        judge_adapters(node, findings);
-        judge_supply(node, findings);
-        judge_ports(node, findings);
-        judge_environment(node, findings);
-        judge_host(node, findings);
+        judge_adapters(evidence, findings);
+        judge_supply(evidence, findings);
+        judge_ports(evidence, findings);
+        judge_environment(evidence, findings);
+        judge_host(evidence, findings);
     }
     return {completed(findings, configuration), census.has_rdma};
 }

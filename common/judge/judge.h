@@ -2,8 +2,8 @@
 
 // From facts and settings to findings. Nothing here touches the system.
 
-#include "facts/facts.h"
-#include "judge/finding.h"
+#include "model/facts.h"
+#include "model/finding.h"
 #include "settings/load.h"
 
 namespace ibp {

@@ -105,19 +105,19 @@ void judge_raise(const Limits& limits, Findings& findings) {
                         permanent_fix(limits.origin), describe(limits.origin)});
 }
 
-void judge_memlock(const Case& node, Findings& findings) {
-    if (!node.facts.limits) return;
-    const Limits& limits = *node.facts.limits;
-    const Limit needed = node.settings.needed_memlock();
-    const bool stopped = any(node.survey.adapters, [&](const Adapter& adapter) {
-        return stopped_by_limit(adapter.trial, node.facts) && counts(adapter, node.census);
+void judge_memlock(const Evidence& evidence, Findings& findings) {
+    if (!evidence.facts.limits) return;
+    const Limits& limits = *evidence.facts.limits;
+    const Limit needed = evidence.settings.needed_memlock();
+    const bool stopped = any(evidence.survey.adapters, [&](const Adapter& adapter) {
+        return stopped_by_limit(adapter.trial, evidence.facts) && counts(adapter, evidence.census);
     });
     if (limits.memlock >= needed) {
         if (stopped) {
             findings.push_back(
-                memlock_low(limits, node.settings, "that is too little even for the probe"));
+                memlock_low(limits, evidence.settings, "that is too little even for the probe"));
         }
-    } else if (node.facts.exempt) {
+    } else if (evidence.facts.exempt) {
         findings.push_back(
             {Code::memlock_exempt, "memlock",
              "locked memory is limited to " + describe_size(limits.memlock) +
@@ -126,7 +126,7 @@ void judge_memlock(const Case& node, Findings& findings) {
     } else {
         const std::string amount =
             needed == Limit::unlimited ? "no limit" : describe_size(needed) + " or more";
-        findings.push_back(memlock_low(limits, node.settings, "RDMA needs " + amount));
+        findings.push_back(memlock_low(limits, evidence.settings, "RDMA needs " + amount));
     }
 }
 

@@ -67,21 +67,22 @@ bool is_missed(const PortView& view, const Census& census) {
     });
 }
 
-void judge_inactive(const Case& node, Findings& findings) {
-    const auto needed = [&](const PortView& view) { return is_missed(view, node.census); };
+void judge_inactive(const Evidence& evidence, Findings& findings) {
+    const auto needed = [&](const PortView& view) { return is_missed(view, evidence.census); };
     const auto fault_of = [&](const PortView& view) {
         return std::make_tuple(needed(view), view.port->state, view.port->physical,
                                view.port->ethernet());
     };
-    for (const Ports& group : group_by(ports_where(node.census, std::not_fn(active)), fault_of)) {
+    for (const Ports& group :
+         group_by(ports_where(evidence.census, std::not_fn(active)), fault_of)) {
         findings.push_back(
-            with_ethernet_hint(node, note_unless(needed(group[0]), explain_inactive(group))));
+            with_ethernet_hint(evidence, note_unless(needed(group[0]), explain_inactive(group))));
     }
 }
 
-void judge_rates(const Case& node, Findings& findings) {
-    const std::int64_t least = node.settings.min_rate.value_or(0);
-    const Ports slow = ports_where(node.census, [&](const PortView& view) {
+void judge_rates(const Evidence& evidence, Findings& findings) {
+    const std::int64_t least = evidence.settings.min_rate.value_or(0);
+    const Ports slow = ports_where(evidence.census, [&](const PortView& view) {
         return view.counts && view.usable() && view.port->rate > 0 && view.port->rate < least;
     });
     for (const Ports& group :
@@ -96,14 +97,14 @@ void judge_rates(const Case& node, Findings& findings) {
     }
 }
 
-void judge_addresses(const Case& node, Findings& findings) {
+void judge_addresses(const Evidence& evidence, Findings& findings) {
     const auto addressed = [](const PortView& view) {
         return view.usable() && !view.port->lacks_address;
     };
     const auto needed = [&](const PortView& view) {
-        return node.census.is_needed(view, addressed);
+        return evidence.census.is_needed(view, addressed);
     };
-    const Ports bare = ports_where(node.census, [](const PortView& view) {
+    const Ports bare = ports_where(evidence.census, [](const PortView& view) {
         return view.usable() && view.port->lacks_address;
     });
     for (const Ports& group : group_by(bare, needed)) {
@@ -125,10 +126,10 @@ void judge_addresses(const Case& node, Findings& findings) {
 
 }  // namespace
 
-void judge_ports(const Case& node, Findings& findings) {
-    judge_inactive(node, findings);
-    judge_rates(node, findings);
-    judge_addresses(node, findings);
+void judge_ports(const Evidence& evidence, Findings& findings) {
+    judge_inactive(evidence, findings);
+    judge_rates(evidence, findings);
+    judge_addresses(evidence, findings);
 }
 
 }  // namespace ibp

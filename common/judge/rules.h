@@ -3,11 +3,11 @@
 // The groups of rules that `judge` applies, a file each.
 
 #include "judge/census.h"
-#include "judge/finding.h"
+#include "model/finding.h"
 
 namespace ibp {
 
-struct Case {
+struct Evidence {
     const Facts& facts;
     const Survey& survey;
     const Settings& settings;
@@ -19,15 +19,15 @@ struct Case {
 bool stopped_by_limit(const Trial& trial, const Facts& facts);
 
 void judge_raise(const Limits& limits, Findings& findings);
-void judge_memlock(const Case& node, Findings& findings);
-void judge_adapters(const Case& node, Findings& findings);
-void judge_unfinished(const Case& node, Findings& findings);
-void judge_supply(const Case& node, Findings& findings);
-void judge_ports(const Case& node, Findings& findings);
-void judge_host(const Case& node, Findings& findings);
-void judge_environment(const Case& node, Findings& findings);
+void judge_memlock(const Evidence& evidence, Findings& findings);
+void judge_adapters(const Evidence& evidence, Findings& findings);
+void judge_unfinished(const Evidence& evidence, Findings& findings);
+void judge_supply(const Evidence& evidence, Findings& findings);
+void judge_ports(const Evidence& evidence, Findings& findings);
+void judge_host(const Evidence& evidence, Findings& findings);
+void judge_environment(const Evidence& evidence, Findings& findings);
 
-Finding with_ethernet_hint(const Case& node, Finding finding);
+Finding with_ethernet_hint(const Evidence& evidence, Finding finding);
 
 // For an adapter with no known port too, since it might have one that counts.
 bool counts(const Adapter& adapter, const Census& census);

@@ -22,30 +22,31 @@ Finding driver_missing(const std::vector<BareCard>& group) {
 }
 
 // Tells whether they explain a want of ports.
-bool judge_bare_cards(const Case& node, bool short_of_ports, Findings& findings) {
+bool judge_bare_cards(const Evidence& evidence, bool short_of_ports, Findings& findings) {
     const auto fault_of = [](const BareCard& card) {
         return std::make_tuple(card.fabric, card.module, card.bound_driver);
     };
     bool explained = false;
-    for (const auto& group : group_by(node.survey.bare_cards, fault_of)) {
-        const bool wanted = short_of_ports && group[0].fabric != node.census.ethernet_counts;
+    for (const auto& group : group_by(evidence.survey.bare_cards, fault_of)) {
+        const bool wanted = short_of_ports && group[0].fabric != evidence.census.ethernet_counts;
         // A bare Ethernet card is an ordinary NIC, or half of a bond, unless ports are wanting.
         if (!wanted && !group[0].fabric) continue;
-        findings.push_back(with_ethernet_hint(node, note_unless(wanted, driver_missing(group))));
+        findings.push_back(
+            with_ethernet_hint(evidence, note_unless(wanted, driver_missing(group))));
         explained = explained || wanted;
     }
     return explained;
 }
 
-Finding no_adapter(const Case& node) {
-    if (!node.census.ports.empty()) {
-        const std::string kind = node.census.ethernet_counts ? "Ethernet" : "InfiniBand";
+Finding no_adapter(const Evidence& evidence) {
+    if (!evidence.census.ports.empty()) {
+        const std::string kind = evidence.census.ethernet_counts ? "Ethernet" : "InfiniBand";
         return {Code::no_adapter, "node",
                 "this node has no " + kind + " port, which is what link_layer asks for",
                 by_administrator("correct link_layer for this node, or fit an adapter")};
     }
     const std::string seen =
-        node.survey.adapters.empty()
+        evidence.survey.adapters.empty()
             ? "/sys/class/infiniband is empty"
             : "the devices in /sys/class/infiniband are ignored, or have no port";
     return {Code::no_adapter, "node", "this node has no RDMA adapter: " + seen,
@@ -56,21 +57,22 @@ Finding no_adapter(const Case& node) {
 }  // namespace
 
 // Where the fabric is at fault but Ethernet is up, the site may simply not use the fabric.
-Finding with_ethernet_hint(const Case& node, Finding finding) {
+Finding with_ethernet_hint(const Evidence& evidence, Finding finding) {
     const auto idle = [](const PortView& view) {
         return !view.counts && view.port->ethernet() && view.port->active();
     };
-    if (finding.severity == Severity::failure && any(node.census.ports, idle)) {
+    if (finding.severity == Severity::failure && any(evidence.census.ports, idle)) {
         finding.remedy.text = "if jobs here run over Ethernet, set link_layer=ethernet; if not, " +
                               finding.remedy.text;
     }
     return finding;
 }
 
-void judge_supply(const Case& node, Findings& findings) {
-    const Census& census = node.census;
+void judge_supply(const Evidence& evidence, Findings& findings) {
+    const Census& census = evidence.census;
     // A probe that did not get to read everything proves nothing absent.
-    if (census.unread > 0 || !(node.survey.finished || node.survey.action == trying_adapters)) {
+    if (census.unread > 0 ||
+        !(evidence.survey.finished || evidence.survey.action == trying_adapters)) {
         return;
     }
 
@@ -86,11 +88,11 @@ void judge_supply(const Case& node, Findings& findings) {
         present += view.counts ? 1 : 0;
         linked += view.counts && view.port->state != "DOWN" ? 1 : 0;
     }
-    if (judge_bare_cards(node, linked < census.needed || !absent.empty(), findings)) return;
+    if (judge_bare_cards(evidence, linked < census.needed || !absent.empty(), findings)) return;
 
     // What is left is a shortfall that would remain if every other finding were mended.
     if (present == 0 && (census.needed > 0 || !absent.empty())) {
-        findings.push_back(no_adapter(node));
+        findings.push_back(no_adapter(evidence));
     } else if (!absent.empty()) {
         findings.push_back(
             {Code::too_few_ports, join(absent, ","),

@@ -7,16 +7,16 @@
 namespace ibp {
 namespace {
 
-Finding unfinished(const Case& node, const std::string& subject, const std::string& doing,
+Finding unfinished(const Evidence& evidence, const std::string& subject, const std::string& doing,
                    const std::string& ending) {
-    if (ending.empty() && node.survey.timed_out) {
+    if (ending.empty() && evidence.survey.timed_out) {
         return {Code::probe_timeout, subject,
-                "the probe gave no answer within " + thousandths(node.facts.time_allowed.count()) +
-                    " s, while " + doing,
+                "the probe gave no answer within " +
+                    thousandths(evidence.facts.time_allowed.count()) + " s, while " + doing,
                 by_administrator("look in `dmesg` for a hung driver or firmware; on a node that is "
                                  "only slow, raise the setting timeout")};
     }
-    std::string cause = ending.empty() ? node.survey.failure : ending;
+    std::string cause = ending.empty() ? evidence.survey.failure : ending;
     if (cause.empty()) cause = "ended without an answer";
     return {Code::probe_crashed, subject,
             "the probe did not finish" + (doing.empty() ? "" : " " + doing),
@@ -27,10 +27,10 @@ Finding unfinished(const Case& node, const std::string& subject, const std::stri
 
 }  // namespace
 
-void judge_unfinished(const Case& node, Findings& findings) {
+void judge_unfinished(const Evidence& evidence, Findings& findings) {
     std::vector<const Adapter*> stuck;
     bool unreached = false;
-    for (const Adapter& adapter : node.survey.adapters) {
+    for (const Adapter& adapter : evidence.survey.adapters) {
         const Trial& trial = adapter.trial;
         if (adapter.skipped || trial.state == Trial::State::passed ||
             trial.state == Trial::State::failed) {
@@ -43,7 +43,7 @@ void judge_unfinished(const Case& node, Findings& findings) {
         }
     }
     const auto fault_of = [&](const Adapter* adapter) {
-        return std::make_tuple(counts(*adapter, node.census), adapter->trial.action,
+        return std::make_tuple(counts(*adapter, evidence.census), adapter->trial.action,
                                adapter->trial.detail);
     };
     for (const auto& group : group_by(stuck, fault_of)) {
@@ -51,17 +51,17 @@ void judge_unfinished(const Case& node, Findings& findings) {
         for (const Adapter* adapter : group) names.push_back(adapter->name);
         const Trial& trial = group[0]->trial;
         findings.push_back(
-            note_unless(counts(*group[0], node.census),
-                        unfinished(node, join(names, ","), trial.action + " on " + in_words(names),
-                                   trial.detail)));
+            note_unless(counts(*group[0], evidence.census),
+                        unfinished(evidence, join(names, ","),
+                                   trial.action + " on " + in_words(names), trial.detail)));
     }
 
     // An adapter can also fail, and then hang or crash while it is closed. The failure says enough.
     const bool all_answered =
-        !node.survey.adapters.empty() && node.survey.action == trying_adapters;
-    if (unreached || (!node.survey.finished && !all_answered)) {
-        findings.push_back(unfinished(node, "probe", node.survey.action, ""));
-        if (node.survey.action == looking_up_user) {
+        !evidence.survey.adapters.empty() && evidence.survey.action == trying_adapters;
+    if (unreached || (!evidence.survey.finished && !all_answered)) {
+        findings.push_back(unfinished(evidence, "probe", evidence.survey.action, ""));
+        if (evidence.survey.action == looking_up_user) {
             findings.back().remedy = by_administrator(
                 "see that `id` knows the user on this node; for `health` it is the setting "
                 "health_user");

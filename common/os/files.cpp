@@ -70,8 +70,6 @@ bool write_all(int fd, std::string_view text) {
     return true;
 }
 
-std::string error_text(int error) { return printable(std::strerror(error)); }
-
 std::string untrusted_part(const std::string& path) {
     Strings paths{path};
     for (std::size_t next = 0; next < paths.size(); ++next) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 
@@ -23,7 +23,6 @@ std::string base_name(const std::string& path);
 bool exists(const std::string& path);
 
 bool write_all(int fd, std::string_view text);
-std::string error_text(int error);
 
 // A part of an absolute path, or of where its links lead, that others than root could change.
 std::string untrusted_part(const std::string& path);

@@ -21,7 +21,7 @@ using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*
 
 bool in_initial_user_namespace() {
     const FileText map = read_file("/proc/self/uid_map", 65536);
-    return map.error != 0 || items(map.text, ' ') == Strings{"0", "0", "4294967295"};
+    return map.error != 0 || nonempty_pieces(map.text, ' ') == Strings{"0", "0", "4294967295"};
 }
 
 bool holds(cap_value_t capability) {

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "os/deadline.h"
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 

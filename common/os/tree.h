@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 

@@ -49,7 +49,7 @@ Findings findings_to_tell(const Report& report) {
 }
 
 std::string field(const std::string& key, const std::string& value) {
-    return key + "=" + (value.empty() ? "-" : only(value.substr(0, 128), "._-@[],:"));
+    return key + "=" + (value.empty() ? "-" : keep_characters(value.substr(0, 128), "._-@[],:"));
 }
 
 std::string origin_word(const Origin& origin) {
@@ -101,7 +101,7 @@ std::string codes_of(const Findings& findings, Severity least) {
 
 std::string syslog_line(const Report& report, const JobName& name, bool refused) {
     const Limits limits = report.facts.limits.value_or(Limits());
-    Strings codes = items(codes_of(report.findings(), Severity::warning), ',');
+    Strings codes = nonempty_pieces(codes_of(report.findings(), Severity::warning), ',');
     if (!report.plan.complaint.empty() && !contains(codes, "config-invalid")) {
         codes.emplace_back("config-invalid");
     }
@@ -123,7 +123,7 @@ std::string syslog_line(const Report& report, const JobName& name, bool refused)
     fields.insert(fields.end(), limits.also_raised.begin(), limits.also_raised.end());
     const std::vector<Problem>& problems = report.plan.configuration.problems;
     if (has(report.findings(), Code::config_invalid)) {
-        fields.push_back("config=" + only(problems.at(0).where.substr(0, 256), "._-/:"));
+        fields.push_back("config=" + keep_characters(problems.at(0).where.substr(0, 256), "._-/:"));
     }
     return join(fields, " ");
 }

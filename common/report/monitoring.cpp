@@ -72,7 +72,7 @@ std::string as_line(const Report& report) {
     for (const char c : report.findings()[0].message.substr(0, 160)) {
         if (c != '(' && c != ')') line += c == ';' ? ',' : c;
     }
-    return only(line, " ._:,/=-") + "\n";
+    return keep_characters(line, " ._:,/=-") + "\n";
 }
 
 }  // namespace ibp

@@ -9,7 +9,7 @@ namespace {
 Strings unbreakable_words(const std::string& text) {
     Strings words;
     bool quoted = false;
-    for (const std::string& word : items(text, ' ')) {
+    for (const std::string& word : nonempty_pieces(text, ' ')) {
         if (quoted && words.back().size() + word.size() < 60) {
             words.back() += " " + word;
         } else {

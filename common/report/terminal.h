@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "judge/codes.h"
-#include "os/text.h"
+#include "model/codes.h"
+#include "text/text.h"
 
 namespace ibp {
 

@@ -67,7 +67,7 @@ std::optional<HostList> HostList::parse(std::string_view text) {
             if (pattern.back().ranges.empty()) return std::nullopt;
         } else {
             const std::string_view literal = text.substr(0, text.find_first_of(", *["));
-            if (only(literal, "._-") != literal) return std::nullopt;
+            if (keep_characters(literal, "._-") != literal) return std::nullopt;
             pattern.push_back({std::string(literal), {}});
             size = literal.size();
         }

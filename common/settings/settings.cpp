@@ -44,7 +44,7 @@ bool assign_optional(std::optional<Value>& target, const std::string& text, Pars
 template <class Value, class Parse>
 bool assign_list(std::vector<Value>& target, const std::string& text, Parse parse) {
     target.clear();
-    const Strings list = items(join(split(lower(text), ' '), ","), ',');
+    const Strings list = nonempty_pieces(join(split(lower(text), ' '), ","), ',');
     if (means_unset(join(list, ","))) return true;
     for (const std::string& item : list) {
         if (!assign(target.emplace_back(), parse(item))) return false;
@@ -71,7 +71,7 @@ std::optional<int> parse_small_number(std::string_view text) {
 
 // A user's or a device's name, or a glob of those.
 std::optional<std::string> parse_name(const std::string& text) {
-    if (text.empty() || text.size() > 256 || only(text, "._-:@+\\$*?[]!^") != text) {
+    if (text.empty() || text.size() > 256 || keep_characters(text, "._-:@+\\$*?[]!^") != text) {
         return std::nullopt;
     }
     return text;
@@ -98,7 +98,7 @@ std::optional<std::string> parse_glob(const std::string& text) {
 std::optional<PortName> parse_port(const std::string& text) {
     const Strings parts = split(text, ':');
     const int number = parts.size() == 2 ? parse_small_number(parts[1]).value_or(0) : 0;
-    const bool named = !parts[0].empty() && only(parts[0], "._-") == parts[0];
+    const bool named = !parts[0].empty() && keep_characters(parts[0], "._-") == parts[0];
     if (!named || (parts.size() > 1 && number == 0)) return std::nullopt;
     return PortName{parts[0], number};
 }

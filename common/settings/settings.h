@@ -5,17 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "judge/codes.h"
+#include "model/codes.h"
+#include "model/facts.h"
 #include "os/deadline.h"
-#include "os/text.h"
-#include "settings/limit.h"
+#include "text/text.h"
 
 namespace ibp {
 
 enum class Mode { off, observe, fix, strict };
 enum class LinkChoice { automatic, infiniband, ethernet };
 enum class JobChoice { all, multi_node };
-enum class Depth { none, quick, full };
 
 std::optional<Mode> parse_mode(std::string_view text);
 std::string name_of(Mode mode);

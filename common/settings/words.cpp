@@ -1,6 +1,5 @@
 #include "settings/words.h"
 
-#include <array>
 #include <utility>
 
 namespace ibp {
@@ -54,30 +53,6 @@ Word make_word(std::string_view key, std::optional<std::string> value) {
 }
 
 }  // namespace
-
-Strings lines_of(std::string text) {
-    // A byte-order mark, line ends, and what web pages make of spaces and quotes.
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 8> plain{{
-        {"\ufeff", ""},
-        {"\r\n", "\n"},
-        {"\r", "\n"},
-        {"\u00a0", " "},
-        {"\u2018", "'"},
-        {"\u2019", "'"},
-        {"\u201c", "\""},
-        {"\u201d", "\""},
-    }};
-    for (const auto& [from, to] : plain) {
-        std::string changed;
-        std::size_t done = 0;
-        for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;) {
-            changed.append(text, done, at - done).append(to);
-            done = at + from.size();
-        }
-        if (done > 0) text = changed.append(text, done);
-    }
-    return split(text, '\n');
-}
 
 std::vector<Word> words_of(std::string_view line) {
     const std::vector<Token> tokens = tokens_of(line);

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 
@@ -14,9 +14,6 @@ struct Word {
     std::string key;  // in lower case, with '_' for '-'
     std::optional<std::string> value;
 };
-
-// The lines of a text, whichever system or editor saved it.
-Strings lines_of(std::string text);
 
 // The words of one line, without its comment and its quotes.
 std::vector<Word> words_of(std::string_view line);

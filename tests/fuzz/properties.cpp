@@ -4,9 +4,9 @@
 #include <set>
 #include <stdexcept>
 
-#include "facts/dat_conf.h"
-#include "facts/wire.h"
 #include "job.h"
+#include "probe/dat_conf.h"
+#include "probe/wire.h"
 #include "refusal_file.h"
 #include "report/formats.h"
 #include "report/launch.h"
@@ -90,7 +90,8 @@ void resources(const std::string& bytes) {
             "other text hides the size of the job");
     require_text(make_plan({}, parse_resources(bytes).mode, false).complaint);
     const std::string name = refusal_prefix({bytes, "", "", bytes, "", "", true});
-    require(name.size() < 190 && only(name, "._-[]") == name, "the file's name is not plain");
+    require(name.size() < 190 && keep_characters(name, "._-[]") == name,
+            "the file's name is not plain");
 }
 
 void probe_replies(const std::string& bytes) {

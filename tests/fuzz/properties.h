@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 

@@ -16,7 +16,7 @@ std::vector<Strings> rows_under(const std::string& text, const std::string& head
     bool inside = false;
     for (const std::string& line : split(text, '\n')) {
         if (starts_with(line, "#")) inside = line == heading;
-        if (inside && starts_with(line, "| `")) rows.push_back(items(line, '|'));
+        if (inside && starts_with(line, "| `")) rows.push_back(nonempty_pieces(line, '|'));
     }
     return rows;
 }

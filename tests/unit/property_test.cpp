@@ -1,6 +1,6 @@
 #include <random>
 
-#include "facts/wire.h"
+#include "probe/wire.h"
 #include "properties.h"
 #include "support.h"
 

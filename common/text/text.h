@@ -21,7 +21,9 @@ std::string lower(std::string_view text);
 // The pieces between separators, empty ones included.
 Strings split(std::string_view text, char separator);
 // The same, trimmed and without the empty ones.
-Strings items(std::string_view text, char separator);
+Strings nonempty_pieces(std::string_view text, char separator);
+// The lines of a text, whichever system or editor saved it.
+Strings lines_of(std::string text);
 std::string join(const Strings& pieces, std::string_view separator);
 // For exec: null-terminated, and pointing into `strings`.
 std::vector<char*> c_strings(const Strings& strings);
@@ -32,10 +34,12 @@ std::string printable(std::string_view text);
 // Printable, and cut to a length that suits a message.
 std::string excerpt(std::string_view text);
 // Letters, digits and `others` stay; the rest becomes '_'.
-std::string only(std::string_view text, std::string_view others);
+std::string keep_characters(std::string_view text, std::string_view others);
 // Quoted, if it must be, to be one word in a command that people paste.
 std::string shell_word(std::string_view text);
 
+// strerror, made printable.
+std::string error_text(int error);
 // "1 port", "2 ports".
 std::string counted(std::size_t count, const std::string& noun);
 // 2500 as "2.5".

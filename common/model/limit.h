@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "text/text.h"
+
 namespace ibp {
 
 // The value of a resource limit: bytes, a count, or no limit.
@@ -25,5 +27,26 @@ std::string canonical_size(Limit size);
 std::string canonical_count(Limit count);
 // For people: "64 KiB", "unlimited".
 std::string describe_size(Limit size);
+
+// Where a locked-memory limit came from.
+struct Origin {
+    enum Kind { unknown, propagation, daemon, pam, container, shell };
+
+    Kind kind = unknown;
+    std::string program = {};  // of a daemon
+    std::string service = {};  // its systemd unit, if it has one
+};
+
+// What became of a job's limits.
+struct Limits {
+    Limit before = Limit::unlimited;   // the locked memory that the job would have had
+    Limit memlock = Limit::unlimited;  // what it gets
+    Limit hard = Limit::unlimited;
+    bool blocked = false;  // the hard limit could not be raised
+    Origin origin;
+    Strings also_raised;  // "nofile=4096 nofile_was=1024"
+
+    bool raised() const { return memlock > before; }
+};
 
 }  // namespace ibp

@@ -4,7 +4,7 @@
 #include <exception>
 #include <string>
 
-#include "facts/wire.h"
+#include "probe/wire.h"
 
 namespace ibp {
 

@@ -1,4 +1,4 @@
-#include "facts/probe.h"
+#include "probe/probe.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -6,14 +6,14 @@
 
 #include <functional>
 
-#include "facts/dat_conf.h"
-#include "facts/exercise.h"
-#include "facts/host.h"
-#include "facts/sysfs.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/supervisor.h"
+#include "probe/dat_conf.h"
+#include "probe/exercise.h"
+#include "probe/host.h"
+#include "probe/sysfs.h"
 
 namespace ibp {
 namespace {
@@ -115,7 +115,9 @@ void probe_side_by_side(const Context& context, const std::vector<std::size_t>& 
 
 void take_on_the_job(const ProbeRequest& request) {
     const rlim_t soft = value_of(request.memlock);
-    const rlimit limit{soft, std::max(soft, limit_of(0, RLIMIT_MEMLOCK).rlim_max)};
+    rlimit limit{};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    limit = {soft, std::max(soft, limit.rlim_max)};
     if (request.sysroot.empty()) setrlimit(RLIMIT_MEMLOCK, &limit);
     if (request.user.empty()) return;
     send(Progress{looking_up_user, "", false});

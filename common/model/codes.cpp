@@ -1,4 +1,4 @@
-#include "judge/codes.h"
+#include "model/codes.h"
 
 #include <array>
 

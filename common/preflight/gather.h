@@ -2,9 +2,10 @@
 
 #include <string>
 
-#include "facts/facts.h"
-#include "facts/probe.h"
+#include "model/facts.h"
 #include "os/supervisor.h"
+#include "probe/probe.h"
+#include "settings/settings.h"
 
 namespace ibp {
 

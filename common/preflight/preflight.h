@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "facts/gather.h"
+#include "limits/limits.h"
+#include "preflight/gather.h"
 #include "report/report.h"
 #include "settings/plan.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "facts/facts.h"
+#include "model/facts.h"
 #include "os/tree.h"
 
 namespace ibp {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "facts/facts.h"
+#include "model/facts.h"
 #include "os/tree.h"
 
 namespace ibp {

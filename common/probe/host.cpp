@@ -1,11 +1,11 @@
-#include "facts/host.h"
+#include "probe/host.h"
 
 #include <sys/statvfs.h>
 
 #include <cerrno>
 
-#include "facts/sysfs.h"
 #include "os/files.h"
+#include "probe/sysfs.h"
 
 namespace ibp {
 namespace {

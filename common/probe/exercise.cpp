@@ -1,11 +1,11 @@
-#include "facts/exercise.h"
+#include "probe/exercise.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <memory>
 
-#include "facts/loopback.h"
+#include "probe/loopback.h"
 
 namespace ibp {
 namespace {

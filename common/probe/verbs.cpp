@@ -1,4 +1,4 @@
-#include "facts/verbs.h"
+#include "probe/verbs.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,9 +1,9 @@
-#include "facts/gather.h"
+#include "preflight/gather.h"
 
 #include <fcntl.h>
 
-#include "facts/wire.h"
 #include "os/identity.h"
+#include "probe/wire.h"
 
 namespace ibp {
 namespace {
@@ -67,7 +67,7 @@ void serve_probe(const Strings& arguments) {
                                *memlock,
                                static_cast<Depth>(*depth),
                                *to_register,
-                               items(arguments[6], ',')};
+                               nonempty_pieces(arguments[6], ',')};
     supervise([&] { probe(request); }, Deadline(Milliseconds(*timeout)));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "facts/trial.h"
-#include "facts/verbs.h"
+#include "probe/trial.h"
+#include "probe/verbs.h"
 
 namespace ibp {
 

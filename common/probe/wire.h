@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "facts/facts.h"
+#include "model/facts.h"
 
 namespace ibp {
 

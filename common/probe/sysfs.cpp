@@ -1,10 +1,11 @@
-#include "facts/sysfs.h"
+#include "probe/sysfs.h"
 
 #include <fnmatch.h>
 
 #include <stdexcept>
 #include <thread>
 
+#include "os/deadline.h"
 #include "os/files.h"
 
 namespace ibp {

@@ -1,6 +1,6 @@
-#include "settings/limit.h"
+#include "model/limit.h"
 
-#include "os/text.h"
+#include "text/text.h"
 
 namespace ibp {
 namespace {

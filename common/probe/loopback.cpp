@@ -1,8 +1,10 @@
-#include "facts/loopback.h"
+#include "probe/loopback.h"
 
 #include <endian.h>
 
 #include <thread>
+
+#include "os/deadline.h"
 
 namespace ibp {
 namespace {

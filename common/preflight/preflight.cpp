@@ -1,4 +1,4 @@
-#include "preflight.h"
+#include "preflight/preflight.h"
 
 namespace ibp {
 

@@ -1,4 +1,8 @@
-#include "os/text.h"
+#include "text/text.h"
+
+#include <array>
+#include <cstring>
+#include <utility>
 
 namespace ibp {
 
@@ -31,12 +35,36 @@ Strings split(std::string_view text, char separator) {
     }
 }
 
-Strings items(std::string_view text, char separator) {
+Strings nonempty_pieces(std::string_view text, char separator) {
     Strings result;
     for (const std::string& piece : split(text, separator)) {
         if (!trim(piece).empty()) result.emplace_back(trim(piece));
     }
     return result;
+}
+
+Strings lines_of(std::string text) {
+    // A byte-order mark, line ends, and what web pages make of spaces and quotes.
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 8> plain{{
+        {"\ufeff", ""},
+        {"\r\n", "\n"},
+        {"\r", "\n"},
+        {"\u00a0", " "},
+        {"\u2018", "'"},
+        {"\u2019", "'"},
+        {"\u201c", "\""},
+        {"\u201d", "\""},
+    }};
+    for (const auto& [from, to] : plain) {
+        std::string changed;
+        std::size_t done = 0;
+        for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;) {
+            changed.append(text, done, at - done).append(to);
+            done = at + from.size();
+        }
+        if (done > 0) text = changed.append(text, done);
+    }
+    return split(text, '\n');
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
@@ -74,7 +102,7 @@ std::string excerpt(std::string_view text) {
     return printable(text.substr(0, most)) + (text.size() > most ? "..." : "");
 }
 
-std::string only(std::string_view text, std::string_view others) {
+std::string keep_characters(std::string_view text, std::string_view others) {
     std::string result(text);
     for (char& c : result) {
         const bool plain =
@@ -85,9 +113,11 @@ std::string only(std::string_view text, std::string_view others) {
 }
 
 std::string shell_word(std::string_view text) {
-    if (!text.empty() && only(text, "._-/:=,@+") == text) return std::string(text);
+    if (!text.empty() && keep_characters(text, "._-/:=,@+") == text) return std::string(text);
     return "'" + join(split(text, '\''), R"('\'')") + "'";
 }
+
+std::string error_text(int error) { return printable(std::strerror(error)); }
 
 std::string counted(std::size_t count, const std::string& noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");

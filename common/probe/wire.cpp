@@ -1,4 +1,4 @@
-#include "facts/wire.h"
+#include "probe/wire.h"
 
 #include <climits>
 #include <tuple>

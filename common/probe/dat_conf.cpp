@@ -1,15 +1,15 @@
-#include "facts/dat_conf.h"
+#include "probe/dat_conf.h"
 
 #include <cerrno>
 
 #include "os/files.h"
-#include "settings/load.h"
 
 namespace ibp {
 namespace {
 
 // A stock file has about fifty.
 constexpr std::size_t most_entries = 128;
+constexpr std::size_t most_file_bytes = 1 << 20;
 
 // Finds libraries without loading them, which would run their code.
 class Libraries {
@@ -57,8 +57,8 @@ std::vector<DatEntry> parse_dat_conf(const std::string& text) {
         // Six fields, then the quoted "device port".
         const Strings quoted = split(line.substr(0, line.find('#')), '"');
         if (quoted.size() < 3) continue;
-        const Strings fields = items(quoted[0], ' ');
-        const Strings where = items(quoted[1], ' ');
+        const Strings fields = nonempty_pieces(quoted[0], ' ');
+        const Strings where = nonempty_pieces(quoted[1], ' ');
         const auto port = where.size() >= 2 ? to_number<std::uint8_t>(where[1]) : std::nullopt;
         if (fields.size() == 6 && port) entries.push_back({fields[0], fields[4], where[0], *port});
     }

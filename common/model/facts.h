@@ -2,17 +2,21 @@
 
 // What is known about a node, as plain values. All of its text is printable.
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "limits/limits.h"
+#include "model/limit.h"
 
 namespace ibp {
 
 inline constexpr std::size_t most_devices = 1024;
+
+// How far the probe tries each adapter.
+enum class Depth { none, quick, full };
 
 struct Port {
     int number = 0;
@@ -127,7 +131,7 @@ struct Facts {
     std::optional<Limits> limits;  // none for a captured tree
     bool exempt = false;           // CAP_IPC_LOCK
     std::optional<Survey> survey;  // none if nothing called for a probe
-    Milliseconds time_allowed{0};
+    std::chrono::milliseconds time_allowed{0};
     std::map<std::string, std::string> environment;
 };
 
