@@ -58,19 +58,27 @@ void doubt(Fleet& fleet, const std::string& node, const char* reason) {
     record(fleet, node, Verdict::unknown);
 }
 
+Fleet::Item item_of(const Finding& finding) {
+    return {finding.severity, name_of(finding.code), finding.subject, finding.message,
+            remedy_text(finding.remedy)};
+}
+
+void add_item(Fleet& fleet, const std::string& node, const Fleet::Item& item) {
+    // One code can have several causes, which need different fixes.
+    const std::string remedy = item.severity == Severity::note ? "" : item.remedy;
+    fleet.findings[{item.severity, item.code, remedy}][{item.message, item.subject}].push_back(
+        node);
+}
+
 void add_findings(Fleet& fleet, const std::string& node, const json& report) {
     for (const json& finding : array_at(report, "findings")) {
         Severity severity = Severity::unknown;
         for (const Severity known : {Severity::failure, Severity::warning, Severity::note}) {
             if (is(finding, "severity", name_of(known))) severity = known;
         }
-        // One code can have several causes, which need different fixes.
-        const std::string remedy = severity == Severity::note ? "" : text_at(finding, "remedy");
-        Fleet::Group& group = fleet.findings[{severity, excerpt(text_at(finding, "code")), remedy}];
-        const std::string message = text_at(finding, "message");
-        if (group.nodes.empty()) group.example = message;
-        group.alike = group.alike && message == group.example;
-        if (group.nodes.empty() || group.nodes.back() != node) group.nodes.push_back(node);
+        add_item(fleet, node,
+                 {severity, excerpt(text_at(finding, "code")), text_at(finding, "subject"),
+                  text_at(finding, "message"), text_at(finding, "remedy")});
     }
 }
 
@@ -100,6 +108,15 @@ void add_traits(Fleet& fleet, const std::string& node, const json& report) {
 }
 
 }  // namespace
+
+void Fleet::add_node(const std::string& node, const Findings& found) {
+    for (const Finding& finding : found) add_item(*this, node, item_of(finding));
+    record(*this, node, verdict_of(found));
+}
+
+void Fleet::add_between(const Strings& nodes, const Finding& finding) {
+    between.emplace_back(item_of(finding), nodes);
+}
 
 void Fleet::add(const std::string& text, const std::string& label) {
     const json report = json::parse(text, nullptr, false);
@@ -146,9 +163,12 @@ Verdict Fleet::verdict() const {
     const auto some_node = [&](Verdict wanted) {
         return any(verdicts, [&](const auto& entry) { return entry.second == wanted; });
     };
-    if (some_node(Verdict::fail)) return Verdict::fail;
-    const bool unsure =
-        some_node(Verdict::unknown) || verdicts.empty() || !missing.empty() || nameless > 0;
+    const auto some_between = [&](Severity wanted) {
+        return any(between, [&](const auto& entry) { return entry.first.severity == wanted; });
+    };
+    if (some_node(Verdict::fail) || some_between(Severity::failure)) return Verdict::fail;
+    const bool unsure = some_node(Verdict::unknown) || some_between(Severity::unknown) ||
+                        verdicts.empty() || !missing.empty() || nameless > 0;
     return unsure ? Verdict::unknown : Verdict::pass;
 }
 

@@ -9,6 +9,54 @@
 namespace ibp {
 namespace {
 
+// One finding of the summary.
+struct Section {
+    Severity severity;
+    std::string code;
+    std::string remedy;
+    Strings nodes = {};
+    std::map<std::string, Strings> messages = {};  // each with the nodes that gave it
+    std::map<std::string, Strings> subjects = {};  // likewise
+
+    void add(const std::string& message, const std::string& subject, const Strings& more) {
+        const auto extend = [&](Strings& list) {
+            list.insert(list.end(), more.begin(), more.end());
+        };
+        extend(nodes);
+        extend(messages[message]);
+        for (const std::string& one : nonempty_pieces(subject, ',')) extend(subjects[one]);
+    }
+};
+
+// Worst first.
+std::vector<Section> sections_of(const Fleet& fleet) {
+    std::vector<Section> sections;
+    for (const auto& [key, group] : fleet.findings) {
+        const auto& [severity, code, remedy] = key;
+        sections.push_back({severity, code, remedy});
+        for (const auto& [said, nodes] : group) sections.back().add(said.first, said.second, nodes);
+    }
+    for (const auto& [item, nodes] : fleet.between) {
+        sections.push_back({item.severity, item.code, item.remedy});
+        sections.back().add(item.message, item.subject, nodes);
+    }
+    std::stable_sort(sections.begin(), sections.end(),
+                     [](const Section& a, const Section& b) { return a.severity < b.severity; });
+    return sections;
+}
+
+// The first few messages. Where they differ, each says whose it is.
+Strings messages_of(const Section& section) {
+    constexpr std::size_t most = 8;
+    Strings lines;
+    for (const auto& [message, nodes] : section.messages) {
+        if (section.messages.size() == 1) return {message};
+        lines.push_back("on " + fold_hosts(nodes) + ": " + message);
+        if (lines.size() == most) break;
+    }
+    return lines;
+}
+
 struct Outlier {
     std::string trait;
     std::string value;
@@ -56,22 +104,26 @@ std::string headline(const Fleet& fleet) {
         parts.push_back(std::to_string(nodes_with(fleet, verdict).size()) + " " + name_of(verdict));
     }
     if (!fleet.missing.empty()) parts.push_back(std::to_string(fleet.missing.size()) + " missing");
-    return counted(count, "node") + ": " + join(parts, ", ") + "\n";
+    const std::string between =
+        fleet.between.empty() ? ""
+                              : "; " + counted(fleet.between.size(), "finding") + " between nodes";
+    return counted(count, "node") + ": " + join(parts, ", ") + between + "\n";
 }
 
 std::string findings_text(const Fleet& fleet, bool colour) {
     std::string text;
-    for (const auto& [key, group] : fleet.findings) {
-        const auto& [severity, code, remedy] = key;
-        std::string nodes = fold_hosts(group.nodes);
+    for (const Section& section : sections_of(fleet)) {
+        const Severity severity = section.severity;
+        std::string nodes = fold_hosts(section.nodes);
         // Names that do not end in a number do not fold.
         if (severity >= Severity::warning && nodes.size() > 400) {
-            nodes = counted(group.nodes.size(), "node") + ", which --format=json lists";
+            nodes = counted(section.nodes.size(), "node") + ", which --format=json lists";
         }
-        text += painted(name_of(severity), severity, colour) + " [" + code + "] " + nodes + "\n";
+        text += painted(name_of(severity), severity, colour) + " [" + section.code + "] " + nodes +
+                "\n";
         if (severity == Severity::note) continue;
-        text += wrapped((group.alike ? "" : "on " + group.nodes[0] + ": ") + group.example, 2, 2);
-        if (!remedy.empty()) text += wrapped("fix, by the " + remedy, 2, 4);
+        for (const std::string& message : messages_of(section)) text += wrapped(message, 2, 2);
+        if (!section.remedy.empty()) text += wrapped("fix, by the " + section.remedy, 2, 4);
     }
     return text;
 }
@@ -136,13 +188,17 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["nodes"][name_of(verdict)] = fold_hosts(nodes_with(fleet, verdict));
     }
     all["nodes"]["missing"] = fold_hosts(fleet.missing);
-    for (const auto& [key, group] : fleet.findings) {
-        const auto& [severity, code, remedy] = key;
-        all["findings"].push_back({{"severity", name_of(severity)},
-                                   {"code", code},
-                                   {"nodes", fold_hosts(group.nodes)},
-                                   {"message", group.example},
-                                   {"remedy", remedy}});
+    for (const Section& section : sections_of(fleet)) {
+        json subjects = json::array();
+        for (const auto& [subject, nodes] : section.subjects) {
+            subjects.push_back({{"subject", subject}, {"nodes", fold_hosts(nodes)}});
+        }
+        all["findings"].push_back({{"severity", name_of(section.severity)},
+                                   {"code", section.code},
+                                   {"nodes", fold_hosts(section.nodes)},
+                                   {"subjects", subjects},
+                                   {"message", messages_of(section)[0]},
+                                   {"remedy", section.remedy}});
     }
     for (const Outlier& outlier : outliers_of(fleet)) {
         all["differences"].push_back({{"in", outlier.trait},

@@ -2,6 +2,7 @@
 
 #include "os/files.h"
 #include "report/formats.h"
+#include "summary/fleet.h"
 #include "support.h"
 
 namespace ibp {
@@ -179,6 +180,24 @@ TEST(Summary, TextFromAReportStaysText) {
         R"({"schema":1,"node":"a\u001b'b","verdict":"fail","findings":[{"code":"\u0007","message":"\u009b"},7]})");
     EXPECT_THAT(outcome.out, HasSubstr(R"(--exclude='a\x1b'\''b')"));
     for (const std::string& line : split(outcome.out, '\n')) EXPECT_EQ(printable(line), line);
+}
+
+TEST(Fleets, AFindingBetweenNodesFailsTheFleetAndExcludesNoNode) {
+    Fleet fleet;
+    fleet.add_node("n1", {});
+    fleet.add_node("n2", {});
+    Finding finding = judge(dead(), {}, true).findings.at(0);
+    finding.message = "n1 and n2 cannot reach each other";
+    fleet.add_between({"n1", "n2"}, finding);
+    EXPECT_THAT(fleet_as_text(fleet, false),
+                StartsWith("2 nodes: 2 pass, 0 fail, 0 unknown; 1 finding between nodes\n\n"
+                           "failure [port-down] n[1-2]\n  n1 and n2 cannot reach each other\n"));
+    const nlohmann::json all = nlohmann::json::parse(fleet_as_json(fleet));
+    EXPECT_EQ(all["verdict"], "fail");
+    EXPECT_EQ(all["exclude"], "");
+
+    fleet.add_node("n3", {finding});
+    EXPECT_THAT(fleet_as_text(fleet, false), HasSubstr("\n--exclude=n3\n"));
 }
 
 // These files stand for what users have stored. They are never to be changed.
