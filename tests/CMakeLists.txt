@@ -8,7 +8,7 @@ endif()
 
 add_library(properties STATIC EXCLUDE_FROM_ALL fuzz/properties.cpp)
 target_include_directories(properties PUBLIC fuzz)
-target_link_libraries(properties PUBLIC summary torque)
+target_link_libraries(properties PUBLIC fabric summary torque)
 if(IBP_FUZZ)
   add_executable(fuzz fuzz/fuzz.cpp)
   target_link_libraries(fuzz PRIVATE properties)

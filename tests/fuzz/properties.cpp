@@ -1,10 +1,15 @@
 #include "properties.h"
 
+#include <sys/socket.h>
+
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 
+#include "fabric/pmi1.h"
 #include "job.h"
+#include "os/files.h"
 #include "probe/dat_conf.h"
 #include "probe/wire.h"
 #include "refusal_file.h"
@@ -52,6 +57,37 @@ void settings(const std::string& bytes) {
     require(settings_in(canonical, true) == canonical, "the canonical form reads back differently");
     require(settings_in("\ufeff" + join(split(bytes, '\n'), "\r\n"), false) == canonical,
             "CRLF or a byte-order mark makes a difference");
+}
+
+void pmi_replies(const std::string& bytes) {
+    const std::string welcome =
+        "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=1.0\ncmd=get_result value=";
+    for (const std::string& replies : {bytes, welcome + bytes, welcome + "x\n" + bytes}) {
+        std::array<int, 2> ends{};
+        require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "no socket");
+        const Fd launcher(ends[0]);
+        Pmi1 client{Fd(ends[1])};
+        write_all(launcher.get(), replies);
+        shutdown(launcher.get(), SHUT_WR);
+
+        const Deadline deadline(Milliseconds(60000));
+        const auto passed = [](const RendezvousFailure& failure) {
+            if (!failure) return true;
+            require(!failure->timed_out, "it waits for a launcher that has hung up");
+            require(printable(failure->message) == failure->message, "an error is not printable");
+            return false;
+        };
+        if (!passed(client.join("2", "5", deadline))) continue;
+        const RendezvousValue value = client.get(0, "key", deadline);
+        require(passed(value.failure) != value.text.empty(), "both or neither of value and error");
+        require(value.text.size() <= most_value_bytes, "a value is too long");
+        require_text(value.text);
+        passed(client.barrier(deadline));
+        client.finish(deadline);
+    }
+    const std::vector<int> nodes = nodes_of_ranks("(vector,(" + bytes + "))", 5);
+    require(nodes.empty() || nodes.size() == 5, "some ranks have no node");
+    require(!any(nodes, [](int node) { return node < 0; }), "a node has a negative index");
 }
 
 void host_lists(const std::string& bytes) {
@@ -196,6 +232,11 @@ const std::vector<Property>& properties() {
          host_lists,
          {"n", "N", "1", "01", "[1-3]", "[08-11,20]", "[0]", "[", "]", "-", ",", "*", "9",
           "999999999999999999"}},
+        {"pmi_replies",
+         pmi_replies,
+         {"cmd=response_to_init\n",
+          "cmd=my_kvsname kvsname=", "cmd=get_result value=", "cmd=barrier_out", " rc=1",
+          " msg=", "(vector,(", "0,2,1", "2147483647,", "),(", "))", "x", "\n", "\n"}},
         {"dat_conf",
          dat_conf,
          {"a u2.0 nonthreadsafe default lib.so dapl.2.0 ", "\"ib0 0\"", "\"mlx4_0 1\"", " \"\"",
