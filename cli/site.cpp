@@ -45,8 +45,13 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
     site.host = short_name(sources.host);
     if (site.node.empty()) site.node = site.host;
 
+    std::vector<Problem> problems = site.configuration.problems;
+    if (options.subcommand == "config") {
+        const std::vector<Problem>& elsewhere = site.configuration.problems_elsewhere;
+        problems.insert(problems.end(), elsewhere.begin(), elsewhere.end());
+    }
     bool good = true;
-    for (const Problem& problem : site.configuration.problems) {
+    for (const Problem& problem : problems) {
         if (!needs_valid_file && problem.where != flags_name) continue;
         complain(problem.where + ": " + problem.what);
         good = false;

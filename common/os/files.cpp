@@ -22,6 +22,7 @@ FileText read_file(const std::string& path, std::size_t most) {
     if (!file || fstat(fd, &status) != 0) return {"", errno};
     if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
     FileText result;
+    result.only_root_writes = status.st_uid == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
     std::array<char, 4096> buffer;
     for (;;) {
         const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));

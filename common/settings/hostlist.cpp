@@ -7,6 +7,7 @@ namespace ibp {
 namespace {
 
 constexpr std::size_t most_digits = 18;
+constexpr std::uint64_t most_in_a_slurm_range = 65536;
 
 std::string padded(std::uint64_t number, std::size_t width) {
     const std::string digits = std::to_string(number);
@@ -20,12 +21,13 @@ std::optional<std::uint64_t> host_number(std::string_view digits) {
 // Ordered by width first, so that 08, 09 and 10 follow each other, as do 8, 9 and 10.
 using Numbers = std::set<std::pair<std::size_t, std::uint64_t>>;
 
-std::string fold_numbers(const Numbers& numbers) {
+std::string fold_numbers(const Numbers& numbers, std::uint64_t most_in_a_range) {
     Strings runs;
     for (auto it = numbers.begin(); it != numbers.end();) {
         const auto [width, first] = *it;
         std::uint64_t last = first;
-        while (++it != numbers.end() && padded(it->second, it->first) == padded(last + 1, width)) {
+        while (++it != numbers.end() && last - first + 1 < most_in_a_range &&
+               padded(it->second, it->first) == padded(last + 1, width)) {
             ++last;
         }
         runs.push_back(padded(first, width) + (last > first ? "-" + padded(last, width) : ""));
@@ -145,7 +147,35 @@ std::string fold_hosts(const Strings& hosts) {
             folded.insert(host);
         }
     }
-    for (const auto& [stem, numbers] : numbered) folded.insert(stem + fold_numbers(numbers));
+    for (const auto& [stem, numbers] : numbered)
+        folded.insert(stem + fold_numbers(numbers, most_in_a_slurm_range));
+    return join({folded.begin(), folded.end()}, ",");
+}
+
+std::string fold_hosts_for_people(const Strings& hosts) {
+    // Each round folds the last number of what is unfolded, among names that agree in all else.
+    using Name = std::pair<std::string, std::string>;  // the unfolded start, and the folded end
+    std::vector<Name> names;
+    for (const std::string& host : hosts) names.emplace_back(host, "");
+    std::set<std::string> folded;
+    while (!names.empty()) {
+        std::map<Name, Numbers> numbered;
+        for (const auto& [start, end] : names) {
+            const std::size_t after = start.find_last_of(decimal_digits) + 1;
+            const std::size_t stem = start.substr(0, after).find_last_not_of(decimal_digits) + 1;
+            const auto number = host_number(start.substr(stem, after - stem));
+            if (number) {
+                numbered[{start.substr(0, stem), start.substr(after) + end}].emplace(after - stem,
+                                                                                     *number);
+            } else {
+                folded.insert(start + end);
+            }
+        }
+        names.clear();
+        for (const auto& [name, numbers] : numbered) {
+            names.emplace_back(name.first, fold_numbers(numbers, UINT64_MAX) + name.second);
+        }
+    }
     return join({folded.begin(), folded.end()}, ",");
 }
 

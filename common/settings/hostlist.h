@@ -42,5 +42,7 @@ private:
 
 // n1, n2, n3 and n7 as "n[1-3,7]", which Slurm, clush and pdsh all read.
 std::string fold_hosts(const Strings& hosts);
+// Also "n[1-40]-ib", which Slurm 22.05 refuses, and "x[1000-1003]c[0-7]".
+std::string fold_hosts_for_people(const Strings& hosts);
 
 }  // namespace ibp

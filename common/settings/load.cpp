@@ -1,11 +1,11 @@
 #include "settings/load.h"
 
 #include <cerrno>
-#include <numeric>
 
 #include "os/files.h"
 #include "os/identity.h"
 #include "settings/hostlist.h"
+#include "settings/typos.h"
 
 namespace ibp {
 namespace {
@@ -13,34 +13,8 @@ namespace {
 // Enough to mend a file by, and few enough for a message.
 constexpr std::size_t most_problems = 20;
 
-void add_problem(Configuration& configuration, const std::string& where, const std::string& what) {
-    if (configuration.problems.size() < most_problems) {
-        configuration.problems.push_back({where, what});
-    }
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<std::size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char c : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const std::size_t changed = diagonal + (c == b[i - 1] ? 0 : 1);
-            diagonal = row[i];
-            row[i] = std::min({changed, row[i] + 1, row[i - 1] + 1});
-        }
-    }
-    return row.back();
-}
-
-std::string nearest_key(std::string_view word) {
-    word = word.substr(0, 32);
-    std::string_view best = "nodes";
-    for (const Setting& setting : setting_table()) {
-        if (edit_distance(word, setting.key) < edit_distance(word, best)) best = setting.key;
-    }
-    return std::string(best);
-}
+// Whom a line is meant for.
+enum class Scope { this_host, other_hosts, unclear };
 
 const Setting* find_setting(const std::string& key) {
     for (const Setting& setting : setting_table()) {
@@ -49,79 +23,127 @@ const Setting* find_setting(const std::string& key) {
     return nullptr;
 }
 
-bool check_word(Configuration& configuration, const Word& word, const std::string& where) {
+bool is_valid(const Word& word) {
     const Setting* setting = find_setting(word.key);
     Settings scratch;
-    if (setting != nullptr && word.value && setting->parse(scratch, *word.value)) return true;
-    if (configuration.problems.size() >= most_problems) return false;
+    return setting != nullptr && word.value && setting->parse(scratch, *word.value);
+}
 
+std::string fault_in(const Word& word) {
     const std::string key = excerpt(word.key);
-    std::string what;
     if (!word.value) {
-        what = "'" + key + "' is not key=value; the nearest key is " + nearest_key(word.key);
-    } else if (word.key == "nodes") {
-        what = "nodes= must start its line";
-    } else if (word.key == "config") {
-        what = "config= belongs among the plugin's arguments or the command's flags";
-    } else if (setting == nullptr) {
-        what = "unknown key '" + key + "'; the nearest key is " + nearest_key(word.key);
-    } else {
-        what =
-            key + " takes " + std::string(setting->takes) + ", not '" + excerpt(*word.value) + "'";
+        return "'" + key + "' is not key=value; the nearest key is " + nearest_key(word.key);
     }
-    add_problem(configuration, where, what);
-    return false;
+    if (word.key == "nodes") return "nodes= must start its line";
+    if (word.key == "config") {
+        return "config= belongs among the plugin's arguments or the command's flags";
+    }
+    const Setting* setting = find_setting(word.key);
+    if (setting == nullptr) {
+        return "unknown key '" + key + "'; the nearest key is " + nearest_key(word.key);
+    }
+    return key + " takes " + std::string(setting->takes) + ", not '" + excerpt(*word.value) + "'";
 }
 
-void apply_word(Configuration& configuration, const Word& word, const std::string& where) {
-    find_setting(word.key)->parse(configuration.settings, word.value.value_or(""));
-    configuration.sources[word.key] = where;
+std::vector<Problem>& problems_for(Scope scope, Configuration& configuration) {
+    return scope == Scope::other_hosts ? configuration.problems_elsewhere : configuration.problems;
 }
 
-// Takes a leading nodes= off `words`, and tells whether the rest is meant for this host.
-bool meant_for(const std::string& host, std::vector<Word>& words, Configuration& configuration,
-               const std::string& where) {
-    if (words.empty() || words[0].key != "nodes") return true;
-    const std::string text = words[0].value.value_or("");
-    words.erase(words.begin());
+void add_problem(std::vector<Problem>& problems, const std::string& where,
+                 const std::string& what) {
+    if (problems.size() < most_problems) problems.push_back({where, what});
+}
+
+bool lists_host(const std::string& text, const std::string& host) {
     const auto list = HostList::parse(text);
-    if (!list) {
-        add_problem(configuration, where,
-                    "nodes takes a list such as gpu[01-16],login*, not '" + excerpt(text) + "'");
-    } else if (words.empty()) {
-        add_problem(configuration, where,
-                    "nodes= applies to its own line only, which sets nothing");
-    }
     return list && (list->matches(host) || list->matches(short_name(host)));
 }
 
-// Why root must not obey the file, if it must not.
-std::string distrust(const std::string& path) {
-    if (!starts_with(path, "/")) return "not obeyed, since its path is not absolute";
-    // The folders count too: who can swap the file for a link can have root quote any file.
-    const std::string part = untrusted_part(path);
-    return part.empty() ? "" : "not obeyed, since others than root can write " + printable(part);
+bool starts_with_nodes(const std::vector<Word>& words) {
+    return !words.empty() && words[0].key == "nodes";
+}
+
+Scope scope_of(const std::vector<Word>& words, const std::string& host) {
+    if (words.empty()) return Scope::this_host;
+    const auto may_be_nodes = [](const Word& word) {
+        return find_setting(word.key) == nullptr && contains(likely_keys(word.key), "nodes");
+    };
+    if (!starts_with_nodes(words)) {
+        // Where nodes= would stand, a word like no key may be meant for it, as "host=" is.
+        const bool unclear = likely_keys(words[0].key).empty() || any(words, may_be_nodes);
+        return unclear ? Scope::unclear : Scope::this_host;
+    }
+    const std::string list = words[0].value.value_or("");
+    if (!HostList::parse(list)) return Scope::unclear;
+    if (lists_host(list, host)) {
+        return std::any_of(words.begin() + 1, words.end(), may_be_nodes) ? Scope::unclear
+                                                                         : Scope::this_host;
+    }
+    // As in "nodes=n1 n2", and where two lines have run together.
+    const auto adds_this_host = [&](const Word& word) {
+        return word.value ? may_be_nodes(word) && lists_host(*word.value, host)
+                          : lists_host(join(split(word.key, '_'), "-"), host);
+    };
+    return any(words, adds_this_host) ? Scope::unclear : Scope::other_hosts;
+}
+
+void apply_line(Configuration& configuration, std::vector<Word> words, Scope scope,
+                const std::string& where) {
+    std::vector<Problem>& problems = problems_for(scope, configuration);
+    if (starts_with_nodes(words)) {
+        const std::string list = words[0].value.value_or("");
+        words.erase(words.begin());
+        if (!HostList::parse(list)) {
+            add_problem(
+                problems, where,
+                "nodes takes a list such as gpu[01-16],login*, not '" + excerpt(list) + "'");
+        }
+    }
+    for (const Word& word : words) {
+        const bool valid = is_valid(word);
+        if (!valid && problems.size() < most_problems) problems.push_back({where, fault_in(word)});
+        if (valid && scope == Scope::this_host) {
+            find_setting(word.key)->parse(configuration.settings, word.value.value_or(""));
+            configuration.sources[word.key] = where;
+            configuration.in_doubt.erase(word.key);
+        } else if (scope != Scope::other_hosts) {
+            restrain(configuration, word);
+        }
+    }
+}
+
+void reject_file(Configuration& configuration, const std::string& where, const std::string& why) {
+    add_problem(configuration.problems, where, why);
+    restrain_all(configuration);
+}
+
+// Why the file cannot be obeyed, or else nothing, and its text in `text`.
+std::string read_settings(const std::string& path, bool only_roots_file, std::string& text) {
+    const std::string distrusted = "not obeyed, since others than root can write ";
+    if (!exists(path)) return "cannot be read: " + error_text(errno);
+    if (only_roots_file) {
+        if (!starts_with(path, "/")) return "not obeyed, since its path is not absolute";
+        // Before it is opened: who can swap it for a link can have root open and quote any file.
+        const std::string part = untrusted_part(path);
+        if (!part.empty()) return distrusted + printable(part);
+    }
+    FileText file = read_file(path, most_file_bytes);
+    if (file.error == EFBIG) return "not read, since it is larger than 1 MiB";
+    if (file.error == EINVAL) return "not read, since it is not a regular file";
+    if (file.error != 0) return "cannot be read: " + error_text(file.error);
+    if (only_roots_file && !file.only_root_writes) return distrusted + printable(path);
+    text = std::move(file.text);
+    return "";
 }
 
 void apply_file(Configuration& configuration, const std::string& path, bool optional,
                 const SettingsSources& sources) {
-    const FileText file = read_file(path, most_file_bytes);
-    if (file.error == ENOENT && optional) return;
-    std::string what;
-    if (file.error == EFBIG) {
-        what = "not read, since it is larger than 1 MiB";
-    } else if (file.error == EINVAL) {
-        what = "not read, since it is not a regular file";
-    } else if (file.error != 0) {
-        what = "cannot be read: " + error_text(file.error);
-    } else if (sources.only_roots_file) {
-        what = distrust(path);
-    }
-    if (what.empty()) {
-        apply_file_text(configuration, file.text, printable(path), sources.host);
-    } else {
-        add_problem(configuration, printable(path), what);
-    }
+    // A link that leads nowhere, as into a folder that is not mounted, stands for some settings.
+    if (optional && !exists(path) && errno == ENOENT && read_link(path).empty()) return;
+    std::string text;
+    const std::string fault = read_settings(path, sources.only_roots_file, text);
+    if (!fault.empty()) return reject_file(configuration, printable(path), fault);
+    apply_file_text(configuration, text, printable(path), sources.host);
 }
 
 }  // namespace
@@ -131,36 +153,61 @@ bool switched_off() { return exists("/etc/ib-preflight.off"); }
 void apply_file_text(Configuration& configuration, const std::string& text, const std::string& path,
                      const std::string& host) {
     if (contains(text, '\0')) {
-        add_problem(configuration, path, "has NUL bytes, as UTF-16 does; save it as UTF-8");
-        return;
+        return reject_file(configuration, path, "has NUL bytes, as UTF-16 does; save it as UTF-8");
     }
+    // A nodes= for other hosts that stands alone, or ends in a backslash, as if it led what
+    // follows.
+    std::string heading;
     std::size_t number = 0;
     for (const std::string& line : lines_of(text)) {
         const std::string where = path + ":" + std::to_string(++number);
-        std::vector<Word> words = words_of(line);
-        bool applies = meant_for(host, words, configuration, where);
-        for (const Word& word : words) applies = check_word(configuration, word, where) && applies;
-        if (!applies) continue;
-        for (const Word& word : words) apply_word(configuration, word, where);
+        const std::vector<Word> words = words_of(line);
+        Scope scope = scope_of(words, host);
+        if (starts_with_nodes(words)) {
+            const bool leads = words.size() == 1 || trim(line).back() == '\\';
+            heading = leads && scope != Scope::this_host ? std::to_string(number) : "";
+        } else if (!words.empty() && !heading.empty()) {
+            scope = Scope::unclear;
+            add_problem(
+                configuration.problems, where,
+                "nodes= on line " + heading + " applies to its own line only; repeat it here");
+        }
+        apply_line(configuration, words, scope, where);
+        if (starts_with_nodes(words) && words.size() == 1) {
+            add_problem(problems_for(scope, configuration), where,
+                        "nodes= applies to its own line only, which sets nothing");
+        }
     }
 }
 
 Configuration load_settings(const SettingsSources& sources) {
-    Configuration configuration;
-    const std::string& where = sources.arguments_name;
-    std::vector<Word> arguments = sources.arguments;
-    const bool applies = meant_for(sources.host, arguments, configuration, where);
-    const auto names_file = [](const Word& word) { return word.key == "config" && word.value; };
-
-    const auto named = std::find_if(arguments.rbegin(), arguments.rend(), names_file);
-    const bool by_default = !applies || named == arguments.rend();
-    const std::string path = by_default ? sources.default_path : named->value.value_or("");
-    apply_file(configuration, path, by_default, sources);
-
-    for (const Word& word : arguments) {
-        if (!names_file(word) && check_word(configuration, word, where) && applies) {
-            apply_word(configuration, word, where);
+    const Scope scope = scope_of(sources.arguments, sources.host);
+    std::optional<std::string> named;
+    std::vector<Word> arguments;
+    for (const Word& word : sources.arguments) {
+        if (word.key != "config" || !word.value) {
+            arguments.push_back(word);
+        } else if (scope != Scope::other_hosts) {
+            named = word.value;
         }
+    }
+
+    Configuration configuration;
+    if (named && scope == Scope::unclear) {
+        restrain_all(configuration);
+    } else {
+        apply_file(configuration, named.value_or(sources.default_path), !named, sources);
+    }
+    apply_line(configuration, arguments, scope, sources.arguments_name);
+
+    Settings& settings = configuration.settings;
+    if (settings.mode < Mode::fix && configuration.in_doubt.count("user_modes") > 0) {
+        // The site raises no limit, and may have meant that no user can have one raised either.
+        for (const char* key : {"memlock", "nofile", "stack"}) restrain(configuration, {key, ""});
+    }
+    if (settings.memlock == Limit{0} && configuration.in_doubt.count("memlock") > 0) {
+        // Jobs need no less because nothing is raised.
+        settings.min_memlock = settings.min_memlock.value_or(Settings().needed_memlock());
     }
     return configuration;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,10 @@ struct Problem {
 struct Configuration {
     Settings settings;
     std::map<std::string, std::string>
-        sources;  // where each key that is not at its default was set
-    std::vector<Problem> problems;
+        sources;                              // where each key that is not at its default was set
+    std::vector<Problem> problems;            // those that bear on this host
+    std::vector<Problem> problems_elsewhere;  // on lines for other hosts
+    std::set<std::string> in_doubt;           // keys that a word which was not obeyed may have set
 };
 
 struct SettingsSources {
@@ -37,7 +40,7 @@ struct SettingsSources {
 
 Configuration load_settings(const SettingsSources& sources);
 
-// A bad word voids its line.
+// A bad word voids itself, or its line if it leaves unclear which hosts that is for.
 void apply_file_text(Configuration& configuration, const std::string& text, const std::string& path,
                      const std::string& host);
 

@@ -16,8 +16,16 @@ Plan make_plan(Configuration configuration, const std::string& asked, bool job_o
                   : "there is no mode '" + excerpt(asked) + "'") +
             "; allowed modes: " + join(split(names_of(settings.user_modes), ','), ", ");
     }
-    plan.checks = plan.mode != Mode::off &&
-                  (plan.picked || !job_of_one_node || settings.check_jobs == JobChoice::all);
+    const auto in_doubt = [&](const char* key) {
+        return plan.configuration.in_doubt.count(key) > 0;
+    };
+    // A word that was not obeyed may be the one that keeps the probe away from here.
+    const bool spared =
+        in_doubt("probe") || in_doubt("ignore_devices") || in_doubt("timeout") ||
+        (job_of_one_node && (settings.check_jobs != JobChoice::all || in_doubt("check_jobs")));
+    plan.checks = plan.mode != Mode::off && (plan.picked || !spared);
+    // With no check, this does nothing but log the typo, which `off` would hide.
+    if (plan.mode == Mode::off && !plan.picked && in_doubt("mode")) plan.mode = Mode::observe;
     return plan;
 }
 

@@ -16,7 +16,7 @@ struct Plan {
 
     const Settings& settings() const { return configuration.settings; }
     bool raises() const { return mode == Mode::fix || mode == Mode::strict; }
-    // A typo never stops a cluster: it may have voided the line that excuses a node.
+    // A typo never stops a cluster: it may have voided the word that excuses a node.
     bool may_refuse() const {
         return raises() && (configuration.problems.empty() || (picked && mode == Mode::strict));
     }

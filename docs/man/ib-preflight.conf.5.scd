@@ -17,9 +17,13 @@ nodes=gpu[01-16,20],big* min_ports=8 min_rate=400
 
 Sizes need a unit (64K, 8 MiB, 16gb; all binary), or are unlimited.
 
-A bad word voids its line. While there is one, no job is refused unless its user
-asked for strict. The plugin, and whatever root runs, obey no file that others
-than root can write. Check a change with *ib-preflight config*.
+A typo makes the tool do less, never more. A bad word is dropped, and so is its
+line if it may be a misspelt *nodes=*, but a lower mode or limit still holds. A
+mode or limit that cannot be read counts as the lowest. While a typo may apply
+to a node, no job is refused there unless its user asked for strict.
+
+The plugin, and whatever root runs, obey no file that others than root can
+write, and then raise no limit. Check a change with *ib-preflight config*.
 
 # KEYS
 

@@ -282,7 +282,7 @@ hang_a_step() {
 
 @test "a typo in the site's settings stops no job, unless its user asked for strict" {
     close_device n1
-    settings mode=strict 'node=n* mode=off'
+    settings mode=strict 'node=n* min_ports=0'
     run -0 submit srun -w n1 "${LIMIT[@]}"
     has "$output" "/etc/ib-preflight.conf:2: unknown key 'node'; the nearest key is nodes [config-invalid]" '[device-denied]' unlimited
     run -1 submit srun -w n1 --ib-preflight=strict true
@@ -293,14 +293,34 @@ hang_a_step() {
     has "$output" "plugstack.conf: unknown key 'memlok'" 1048576
 }
 
-@test "a settings file that users can write is not obeyed" {
-    settings mode=off
-    run -0 submit srun "${LIMIT[@]}"
+@test "a typo loses no lower mode and no cap, and one for other nodes changes nothing" {
+    settings 'mode=observe min_port=8'
+    run -0 submit srun -w n1 "${LIMIT[@]}"
     equal "$output" 64
+    settings 'memlock=1G min_port=8'
+    run -0 submit srun -w n1 "${LIMIT[@]}"
+    equal "$output" 1048576
+    settings memlock=1GG
+    run -0 submit srun -w n1 "${LIMIT[@]}"
+    has "$output" '[memlock-low]'
+    equal "${lines[-1]}" 64
+
+    close_device n1
+    settings mode=strict 'nodes=n2 min_port=8'
+    run -1 submit srun -w n1 true
+    has "$output" 'job refused'
+}
+
+@test "a settings file that users can write is not obeyed, and raises nothing" {
+    settings memlock=1G
+    run -0 submit srun "${LIMIT[@]}"
+    equal "$output" 1048576
     chmod 666 /etc/ib-preflight.conf
     run -0 submit srun "${LIMIT[@]}"
-    equal "$output" unlimited
+    equal "$output" 64
     has "$(logged)" findings=config-invalid config=/etc/ib-preflight.conf
+    run -0 submit srun --ib-preflight=fix "${LIMIT[@]}"
+    equal "${lines[-1]}" 64
 }
 
 @test "nodes= picks hosts, and plugstack arguments win over the file" {

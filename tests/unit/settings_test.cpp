@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/files.h"
 #include "settings/hostlist.h"
 #include "settings/plan.h"
 #include "support.h"
@@ -21,9 +22,17 @@ std::string canonical(const Configuration& configuration) {
 
 std::string problem_in(const std::string& text) {
     const Configuration configuration = configured(text);
-    return configuration.problems.empty()
-               ? ""
-               : configuration.problems[0].where + ": " + configuration.problems[0].what;
+    const std::vector<Problem>& problems =
+        configuration.problems.empty() ? configuration.problems_elsewhere : configuration.problems;
+    return problems.empty() ? "" : problems[0].where + ": " + problems[0].what;
+}
+
+// The mode and the limits that root would act on.
+std::string powers(const Configuration& configuration) {
+    const Settings& settings = configuration.settings;
+    return name_of(settings.mode) + " " + canonical_size(settings.memlock) +
+           (settings.nofile ? " nofile=" + canonical_count(*settings.nofile) : "") +
+           (settings.stack ? " stack=" + canonical_size(*settings.stack) : "");
 }
 
 bool matches(const std::string& list, const std::string& host) {
@@ -105,12 +114,126 @@ TEST(SettingsFile, NoneWithATrailingCommaIsNoDevice) {
     EXPECT_THAT(configured("ports=none,").settings.ports, IsEmpty());
 }
 
-TEST(SettingsFile, ABadWordVoidsItsLineOnly) {
-    const Configuration configuration =
-        configured("node=gpu* mode=off\nmemlock=1G\nnodes=other stack=big");
-    EXPECT_EQ(configuration.settings.mode, Mode::fix);
-    EXPECT_EQ(configuration.settings.memlock, Limit{1024 * MiB});
-    EXPECT_EQ(configuration.problems.size(), 2U);
+void expect_powers(const std::vector<std::pair<std::string, std::string>>& cases) {
+    for (const auto& [text, expected] : cases) {
+        const Configuration configuration = configured(text, "n17");
+        EXPECT_EQ(powers(configuration), expected) << text;
+        EXPECT_FALSE(make_plan(configuration, "", false).may_refuse()) << text;
+    }
+}
+
+TEST(Typos, ABadWordVoidsOnlyItself) {
+    expect_powers({{"mode=observe min_port=8", "observe unlimited"},
+                   {"min_port=8 memlock=16G nofile=4096", "fix 16G nofile=4096"},
+                   {"mode=off\nnodes=n17 mode=strict colour=red", "strict unlimited"},
+                   {"mode=strict min_memlok=1G user_mode=off", "strict unlimited"},
+                   {"mode=obsrve memlock=1X\nmode=strict memlock=2G", "strict 2G"}});
+}
+
+TEST(Typos, AMisspeltModeOrCapStillHolds) {
+    expect_powers({{"mode=obsrve", "off unlimited"},
+                   {"mode observe", "off unlimited"},
+                   {"mode:observe", "off unlimited"},
+                   {"mdoe=observe", "observe unlimited"},
+                   {"modes=observe", "observe unlimited"},
+                   {"mode=observe\nmdoe=strict", "observe unlimited"},
+                   {"memlock=16GG", "fix 0"},
+                   {"memlock=16777216", "fix 0"},
+                   {"memlok=16G", "fix 16G"},
+                   {"max_memlock=16G", "fix 16G"},
+                   {"memlock=1G memlok=16G", "fix 1G"},
+                   {"memlock=16G,mode=observe", "observe 0"},
+                   {"nofile=9000 stack=1G\nnodes=n17 nofile=4k stak=8M", "fix unlimited stack=8M"},
+                   {"config=/etc/other.conf", "off 0"}});
+}
+
+TEST(Typos, NoSingleWrongByteLiftsTheModeOrTheCap) {
+    const std::string meant = "mode=observe memlock=16G";
+    for (std::size_t at = 0; at < meant.size(); ++at) {
+        for (char byte = 0; byte < 127; ++byte) {
+            // These make a comment or another size, which nothing can tell from what was meant.
+            if (contains(std::string_view("#0123456789tT"), byte)) continue;
+            const std::string typed = std::string(meant).replace(at, 1, 1, byte);
+            const Settings settings = configured(typed).settings;
+            EXPECT_LE(settings.mode, Mode::observe) << printable(typed);
+            EXPECT_LE(settings.memlock, Limit{16384 * MiB}) << printable(typed);
+        }
+    }
+}
+
+TEST(Typos, ALineForUnclearHostsOnlyLowers) {
+    for (const std::string hosts :
+         {"node=gpu* ", "host=gpu* ", "NodeName=gpu* ", "nodes gpu* ", "gpu*: ", "nodes=gpu[1- ",
+          "probe=full nodes=gpu* ", "nodes=gpu1 n[10-20] ", "nodes=gpu* probe=full nodes=n17 ",
+          "nodes=n17 probe=full nodes=gpu* ", "nodes=gpu*\n\n", "nodes=gpu* probe=full \\\n"}) {
+        const std::string raising =
+            "mode=observe memlock=1G\n" + hosts + "mode=strict memlock=2G nofile=9000 min_ports=8";
+        expect_powers({{raising, "observe 1G"},
+                       {"mode=strict\n" + hosts + "mode=observe memlock=2G", "observe 2G"}});
+        EXPECT_EQ(configured(raising, "n17").settings.min_ports, std::nullopt) << hosts;
+    }
+}
+
+TEST(Typos, OneForOtherHostsChangesNothingHere) {
+    for (const std::string line : {"min_port=8", "mode=of", "memlock=1", "gpu2 mode=off", "",
+                                   "ignore_device=*", "probe=none nodes=login*"}) {
+        const Configuration configuration = configured("mode=strict\nnodes=gpu1 " + line, "n17");
+        EXPECT_EQ(canonical(configuration), canonical(configured("mode=strict"))) << line;
+        EXPECT_THAT(configuration.in_doubt, IsEmpty()) << line;
+        EXPECT_EQ(configuration.problems_elsewhere.size(), 1U) << line;
+    }
+    const std::string many = join(Strings(30, "nodes=gpu1 min_port=8\n"), "");
+    EXPECT_EQ(configured(many + "min_rat=1", "n17").problems.size(), 1U);
+}
+
+TEST(Typos, OnlyConfigReportsOneForOtherHosts) {
+    const TempFolder tree;
+    tree.prepare("sys/");
+    tree.write("etc/ib-preflight.conf", "min_ports=0\nnodes=elsewhere min_port=8\n");
+    EXPECT_EQ(shell("ib-preflight check --sysroot " + tree.path()).status, 0);
+    const Outcome outcome = shell("ib-preflight config --sysroot " + tree.path());
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("conf:2: unknown key 'min_port'"));
+}
+
+TEST(Typos, AFileThatIsNotObeyedRaisesNothingAndIsNotQuoted) {
+    const TempFolder folder;
+    const std::string open = folder.write("open", "mode=strict nofile=9000 secret");
+    chmod(open.c_str(), 0666);
+    for (const Configuration& configuration :
+         {load(open, "", true), load(folder.path()), load("/nowhere", "config=/nowhere"),
+          load(folder.link("dangling", "/nowhere")), load("/nowhere", "confg=" + open),
+          load("/nowhere", "node=gpu* config=" + open),
+          load(folder.write("utf16", std::string("m\0o\0", 4))),
+          load(folder.write("large", std::string((1 << 20) + 1, '#')))}) {
+        ASSERT_EQ(configuration.problems.size(), 1U);
+        const std::string& what = configuration.problems[0].what;
+        EXPECT_EQ(powers(configuration), "off 0") << what;
+        EXPECT_EQ(configuration.settings.needed_memlock(), Limit{512 * MiB}) << what;
+        EXPECT_THAT(what, testing::Not(HasSubstr("secret")));
+    }
+    EXPECT_EQ(powers(load(open, "mode=fix", true)), "fix 0");
+    EXPECT_EQ(powers(load(open, "mode=fix memlock=1G", true)), "fix 1G");
+}
+
+TEST(Typos, OneInUserModesLetsNoUserRaiseWhatTheSiteDoesNot) {
+    EXPECT_EQ(powers(load("/nowhere", "mode=observe user_modes=non stack=1G")), "observe 0");
+    EXPECT_EQ(powers(load("/nowhere", "mode=fix user_modes=non")), "fix unlimited");
+}
+
+TEST(Typos, OneThatMayKeepTheProbeAwayDoes) {
+    for (const char* text : {"probe=non", "ignore_devices=mlx5_[4-10]", "node=a ignore_devices=b",
+                             "timeout=1h", "check_jobs=multinode", "mode=of"}) {
+        EXPECT_FALSE(make_plan(configured(text), "", true).checks) << text;
+        EXPECT_TRUE(make_plan(configured(text), "strict", true).checks) << text;
+    }
+    EXPECT_TRUE(make_plan(configured("min_port=8"), "", true).checks);
+    EXPECT_TRUE(make_plan(configured("probe=non probe=full"), "", true).checks);
+}
+
+TEST(Typos, OneThatTurnsTheToolOffIsLogged) {
+    EXPECT_EQ(make_plan(configured("mode=of"), "", false).mode, Mode::observe);
+    EXPECT_EQ(make_plan(configured("mode=off min_port=8"), "", false).mode, Mode::off);
 }
 
 TEST(SettingsFile, NodesLinesApplyToTheirHosts) {
@@ -131,6 +254,8 @@ TEST(SettingsFile, ArgumentsWinAndABadOneVoidsOnlyItself) {
     EXPECT_EQ(configuration.settings.timeout, Milliseconds(2000));
     EXPECT_EQ(configuration.problems.at(0).where, "plugstack.conf");
     EXPECT_EQ(load("/nowhere", "config=" + folder.path() + "/a.conf").settings.mode, Mode::off);
+    EXPECT_THAT(load("/nowhere", "nodes=n17 config=" + folder.path() + "/a.conf").problems,
+                IsEmpty());
     EXPECT_EQ(load("/nowhere", "nodes=other mode=off").settings.mode, Mode::fix);
 }
 
@@ -150,9 +275,9 @@ TEST(SettingsFile, OneThatIsTooLargeOrNoFileIsRefused) {
 
 TEST(SettingsFile, RootObeysNoneThatOthersCanWriteOrSwap) {
     const TempFolder folder;
-    const std::string path = folder.write("etc/a.conf", "mode=off");
+    const std::string path = folder.write("etc/a.conf", "mode=strict");
     const auto obeyed = [](const std::string& file) {
-        return load(file, "", true).settings.mode == Mode::off;
+        return load(file, "", true).settings.mode == Mode::strict;
     };
     EXPECT_EQ(obeyed(path), geteuid() == 0);
     chmod(path.c_str(), 0664);
@@ -165,6 +290,15 @@ TEST(SettingsFile, RootObeysNoneThatOthersCanWriteOrSwap) {
     EXPECT_FALSE(obeyed(folder.link("through.conf", "open/b.conf")));
     chmod((folder.path() + "/etc").c_str(), 0777);
     EXPECT_FALSE(obeyed(folder.link("c.conf", path)));
+}
+
+TEST(SettingsFile, TrustIsThatOfTheFileThatWasRead) {
+    const TempFolder folder;
+    const std::string path = folder.write("a.conf", "");
+    const std::string link = folder.link("b.conf", path);
+    EXPECT_EQ(read_file(link, 1).only_root_writes, geteuid() == 0);
+    chmod(path.c_str(), 0646);
+    EXPECT_FALSE(read_file(link, 1).only_root_writes);
 }
 
 TEST(HostLists, PaddingCounts) {
@@ -187,6 +321,17 @@ TEST(HostLists, FoldIntoWhatExcludeTakes) {
     EXPECT_EQ(fold_hosts({"n10", "n9", "n8", "gpu09", "gpu10", "gpu12", "login", "n8", "x1"}),
               "gpu[09-10,12],login,n[8-10],x1");
     EXPECT_EQ(fold_hosts({"n1", "n02", "n2"}), "n[1-2,02]");
+    // Slurm 22.05 takes nothing after the last bracket, and no range of over 65,536 hosts.
+    EXPECT_EQ(fold_hosts({"n1-ib", "n2-ib"}), "n1-ib,n2-ib");
+    EXPECT_EQ(fold_hosts(HostList::parse("n[1-70000]").value().expand(70000).value()),
+              "n[1-65536,65537-70000]");
+}
+
+TEST(HostLists, FoldEveryNumberForPeople) {
+    for (const char* list : {"n[1-40]-ib", "x[1000-1003]c[0-7]s[0-7]b0n[0-1]",
+                             "login,r1n[1-2],r2n1", "n[08-11].rack[1-2].example", "[1-3]"}) {
+        EXPECT_EQ(fold_hosts_for_people(HostList::parse(list).value().expand(1000).value()), list);
+    }
 }
 
 TEST(Plans, AUserPicksOnlyAnAllowedMode) {

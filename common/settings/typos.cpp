@@ -1,0 +1,90 @@
+#include "settings/typos.h"
+
+#include <numeric>
+
+namespace ibp {
+namespace {
+
+// Longer than any key.
+constexpr std::size_t most_key_bytes = 32;
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char c : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t changed = diagonal + (c == b[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({changed, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+const Strings& all_keys() {
+    static const Strings keys = [] {
+        Strings list{"nodes", "config"};
+        for (const Setting& setting : setting_table()) list.emplace_back(setting.key);
+        return list;
+    }();
+    return keys;
+}
+
+void lower_to(Configuration& configuration, const std::string& key, const std::string& text) {
+    if (key == "config") return restrain_all(configuration);
+    configuration.in_doubt.insert(key);
+    Settings& settings = configuration.settings;
+    // An unset limit is not raised, and compares as the lowest.
+    if (key == "mode") {
+        settings.mode = std::min(settings.mode, parse_mode(text).value_or(Mode::off));
+    } else if (key == "memlock") {
+        settings.memlock = std::min(settings.memlock, parse_size(text).value_or(Limit{0}));
+    } else if (key == "nofile") {
+        settings.nofile = std::min(settings.nofile, parse_count(text));
+    } else if (key == "stack") {
+        settings.stack = std::min(settings.stack, parse_size(text));
+    }
+}
+
+}  // namespace
+
+std::string nearest_key(std::string_view word) {
+    std::pair<std::size_t, std::string> best{SIZE_MAX, ""};
+    for (const std::string& key : all_keys()) {
+        const std::size_t distance = edit_distance(word.substr(0, most_key_bytes), key);
+        if (distance < best.first) best = {distance, key};
+    }
+    return best.second;
+}
+
+Strings likely_keys(const std::string& word) {
+    Strings keys;
+    for (std::size_t slips = 0; slips <= 2 && keys.empty(); ++slips) {
+        for (const std::string& key : all_keys()) {
+            const bool near = word.size() <= key.size() + slips &&
+                              key.size() <= word.size() + slips &&
+                              edit_distance(word, key) <= slips;
+            // As in "mode:observe", "max_memlock" and "mem".
+            const bool overlaps = word.find(key) != std::string::npos ||
+                                  (word.size() >= 3 && key.find(word) != std::string::npos);
+            if (near || (slips == 2 && overlaps)) keys.push_back(key);
+        }
+    }
+    return keys;
+}
+
+void restrain(Configuration& configuration, const Word& word) {
+    const Strings keys = likely_keys(word.key);
+    // "node" is as near to mode as to nodes, so its value tells.
+    if (contains(keys, "nodes") && !parse_mode(word.value.value_or(""))) return;
+    for (const std::string& key : keys) lower_to(configuration, key, word.value.value_or(""));
+}
+
+void restrain_all(Configuration& configuration) {
+    for (const Setting& setting : setting_table()) {
+        lower_to(configuration, std::string(setting.key), "");
+    }
+}
+
+}  // namespace ibp
