@@ -1,6 +1,7 @@
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 
-add_library(summary STATIC summary/fleet.cpp summary/fleet_report.cpp summary/splicer.cpp)
+add_library(summary STATIC summary/answer.cpp summary/fleet.cpp summary/fleet_report.cpp summary/roll.cpp
+  summary/splicer.cpp summary/sweep.cpp)
 target_include_directories(summary PUBLIC .)
 target_link_libraries(summary PUBLIC preflight)
 

@@ -82,7 +82,9 @@ void add_flags(CLI::App& app, Options& options) {
             ->excludes("--node");
     } else if (name == "summary") {
         app.add_option("--expect", options.expect, "the nodes that should have answered")
-            ->type_name("LIST");
+            ->type_name("LIST")
+            ->allow_extra_args(false)
+            ->take_all();
         app.add_option("FILE", options.operands, "reports; standard input by default")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     } else if (name == "run") {
@@ -103,6 +105,10 @@ std::variant<Options, ExitCode> parse_options(Strings arguments, const std::stri
     app.set_version_flag("--version", version, "Print the version and exit");
     app.footer(footer);
     add_flags(app, options);
+    // CLI11 would take the next word, which is a file, for the list.
+    if (options.subcommand == "summary" && contains(arguments, "--expect=")) {
+        return complain("--expect takes a list such as n[001-128], and this one is empty");
+    }
     try {
         app.parse(Strings(arguments.rbegin(), arguments.rend()));
         if (options.subcommand != "run") return options;

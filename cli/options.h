@@ -17,7 +17,7 @@ struct Options {
     std::string user;
     std::string sysroot;
     std::string node;
-    std::string expect;
+    Strings expect;
     bool suggest = false;
     Strings operands;  // the command of `run`, the files of `summary`
 };

@@ -41,27 +41,30 @@ std::string read_reports(const std::string& path, Splicer& splicer) {
 }  // namespace
 
 int summary_command(const Options& options) {
-    std::optional<Strings> expected = Strings();
-    if (!options.expect.empty()) {
-        const auto list = HostList::parse(options.expect);
-        expected = list ? list->expand(most_expected) : std::nullopt;
-    }
-    if (!expected) {
-        return complain(
-            "--expect takes a list such as n[001-128], without '*' and of at most a million names");
+    Strings expected;
+    for (const std::string& text : options.expect) {
+        // `sinfo -h -o %N` can print several lines.
+        const auto list = HostList::parse(join(lines_of(text), ","));
+        const auto names = list ? list->expand(most_expected - expected.size()) : std::nullopt;
+        if (!names || expected.size() + names->size() > most_expected) {
+            return complain(
+                "--expect takes a list such as n[001-128], without '*' and of one to a million "
+                "names, not '" +
+                excerpt(text) + "'");
+        }
+        expected.insert(expected.end(), names->begin(), names->end());
     }
 
-    Fleet fleet;
-    Splicer splicer(
-        [&](const std::string& text, const std::string& label) { fleet.add(text, label); });
+    Sweep sweep;
+    Splicer splicer(sweep);
     for (const std::string& path : options.operands.empty() ? Strings{"-"} : options.operands) {
         const std::string problem = read_reports(path, splicer);
         if (!problem.empty()) {
             return complain((path == "-" ? "standard input" : printable(path)) + ": " + problem);
         }
+        sweep.end_of_file(options.operands.empty() ? "" : path);
     }
-    fleet.skipped_lines += splicer.skipped_lines();
-    fleet.expect(*expected);
+    const Fleet fleet = sweep.fleet(expected);
     return print(
         options.format == "json" ? fleet_as_json(fleet) : fleet_as_text(fleet, wants_colour()),
         exit_code_of(fleet.verdict()));

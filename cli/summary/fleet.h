@@ -10,7 +10,7 @@
 
 namespace ibp {
 
-// What the reports of many nodes add up to. Of each it keeps only the node's name and verdict.
+// What the reports of many nodes add up to.
 struct Fleet {
     // A finding in a report's words, since its code may be one of a later release.
     struct Item {
@@ -19,6 +19,23 @@ struct Fleet {
         std::string subject;  // "mlx5_0:1,mlx5_1:1"
         std::string message;
         std::string remedy;
+
+        bool operator<(const Item& other) const {
+            return std::tie(severity, code, subject, message, remedy) <
+                   std::tie(other.severity, other.code, other.subject, other.message, other.remedy);
+        }
+    };
+    // What is known of one node.
+    struct State {
+        Verdict verdict;
+        std::string doubt;  // what is wrong with its report, if anything is
+        std::vector<Item> items;
+        std::map<std::string, std::string> traits;
+
+        bool operator<(const State& other) const {
+            return std::tie(verdict, doubt, items, traits) <
+                   std::tie(other.verdict, other.doubt, other.items, other.traits);
+        }
     };
     // From a message and its subject to the nodes that gave them.
     using Group = std::map<std::pair<std::string, std::string>, Strings>;
@@ -28,10 +45,7 @@ struct Fleet {
     void add_node(const std::string& node, const Findings& found);
     // A finding that blames none of its nodes: it decides the fleet's verdict and not theirs.
     void add_between(const Strings& nodes, const Finding& finding);
-
-    // Takes any text that was meant to be a report.
-    void add(const std::string& text, const std::string& label);
-    void expect(const Strings& nodes);
+    void add_state(const std::string& node, const State& state);
 
     Verdict verdict() const;
 
@@ -41,9 +55,12 @@ struct Fleet {
     std::vector<std::pair<Item, Strings>> between;
     // From what is compared, such as "rate_gbps", to its values, to the nodes that have them.
     std::map<std::string, std::map<std::string, Strings>> traits;
-    // From what is wrong with a report, such as "cut_short", to the nodes that sent one.
+    // From what is wrong with a report, such as "damaged", to the nodes that sent one.
     std::map<std::string, Strings> doubts;
     Strings missing;
+    // From the last line that came in place of a report to the missing nodes that it came from.
+    std::map<std::string, Strings> errors;
+    Strings without_report;    // files and tasks that gave none, and stand for no known node
     std::size_t nameless = 0;  // reports too damaged to say whose they are
     std::size_t skipped_lines = 0;
 };

@@ -1,5 +1,6 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "report/formats.h"
 #include "report/terminal.h"
@@ -8,6 +9,8 @@
 
 namespace ibp {
 namespace {
+
+constexpr std::size_t most_messages = 8;
 
 // One finding of the summary.
 struct Section {
@@ -45,16 +48,31 @@ std::vector<Section> sections_of(const Fleet& fleet) {
     return sections;
 }
 
-// The first few messages. Where they differ, each says whose it is.
-Strings messages_of(const Section& section) {
-    constexpr std::size_t most = 8;
-    Strings lines;
-    for (const auto& [message, nodes] : section.messages) {
-        if (section.messages.size() == 1) return {message};
-        lines.push_back("on " + fold_hosts(nodes) + ": " + message);
-        if (lines.size() == most) break;
+// Names that follow no pattern do not fold, and a long list of them hides the rest.
+std::string few_hosts(const Strings& nodes) {
+    const std::string list = fold_hosts_for_people(nodes);
+    if (list.size() <= 400) return list;
+    return counted(std::set(nodes.begin(), nodes.end()).size(), "node");
+}
+
+// The first few, each with the nodes that it came from.
+std::string messages_text(const std::map<std::string, Strings>& messages) {
+    std::string text;
+    std::size_t shown = 0;
+    for (const auto& [message, nodes] : messages) {
+        if (shown++ == most_messages) {
+            return text + "  and " + counted(messages.size() - most_messages, "other message") +
+                   "\n";
+        }
+        text += wrapped("on " + few_hosts(nodes) + ": " + message, 2, 4);
     }
-    return lines;
+    return text;
+}
+
+// What JSON gives as the one message. Where nodes differ, it says whose it is.
+std::string example_of(const Section& section) {
+    const auto& [message, nodes] = *section.messages.begin();
+    return section.messages.size() == 1 ? message : "on " + fold_hosts(nodes) + ": " + message;
 }
 
 struct Outlier {
@@ -114,15 +132,20 @@ std::string findings_text(const Fleet& fleet, bool colour) {
     std::string text;
     for (const Section& section : sections_of(fleet)) {
         const Severity severity = section.severity;
-        std::string nodes = fold_hosts(section.nodes);
-        // Names that do not end in a number do not fold.
-        if (severity >= Severity::warning && nodes.size() > 400) {
-            nodes = counted(section.nodes.size(), "node") + ", which --format=json lists";
+        std::string nodes = fold_hosts_for_people(section.nodes);
+        if (severity >= Severity::warning && nodes != few_hosts(section.nodes)) {
+            nodes = few_hosts(section.nodes) + ", which --format=json lists";
         }
         text += painted(name_of(severity), severity, colour) + " [" + section.code + "] " + nodes +
                 "\n";
         if (severity == Severity::note) continue;
-        for (const std::string& message : messages_of(section)) text += wrapped(message, 2, 2);
+        const bool alike = section.messages.size() == 1;
+        text += alike ? wrapped(example_of(section), 2, 2) : messages_text(section.messages);
+        if (section.messages.size() > most_messages) {
+            for (const auto& [subject, hosts] : section.subjects) {
+                text += "  " + subject + " on " + few_hosts(hosts) + "\n";
+            }
+        }
         if (!section.remedy.empty()) text += wrapped("fix, by the " + section.remedy, 2, 4);
     }
     return text;
@@ -136,7 +159,7 @@ std::string outliers_text(const Fleet& fleet) {
     std::string text;
     for (const Outlier& outlier : outliers_of(fleet)) {
         text += "differs in " + titles.at(outlier.trait) + " (" + outlier.value + ", not " +
-                outlier.usual + "): " + fold_hosts(*outlier.nodes) + "\n";
+                outlier.usual + "): " + fold_hosts_for_people(*outlier.nodes) + "\n";
     }
     return text;
 }
@@ -148,13 +171,17 @@ std::string doubts_text(const Fleet& fleet) {
         {"repeated", "more than one report"}};
     std::string text;
     for (const auto& [reason, nodes] : fleet.doubts) {
-        text += titles.at(reason) + ": " + fold_hosts(nodes) + "\n";
+        text += titles.at(reason) + ": " + fold_hosts_for_people(nodes) + "\n";
     }
     if (fleet.nameless > 0) {
         text +=
             "cut short or damaged, from no known node: " + counted(fleet.nameless, "report") + "\n";
     }
-    if (!fleet.missing.empty()) text += "did not answer: " + fold_hosts(fleet.missing) + "\n";
+    if (!fleet.missing.empty())
+        text += "did not answer: " + fold_hosts_for_people(fleet.missing) + "\n";
+    text += messages_text(fleet.errors);
+    for (const std::string& source : fleet.without_report)
+        text += "no report from " + source + "\n";
     if (fleet.skipped_lines > 0) {
         text += "skipped " + counted(fleet.skipped_lines, "line") + " that held no report\n";
     }
@@ -182,6 +209,7 @@ std::string fleet_as_json(const Fleet& fleet) {
              {"differences", json::array()},
              {"bad_reports", json::object()},
              {"nameless_reports", fleet.nameless},
+             {"without_report", fleet.without_report},
              {"skipped_lines", fleet.skipped_lines},
              {"exclude", fold_hosts(nodes_to_avoid(fleet))}};
     for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
@@ -197,7 +225,7 @@ std::string fleet_as_json(const Fleet& fleet) {
                                    {"code", section.code},
                                    {"nodes", fold_hosts(section.nodes)},
                                    {"subjects", subjects},
-                                   {"message", messages_of(section)[0]},
+                                   {"message", example_of(section)},
                                    {"remedy", section.remedy}});
     }
     for (const Outlier& outlier : outliers_of(fleet)) {

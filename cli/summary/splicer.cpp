@@ -13,6 +13,17 @@ constexpr std::size_t most_line_bytes = 1 << 20;
 constexpr int most_depth = 64;
 constexpr std::size_t most_partial_bytes = 64 << 20;
 constexpr std::string_view report_start = R"({"schema")";
+constexpr std::string_view schema_key = R"("schema":)";
+
+bool holds(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+// A banner can have a brace in it too. With its keys sorted, a report starts with its adapters.
+bool may_be_report(const std::string& text) {
+    return text.size() >= least_piece || holds(text, R"("schema)") ||
+           holds(text, R"("adapters")") || (text.size() > 1 && starts_with(report_start, text));
+}
 
 void refuse_if(bool past_limit, const char* what) {
     if (past_limit) throw std::length_error(what);
@@ -51,16 +62,22 @@ void Splicer::feed(std::string_view bytes) {
     while (!bytes.empty()) {
         const std::size_t end = std::min(bytes.find('\n'), bytes.size());
         line_.append(bytes.substr(0, end));
-        refuse_if(line_.size() > most_line_bytes, "a line is longer than 1 MiB");
+        while (line_.size() > most_line_bytes) {
+            // An array of reports can be one line of any length.
+            const std::size_t cut = line_.rfind('{', most_line_bytes);
+            refuse_if(cut == 0 || cut == std::string::npos, "a line is longer than 1 MiB");
+            take_line(std::string_view(line_).substr(0, cut), false);
+            line_.erase(0, cut);
+        }
         if (end == bytes.size()) return;
-        take_line(line_);
+        take_line(line_, true);
         line_.clear();
         bytes.remove_prefix(end + 1);
     }
 }
 
 void Splicer::end_of_file() {
-    take_line(line_);
+    take_line(line_, true);
     line_.clear();
     while (!partials_.empty()) release(std::string(partials_.begin()->first));
 }
@@ -70,11 +87,10 @@ void Splicer::release(const std::string& label) {
     if (!partial) return;
     const std::string& text = partial.mapped().text;
     partial_bytes_ -= text.size();
-    // A banner can have a brace in it too.
-    if (text.find(R"("schema)") != std::string::npos || text.size() >= least_piece) {
-        sink_(text, label);
+    if (may_be_report(text)) {
+        sweep_.add_report(text, label);
     } else {
-        ++skipped_;
+        sweep_.add_stray_line(text, label);
     }
 }
 
@@ -84,9 +100,8 @@ std::size_t Splicer::take_piece(const std::string& label, std::string_view piece
     Partial& partial = found->second;
     Nesting nesting = partial.nesting;
     const std::size_t size = nesting.scan(piece);
-    if (nesting.depth > 0 && size < least_piece && !partial.text.empty() && !partial.indented) {
-        return 0;
-    }
+    const bool may_be_short = partial.text.empty() || partial.indent || label_;
+    if (nesting.depth > 0 && size < least_piece && !may_be_short) return 0;
 
     partial.text.append(piece.substr(0, size));
     partial.nesting = nesting;
@@ -98,25 +113,62 @@ std::size_t Splicer::take_piece(const std::string& label, std::string_view piece
     return size;
 }
 
-void Splicer::take_line(std::string_view line) {
-    if (starts_with(line, "\ufeff")) line.remove_prefix(3);
-    line = line.substr(0, line.find_last_not_of('\r') + 1);
-    const std::string label = take_label(line);
-
-    while (!trim(line).empty()) {
-        const std::string_view body = trim(line);
-        const bool opens = (body == "{" || starts_with(body, "{\"")) && partials_.count(label) == 0;
-        if (opens || starts_with(line, report_start)) {
-            release(label);
-            partials_[label].indented = body == "{";
-            line.remove_prefix(line.find('{'));
+// Ends the report that is under way if this line starts another, so that one cut hides no more.
+void Splicer::notice_new_report(const std::string& label, std::string_view line) {
+    const auto found = partials_.find(label);
+    const std::string_view body = trim(line);
+    if (starts_with(body, schema_key)) {
+        // Its brace ended the line before, whatever that was.
+        if (found != partials_.end()) {
+            const std::string_view text = trim(found->second.text);
+            if (text == "{" || text.back() != '{') return;
         }
-        // A report can follow a banner that has no newline, or a report that was cut short.
-        const std::string_view piece = line.substr(0, line.find(report_start, 1));
-        const std::size_t taken = take_piece(label, piece);
-        if (taken == 0) ++skipped_;
-        line.remove_prefix(taken == 0 ? piece.size() : taken);
+        release(label);
+        partials_[label].indent = 0;
+        take_piece(label, "{");
+    } else if (found != partials_.end()) {
+        const std::optional<std::size_t> indent = found->second.indent;
+        const bool opens = body == "{" ? !indent || line.find('{') <= *indent
+                                       : starts_with(body, "{\"") && holds(body, schema_key);
+        if (opens) release(label);
     }
+}
+
+void Splicer::take_text(const std::string& label, std::string_view text) {
+    while (!trim(text).empty()) {
+        if (partials_.count(label) == 0) {
+            // The reports may be an array's.
+            const std::size_t start = text.find_first_not_of("[], \t");
+            if (start == std::string_view::npos) return;
+            const std::string_view body = trim(text.substr(start));
+            if (body == "{" || starts_with(body, "{\"")) {
+                partials_[label].indent = body == "{" ? std::optional(start) : std::nullopt;
+                text.remove_prefix(start);
+            }
+        }
+        const std::size_t taken = take_piece(label, text);
+        if (taken == 0) return sweep_.add_stray_line(text, label);
+        text.remove_prefix(taken);
+    }
+}
+
+void Splicer::take_line(std::string_view line, bool whole) {
+    line = line.substr(0, line.find_last_not_of('\r') + 1);
+    std::string label = label_.value_or("");
+    if (!label_) {
+        if (starts_with(line, "\ufeff")) line.remove_prefix(3);
+        label = take_label(line);
+        notice_new_report(label, line);
+    }
+    if (!whole) label_ = label;
+    // A report can follow a banner that has no newline, or a report that was cut short.
+    while (!line.empty()) {
+        if (starts_with(line, report_start)) release(label);
+        const std::string_view text = line.substr(0, line.find(report_start, 1));
+        take_text(label, text);
+        line.remove_prefix(text.size());
+    }
+    if (whole) label_.reset();
 }
 
 }  // namespace ibp

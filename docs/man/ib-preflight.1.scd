@@ -12,7 +12,7 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight health* [_OPTION_...]
 
-*ib-preflight summary* [*--expect* _LIST_] [_FILE_...]
+*ib-preflight summary* [*--expect* _LIST_]... [_FILE_...]
 
 *ib-preflight config* [*--node* _NAME_ | *--suggest*] [_OPTION_...]
 
@@ -36,7 +36,9 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 
 *summary*
 	Folds the JSON reports of many nodes, as srun -l, clush or pdsh print them,
-	into host ranges. *--expect* lists the nodes that should have answered.
+	into host ranges. *--expect* lists the nodes that should have answered,
+	and may be repeated. A node that sent an error or an empty file in place of
+	its report is missing.
 
 *config*
 	Validates the settings and shows where each came from. *--node* shows them

@@ -51,7 +51,18 @@ std::string settings_in(const std::string& text, bool must_be_valid) {
     return canonical;
 }
 
+void require_that_void_lines_only_lower(const std::string& bytes) {
+    Configuration configuration;
+    apply_file_text(configuration,
+                    "mode=observe memlock=1M\nnode=x " + join(lines_of(bytes), "\nnode=x "), "file",
+                    "n1");
+    const Settings& settings = configuration.settings;
+    require(settings.mode <= Mode::observe && settings.memlock <= Limit{MiB} && !settings.nofile,
+            "a line that was not obeyed makes the tool do more");
+}
+
 void settings(const std::string& bytes) {
+    require_that_void_lines_only_lower(bytes);
     const std::string canonical = settings_in(bytes, false);
     require_text(canonical);
     require(settings_in(canonical, true) == canonical, "the canonical form reads back differently");
@@ -104,9 +115,15 @@ void host_lists(const std::string& bytes) {
     require(list->matches("n1") ==
                 any(*hosts, [](const std::string& host) { return lower(host) == "n1"; }),
             "a name outside the list matches it");
-    const Strings again = HostList::parse(fold_hosts(*hosts)).value().expand(1000).value();
-    require(std::set(again.begin(), again.end()) == std::set(hosts->begin(), hosts->end()),
-            "folding changes the names");
+    for (const std::string& folded : {fold_hosts(*hosts), fold_hosts_for_people(*hosts)}) {
+        const Strings again = HostList::parse(folded).value().expand(1000).value();
+        require(std::set(again.begin(), again.end()) == std::set(hosts->begin(), hosts->end()),
+                "folding changes the names");
+    }
+    for (const std::string& rest : split(fold_hosts(*hosts) + ",", ']')) {
+        require(starts_with(rest, ",") || starts_with(fold_hosts(*hosts) + ",", rest),
+                "Slurm 22.05 refuses what follows a bracket");
+    }
 }
 
 void dat_conf(const std::string& bytes) {
@@ -144,9 +161,8 @@ void probe_replies(const std::string& bytes) {
 }
 
 std::string summed_up(const std::string& bytes, std::size_t piece) {
-    Fleet fleet;
-    Splicer splicer(
-        [&](const std::string& text, const std::string& label) { fleet.add(text, label); });
+    Sweep sweep;
+    Splicer splicer(sweep);
     try {
         for (std::size_t at = 0; at < bytes.size(); at += piece) {
             splicer.feed(std::string_view(bytes).substr(at, piece));
@@ -155,6 +171,8 @@ std::string summed_up(const std::string& bytes, std::size_t piece) {
     } catch (const std::length_error&) {
         return "";
     }
+    sweep.end_of_file("");
+    const Fleet fleet = sweep.fleet({});
     return fleet_as_text(fleet, false) + fleet_as_json(fleet);
 }
 
@@ -162,6 +180,11 @@ void summaries(const std::string& bytes) {
     const std::string text = summed_up(bytes, 1 << 16);
     require_text(text);
     require(summed_up(bytes, 7) == text, "the size of a read makes a difference");
+    const std::string then_a_failure = summed_up(
+        bytes + "\n" + R"({"schema":1,"node":"last","verdict":"fail","findings":[]})", 1 << 16);
+    require(
+        then_a_failure.empty() || then_a_failure.find(R"("verdict":"fail",)") != std::string::npos,
+        "what comes first hides a failure");
 }
 
 Strings reply_pieces() {
@@ -251,7 +274,8 @@ const std::vector<Property>& properties() {
          {R"({"schema":1,"node":"n1","verdict":"pass",)", R"({"schema":2,"node":"n2",)",
           R"("findings":[)", R"({"code":"x","severity":"note"})",
           R"("adapters":[{"firmware":"1","ports":[{"counted":true,"usable":true,"rate_gbps":1e308}]}],)",
-          "]}", "]}\n", "{", "[", "\"", "\\", "0: ", "n1: ", "\n", "\r\n"}},
+          "]}", "]}\n", "{", "[", "\"", "\\", "0: ", "n1: ", "n1.a: ", R"("schema":)",
+          "clush: n[1-2]: exited", "\n", "\r\n"}},
     };
     return all;
 }

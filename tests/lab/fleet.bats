@@ -119,6 +119,27 @@ lengthen_reports() {
     has "$output" '2 nodes: 1 pass, 1 fail, 0 unknown' --exclude=n2
 }
 
+@test "a node that answers with an error is missing from the summary, under clush and under srun" {
+    # shellcheck disable=SC2016 # clush's shell expands it
+    clush -w 'n[1-2]' -R exec '[ %h = n1 ] || exec nonesuch; nsenter -t $(cat /run/lab/%h.pid) -m -u ib-preflight health --format=json' >sweep.txt 2>&1 </dev/null
+    run -3 ib-preflight summary <sweep.txt
+    has "$output" 'did not answer: n2' nonesuch --exclude=n2
+
+    # shellcheck disable=SC2016 # the task's shell expands it
+    as alice srun -N2 -l sh -c '[ $SLURMD_NODENAME = n1 ] && ib-preflight --format=json' >sweep.txt 2>&1 || true
+    run -3 ib-preflight summary <sweep.txt
+    has "$output" '1 pass' 'did not answer: n2' --exclude=n2
+}
+
+@test "Slurm reads the host lists that summary gives for --exclude" {
+    local list
+    for list in 'n[1-40]-ib' 'x1000c[0-1]s[0-7]b0n[0-1]' 'n[1-70000]'; do
+        run -3 ib-preflight summary --expect="$list" </dev/null
+        has "$output" "did not answer: $list"
+        equal "$(scontrol show hostnames "$(tr -d "'" <<<"${lines[-1]#--exclude=}")" | wc -l)" "$(nodeset -c "$list")"
+    done
+}
+
 @test "the manual's line for node_exporter writes the metrics, also of a broken node" {
     close_device n1
     mkdir -p /var/lib/prometheus/node-exporter

@@ -2,7 +2,7 @@
 
 #include "os/files.h"
 #include "report/formats.h"
-#include "summary/fleet.h"
+#include "summary/splicer.h"
 #include "support.h"
 
 namespace ibp {
@@ -33,6 +33,16 @@ Strings cut_as_srun_does(const std::string& label, const std::string& report) {
         lines.push_back(label + split(report.substr(at, 1024), '\n')[0]);
     }
     return lines;
+}
+
+nlohmann::json summary_json(const std::string& input, const std::string& flags = "") {
+    return nlohmann::json::parse(summary(input, "--format=json " + flags).out);
+}
+
+// "pass/fail/unknown/missing"
+std::string nodes_in(const std::string& input, const std::string& flags = "") {
+    const nlohmann::json nodes = summary_json(input, flags)["nodes"];
+    return join({nodes["pass"], nodes["fail"], nodes["unknown"], nodes["missing"]}, "/");
 }
 
 TEST(Summary, FoldsNodesPerFindingAndNamesThoseThatDiffer) {
@@ -117,12 +127,164 @@ TEST(Summary, ExpectsShortNamesAndFullOnes) {
                 HasSubstr("did not answer: n1.rack[2-3]\n"));
 }
 
+TEST(Summary, EveryExpectCountsAndAnEmptyOneIsAMistake) {
+    const std::string input = report_of("n1", healthy());
+    EXPECT_EQ(nodes_in(input, "--expect 'gpu[1-2]' --expect=$'n1\\nn2' -"), "n1///gpu[1-2],n2");
+    for (const char* flags : {"--expect ''", "--expect= n1", "--expect=n1 --expect ' '",
+                              "--expect=,", "--expect='a[1-600000]' --expect='b[1-600000]'"}) {
+        const Outcome outcome = summary(input, flags);
+        EXPECT_EQ(outcome.status, 2) << flags;
+        EXPECT_THAT(outcome.err, HasSubstr("--expect takes")) << flags;
+    }
+}
+
+TEST(Summary, HostsThatShareAShortNameStayApart) {
+    const std::string good = report_of("n1", healthy());
+    const std::string both = "--expect=n1.a,n1.b";
+    EXPECT_EQ(nodes_in("n1.a: " + good, both), "n1.a///n1.b");
+    EXPECT_EQ(nodes_in(good, both), "n1///n1.a,n1.b");
+    EXPECT_EQ(nodes_in("n1.a: " + good, "--expect=n1.b"), "n1.a///n1.b");
+    EXPECT_EQ(nodes_in("n1.a: " + good + "n1.b: " + report_of("n1", dead())), "n1.a/n1.b//");
+    EXPECT_EQ(nodes_in("n1.a: " + good + "n1.b: Killed\n"), "n1.a///n1.b");
+    EXPECT_EQ(nodes_in("n1.a: " + good, "--expect=n1.a"), "n1///");
+    EXPECT_EQ(nodes_in("n1.a: " + good + good), "//n1/");
+}
+
+TEST(Summary, ALabelNamesItsNode) {
+    const std::string bad = report_of("ip17", dead());
+    EXPECT_EQ(nodes_in("gpu-1: " + bad), "/gpu-1//");
+    EXPECT_EQ(nodes_in("gpu-1: " + bad, "--expect=gpu-1"), "/gpu-1//");
+    EXPECT_EQ(nodes_in("gpu-1: " + bad + "clush: gpu-1: exited with exit code 1", "--expect=ip17"),
+              "/ip17//");
+    EXPECT_EQ(nodes_in("a1: " + bad + "a2: " + bad), "/a[1-2]//");
+    EXPECT_EQ(nodes_in("192.0.2.1: " + bad), "/ip17//");
+    EXPECT_EQ(nodes_in("192.0.2.1: " + bad, "--expect='192.0.2.[1-2]'"), "/192.0.2.1//192.0.2.2");
+    EXPECT_EQ(nodes_in("head: " + bad + "head: " + report_of("ip18", healthy())), "ip18/ip17//");
+}
+
+TEST(Summary, AnErrorInPlaceOfAReportIsAMissingNode) {
+    const std::string good = report_of("n1", healthy());
+    for (const std::string& input : {
+             "n1: " + good + "n2: bash: ib-preflight: command not found\n",
+             good + "n2: Killed\n",
+             "n1: " + good + "clush: n2: command timeout\n",
+             "n1: " + good + "pdsh@head: n2: ssh exited with exit code 255\n",
+             "0: " + good + "srun: error: n[1-2]: tasks 0-1: Killed\n",
+         }) {
+        EXPECT_EQ(nodes_in(input), "n1///n2") << input.substr(good.size());
+    }
+    const Outcome outcome =
+        summary("n1: " + good +
+                "login: hello\nlogin: no route\nclush: login,n2 (2): exited with exit code 255");
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out,
+                HasSubstr("did not answer: login,n2\n  on n2: exited with exit code 255\n"
+                          "  on login: no route\n"));
+    const Outcome task = summary("0: " + good + "1: execve(): ib-preflight: No such file\n");
+    EXPECT_EQ(task.status, 3);
+    EXPECT_THAT(task.out, HasSubstr("no report from task 1\n"));
+}
+
+TEST(Summary, ALineThatOnlyLooksLabelledIsNoNode) {
+    const std::string good = report_of("n1", healthy());
+    const std::string noise =
+        "Last login: today\nWarning: added a key\nsrun: job 7 queued and waiting for resources\n"
+        "srun: error: PMK_KVS_Barrier: task count inconsistent\nclush: 1/2\nn1: hello\n";
+    EXPECT_EQ(summary(noise + "n1: " + good).status, 0);
+    EXPECT_EQ(summary(noise + "eth0: up\n2026: a year\n" + good).status, 0);
+}
+
+TEST(Summary, AFileWithoutAReportIsNoPass) {
+    const TempFolder folder;
+    const std::string command =
+        "ib-preflight summary " + folder.write("n1.json", report_of("n1", healthy())) + " ";
+    EXPECT_EQ(shell(command + folder.write("n1.err", "")).status, 0);
+    const Outcome named = shell(command + folder.write("n2.json", ""));
+    EXPECT_EQ(named.status, 3);
+    EXPECT_THAT(named.out, HasSubstr("--exclude=n2\n"));
+    const Outcome unnamed = shell(command + folder.write("rack.txt", "no route to host\n"));
+    EXPECT_EQ(unnamed.status, 3);
+    EXPECT_THAT(unnamed.out, HasSubstr("no report from " + folder.path() + "/rack.txt\n"));
+}
+
+TEST(Summary, AReportThatIsCutAnywhereHidesNoOther) {
+    const auto forms = [](const std::string& report) {
+        return Strings{report, nlohmann::ordered_json::parse(report).dump(2) + "\n",
+                       nlohmann::json::parse(report).dump() + "\n",
+                       nlohmann::json::parse(report).dump(2) + "\n"};
+    };
+    for (const std::string& first : forms(report_of("n1", node_with({good_adapter("mlx5_0")})))) {
+        for (const std::string& second : forms(report_of("n2", dead()))) {
+            for (std::size_t size = 16; size + 3 < first.size(); size += 7) {
+                Sweep sweep;
+                Splicer splicer(sweep);
+                splicer.feed(first.substr(0, size) + "\n" + second);
+                splicer.end_of_file();
+                const Fleet fleet = sweep.fleet({"n2"});
+                ASSERT_EQ(fleet.verdict(), Verdict::fail) << first.substr(0, size) << "\n"
+                                                          << second;
+                ASSERT_EQ(fleet.verdicts.size() + fleet.nameless, 2U) << first.substr(0, size);
+            }
+        }
+    }
+    const std::string indented = forms(report_of("n2", dead()))[1];
+    EXPECT_EQ(nodes_in(forms(report_of("n1", healthy()))[1].substr(0, 40) + indented), "/n2/n1/");
+}
+
+TEST(Summary, ReadsAnArrayOfAnyLength) {
+    const std::string report = report_of("n", healthy());
+    const auto array_of = [](auto one) {
+        auto all = one.array();
+        for (int i = 1; i <= 400; ++i) {
+            one["node"] = "n" + std::to_string(i);
+            all.push_back(one);
+        }
+        return all;
+    };
+    const auto plain = array_of(nlohmann::ordered_json::parse(report));
+    const auto sorted = array_of(nlohmann::json::parse(report));
+    ASSERT_GT(plain.dump().size(), 1U << 20);
+    for (const std::string& input : {plain.dump(), plain.dump(2), sorted.dump(), sorted.dump(2)}) {
+        const nlohmann::json all = summary_json(input);
+        EXPECT_EQ(all["nodes"]["pass"], "n[1-400]");
+        EXPECT_EQ(all["verdict"], "pass");
+        EXPECT_EQ(all["skipped_lines"], 0);
+    }
+}
+
+TEST(Summary, EachNodeKeepsItsPorts) {
+    const std::string input = report_of("n1", node_with({down_adapter("a")})) +
+                              report_of("n2", node_with({down_adapter("b")})) +
+                              report_of("n3", node_with({down_adapter("a"), down_adapter("b")}));
+    const nlohmann::json finding = summary_json(input)["findings"][0];
+    EXPECT_EQ(finding["subjects"].dump(),
+              R"([{"nodes":"n[1,3]","subject":"a:1"},{"nodes":"n[2-3]","subject":"b:1"}])");
+    EXPECT_THAT(finding["message"], StartsWith("on n1: a:1 is DOWN"));
+    for (const char* line : {"  on n1: a:1 is", "  on n2: b:1 is", "  on n3: a:1, b:1 are"}) {
+        EXPECT_THAT(summary(input).out, HasSubstr(line));
+    }
+
+    std::string many;
+    for (const char c : decimal_digits)
+        many += report_of({'n', c}, node_with({down_adapter({'a', c})}));
+    EXPECT_THAT(summary(many).out, HasSubstr("  and 2 other messages\n  a0:1 on n0\n"));
+    EXPECT_THAT(summary(many).out, HasSubstr("  a9:1 on n9\n"));
+}
+
+TEST(Summary, FoldsMoreForPeopleThanForSlurm) {
+    const std::string input = report_of("n1-ib", dead()) + report_of("n2-ib", dead());
+    EXPECT_THAT(summary(input).out, HasSubstr("[port-down] n[1-2]-ib\n"));
+    EXPECT_THAT(summary(input).out, HasSubstr("--exclude=n1-ib,n2-ib\n"));
+    EXPECT_EQ(summary_json(input)["findings"][0]["nodes"], "n1-ib,n2-ib");
+}
+
 TEST(Summary, KeepsCausesApartAndLongListsOfNotesShort) {
     Facts propagated = limited_to(Limit{0}, healthy());
     propagated.limits->origin.kind = Origin::propagation;
     std::string input =
         report_of("a1", propagated) + report_of("a2", limited_to(Limit{0}, healthy()));
-    for (int i = 0; i < 98; ++i) input += report_of("n" + std::to_string(i) + "-ib", healthy());
+    for (std::size_t i = 0; i < 98; ++i)
+        input += report_of(std::string(i % 10 + 1, 'n') + std::string(i / 10 + 1, 'x'), healthy());
     const std::string text = summary(input).out;
     for (const char* line :
          {"[memlock-low] a1\n", "[memlock-low] a2\n", "[dat-conf-stale] 100 nodes,"}) {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "summary/fleet.h"
+
+namespace ibp {
+
+// One node's JSON report, as far as a summary needs it.
+struct Answer {
+    std::string node;  // empty if the report is too damaged to say
+    Fleet::State state;
+};
+
+// Takes any text that was meant to be a report. Nothing if it is some other JSON.
+std::optional<Answer> read_answer(const std::string& text);
+
+}  // namespace ibp

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "text/text.h"
+
+namespace ibp {
+
+// A set of host names, in which letter case makes no difference.
+class Roll {
+public:
+    void add(const std::string& name);
+
+    bool has_exactly(const std::string& name) const;
+    // A short name and a full one can be the same host; two full ones cannot.
+    bool has(const std::string& name) const;
+    // As n1.a.example and n1.b.example do. Their short name is then neither's.
+    bool several_share(const std::string& short_form) const;
+
+private:
+    std::unordered_set<std::string> names_;
+    std::unordered_map<std::string, int> full_names_;  // how many, by their short name
+};
+
+}  // namespace ibp

@@ -1,0 +1,196 @@
+#include "summary/sweep.h"
+
+#include <unordered_map>
+
+#include "os/files.h"
+#include "os/identity.h"
+#include "settings/hostlist.h"
+#include "summary/answer.h"
+
+namespace ibp {
+namespace {
+
+constexpr std::size_t most_line_bytes = 200;
+// So that a few lines of "n[1-999999]" cannot fill the memory.
+constexpr std::size_t most_complaints = 1'000'000;
+
+bool is_task(const std::string& label) { return to_number(label).has_value(); }
+
+bool is_address(const std::string& label) {
+    return label.find_first_not_of("0123456789.") == std::string::npos;
+}
+
+bool is_launcher(const std::string& label) {
+    return one_of(label, {"srun", "clush"}) || starts_with(label, "pdsh@");
+}
+
+// "Last login: ..." and "Warning: ..." only look as if they had a label.
+bool may_be_host(const std::string& label) {
+    return !label.empty() && !contains(label, ' ') &&
+           !one_of(lower(label), {"bash", "sh", "ssh", "sudo", "salloc", "sbatch", "slurmstepd",
+                                  "ib-preflight", "warning", "error"});
+}
+
+// The same for hosts whose short names differ only in digits.
+std::string shape_of(const std::string& host) {
+    std::string shape;
+    for (const char c : lower(short_name(host))) {
+        if (!contains(decimal_digits, c)) {
+            shape += c;
+        } else if (shape.empty() || shape.back() != '#') {
+            shape += '#';
+        }
+    }
+    return shape;
+}
+
+}  // namespace
+
+void Sweep::add_report(const std::string& text, const std::string& label) {
+    std::optional<Answer> answer = read_answer(text);
+    if (!answer) return add_stray_line(text, label);
+    if (is_task(label)) task_reported_[label] = true;
+    const Fleet::State& state = *states_.insert(std::move(answer->state)).first;
+    replies_.push_back({!is_task(label) && may_be_host(label) ? label : "", answer->node, &state});
+}
+
+void Sweep::add_stray_line(std::string_view line, const std::string& label) {
+    ++skipped_lines_;
+    if (is_task(label)) {
+        task_reported_.emplace(label, false);
+    } else if (is_launcher(label)) {
+        add_complaint(line);
+    } else if (may_be_host(label)) {
+        last_lines_[label] = printable(trim(line).substr(0, most_line_bytes));
+    }
+}
+
+// After "srun: " comes "error: n[2-3]: tasks 1-2: Killed", after "clush: " "n[2-3] (2): exited with
+// exit code 255" or "n2: command timeout", and after "pdsh@head: " "n2: ssh exited with exit code
+// 1".
+void Sweep::add_complaint(std::string_view line) {
+    Strings parts = nonempty_pieces(line, ':');
+    if (!parts.empty() && parts[0] == "error") parts.erase(parts.begin());
+    if (parts.size() < 2) return;
+    const Strings words = split(parts[1], ' ');
+    const bool ended = (one_of(words[0], {"task", "tasks"}) && words.size() == 2) ||
+                       contains(words, "exited") || contains(words, "timeout");
+    const auto list = HostList::parse(split(parts[0], ' ')[0]);
+    if (!ended || !list || complained_of_ >= most_complaints) return;
+    const std::size_t room = most_complaints - complained_of_;
+    const auto hosts = list->expand(room);
+    complained_of_ += hosts ? hosts->size() : room;
+    for (const std::string& host : hosts.value_or(Strings())) {
+        complaints_.emplace(host, printable(parts.back().substr(0, most_line_bytes)));
+    }
+}
+
+void Sweep::end_of_file(const std::string& path) {
+    if (any(task_reported_, [](const auto& task) { return task.second; })) {
+        for (const auto& [task, reported] : task_reported_) {
+            if (!reported) silent_tasks_.push_back(task);
+        }
+    }
+    task_reported_.clear();
+    if (!path.empty() && replies_.size() == replies_before_this_file_) empty_files_.push_back(path);
+    replies_before_this_file_ = replies_.size();
+}
+
+Strings Sweep::names_of_replies(const Roll& expected) const {
+    Roll labels;
+    // A label that several nodes' reports came under is a gateway's, and names none of them.
+    std::unordered_map<std::string, std::string> first_node;
+    std::set<std::string> gateways;
+    for (const auto& entry : last_lines_) labels.add(entry.first);
+    for (const auto& entry : complaints_) labels.add(entry.first);
+    for (const auto& [label, node, state] : replies_) {
+        if (label.empty()) continue;
+        labels.add(label);
+        if (!node.empty() && first_node.emplace(label, node).first->second != node) {
+            gateways.insert(label);
+        }
+    }
+    const auto name_of = [&](const std::string& label, const std::string& node) {
+        if (label.empty() || gateways.count(label) > 0) return node;
+        if (is_address(label)) return node.empty() || expected.has_exactly(label) ? label : node;
+        const std::string short_form = short_name(label);
+        const bool other_expected = expected.has(short_form) && !expected.has(label);
+        if (labels.several_share(short_form) || expected.several_share(short_form) ||
+            other_expected)
+            return label;
+        // Slurm, and so --exclude, knows a node by its short name.
+        if (node.empty()) return short_form;
+        if (lower(short_form) == lower(short_name(node))) return node;
+        return expected.has(node) && !expected.has(label) ? node : label;
+    };
+    Strings names;
+    for (const Reply& reply : replies_) names.push_back(name_of(reply.label, reply.node));
+    return names;
+}
+
+// Each with the line that came from it last.
+std::map<std::string, std::string> Sweep::hosts_with_errors(
+    const std::set<std::string>& shapes) const {
+    const bool labelled = any(replies_, [](const Reply& reply) { return !reply.label.empty(); });
+    std::map<std::string, std::string> hosts = complaints_;
+    for (const auto& [label, line] : last_lines_) {
+        if (labelled || hosts.count(label) > 0 || shapes.count(shape_of(label)) > 0)
+            hosts[label] = line;
+    }
+    return hosts;
+}
+
+Fleet Sweep::fleet(const Strings& expected) const {
+    Roll awaited;
+    std::set<std::string> shapes;
+    for (const std::string& name : expected) {
+        awaited.add(name);
+        shapes.insert(shape_of(name));
+    }
+
+    Fleet fleet;
+    fleet.skipped_lines = skipped_lines_;
+    Roll answered;
+    const Strings names = names_of_replies(awaited);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        if (names[i].empty()) {
+            ++fleet.nameless;
+            continue;
+        }
+        fleet.add_state(names[i], *replies_[i].state);
+        answered.add(names[i]);
+        if (!replies_[i].label.empty()) answered.add(replies_[i].label);
+        shapes.insert(shape_of(names[i]));
+    }
+
+    const auto has_answered = [&](const std::string& name) {
+        const bool ambiguous = contains(name, '.') && awaited.several_share(short_name(name));
+        return ambiguous ? answered.has_exactly(name) : answered.has(name);
+    };
+    Roll missing;
+    const auto miss = [&](const std::string& name) {
+        missing.add(name);
+        fleet.missing.push_back(name);
+    };
+    for (const std::string& name : expected) {
+        if (!has_answered(name) && !missing.has_exactly(name)) miss(name);
+    }
+    for (const auto& [host, line] : hosts_with_errors(shapes)) {
+        if (has_answered(host)) continue;
+        if (!missing.has(host)) miss(host);
+        fleet.errors[line].push_back(host);
+    }
+    // A file may be named for its node, as n2.json and n2.err are.
+    for (const std::string& path : empty_files_) {
+        const std::string host = printable(short_name(base_name(path)));
+        if (shapes.count(shape_of(host)) == 0) {
+            fleet.without_report.push_back(printable(path));
+        } else if (!has_answered(host) && !missing.has(host)) {
+            miss(host);
+        }
+    }
+    if (!silent_tasks_.empty()) fleet.without_report.push_back("task " + fold_hosts(silent_tasks_));
+    return fleet;
+}
+
+}  // namespace ibp
