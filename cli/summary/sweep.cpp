@@ -44,6 +44,23 @@ std::string shape_of(const std::string& host) {
     return shape;
 }
 
+// What to call a host. `node` is its report's own name for it, and either name may be empty.
+std::string name_for(const std::string& label, const std::string& node, const Roll& labels,
+                     const Roll& expected) {
+    if (label.empty()) return node;
+    if (is_address(label)) return node.empty() || expected.has_exactly(label) ? label : node;
+    const std::string short_form = short_name(label);
+    const bool namesake_expected = expected.has(short_form) && !expected.has(label);
+    if (namesake_expected || labels.several_share(short_form) ||
+        expected.several_share(short_form)) {
+        return label;
+    }
+    // Slurm, and so --exclude, knows a node by its short name.
+    if (node.empty()) return short_form;
+    if (lower(short_form) == lower(short_name(node))) return node;
+    return expected.has(node) && !expected.has(label) ? node : label;
+}
+
 }  // namespace
 
 void Sweep::add_report(const std::string& text, const std::string& label) {
@@ -96,36 +113,23 @@ void Sweep::end_of_file(const std::string& path) {
     replies_before_this_file_ = replies_.size();
 }
 
-Strings Sweep::names_of_replies(const Roll& expected) const {
+Roll Sweep::all_labels() const {
     Roll labels;
-    // A label that several nodes' reports came under is a gateway's, and names none of them.
-    std::unordered_map<std::string, std::string> first_node;
-    std::set<std::string> gateways;
     for (const auto& entry : last_lines_) labels.add(entry.first);
     for (const auto& entry : complaints_) labels.add(entry.first);
+    for (const Reply& reply : replies_) labels.add(reply.label);
+    return labels;
+}
+
+// Labels that several nodes' reports came under, and that so name none of them.
+std::set<std::string> Sweep::gateways() const {
+    std::unordered_map<std::string, std::string> first_node;
+    std::set<std::string> labels;
     for (const auto& [label, node, state] : replies_) {
-        if (label.empty()) continue;
-        labels.add(label);
-        if (!node.empty() && first_node.emplace(label, node).first->second != node) {
-            gateways.insert(label);
-        }
+        if (!node.empty() && first_node.emplace(label, node).first->second != node)
+            labels.insert(label);
     }
-    const auto name_of = [&](const std::string& label, const std::string& node) {
-        if (label.empty() || gateways.count(label) > 0) return node;
-        if (is_address(label)) return node.empty() || expected.has_exactly(label) ? label : node;
-        const std::string short_form = short_name(label);
-        const bool other_expected = expected.has(short_form) && !expected.has(label);
-        if (labels.several_share(short_form) || expected.several_share(short_form) ||
-            other_expected)
-            return label;
-        // Slurm, and so --exclude, knows a node by its short name.
-        if (node.empty()) return short_form;
-        if (lower(short_form) == lower(short_name(node))) return node;
-        return expected.has(node) && !expected.has(label) ? node : label;
-    };
-    Strings names;
-    for (const Reply& reply : replies_) names.push_back(name_of(reply.label, reply.node));
-    return names;
+    return labels;
 }
 
 // Each with the line that came from it last.
@@ -151,16 +155,19 @@ Fleet Sweep::fleet(const Strings& expected) const {
     Fleet fleet;
     fleet.skipped_lines = skipped_lines_;
     Roll answered;
-    const Strings names = names_of_replies(awaited);
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (names[i].empty()) {
+    const Roll labels = all_labels();
+    const std::set<std::string> relaying = gateways();
+    for (const auto& [label, node, state] : replies_) {
+        const std::string name =
+            relaying.count(label) > 0 ? node : name_for(label, node, labels, awaited);
+        answered.add(label);
+        if (name.empty()) {
             ++fleet.nameless;
             continue;
         }
-        fleet.add_state(names[i], *replies_[i].state);
-        answered.add(names[i]);
-        if (!replies_[i].label.empty()) answered.add(replies_[i].label);
-        shapes.insert(shape_of(names[i]));
+        fleet.add_state(name, *state);
+        answered.add(name);
+        shapes.insert(shape_of(name));
     }
 
     const auto has_answered = [&](const std::string& name) {
@@ -175,8 +182,9 @@ Fleet Sweep::fleet(const Strings& expected) const {
     for (const std::string& name : expected) {
         if (!has_answered(name) && !missing.has_exactly(name)) miss(name);
     }
-    for (const auto& [host, line] : hosts_with_errors(shapes)) {
-        if (has_answered(host)) continue;
+    for (const auto& [label, line] : hosts_with_errors(shapes)) {
+        if (has_answered(label)) continue;
+        const std::string host = name_for(label, "", labels, awaited);
         if (!missing.has(host)) miss(host);
         fleet.errors[line].push_back(host);
     }

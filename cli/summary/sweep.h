@@ -29,7 +29,8 @@ private:
     };
 
     void add_complaint(std::string_view line);
-    Strings names_of_replies(const Roll& expected) const;
+    Roll all_labels() const;
+    std::set<std::string> gateways() const;
     std::map<std::string, std::string> hosts_with_errors(const std::set<std::string>& shapes) const;
 
     std::vector<Reply> replies_;

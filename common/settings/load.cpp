@@ -66,10 +66,11 @@ bool starts_with_nodes(const std::vector<Word>& words) {
 Scope scope_of(const std::vector<Word>& words, const std::string& host) {
     if (words.empty()) return Scope::this_host;
     const auto may_be_nodes = [](const Word& word) {
-        return find_setting(word.key) == nullptr && contains(likely_keys(word.key), "nodes");
+        return starts_with(word.key, "node") || starts_with(word.key, "host") ||
+               (find_setting(word.key) == nullptr && contains(likely_keys(word.key), "nodes"));
     };
     if (!starts_with_nodes(words)) {
-        // Where nodes= would stand, a word like no key may be meant for it, as "host=" is.
+        // Where nodes= would stand, a word like no key may be meant for it, as "gpu*:" is.
         const bool unclear = likely_keys(words[0].key).empty() || any(words, may_be_nodes);
         return unclear ? Scope::unclear : Scope::this_host;
     }

@@ -164,8 +164,9 @@ TEST(Typos, NoSingleWrongByteLiftsTheModeOrTheCap) {
 TEST(Typos, ALineForUnclearHostsOnlyLowers) {
     for (const std::string hosts :
          {"node=gpu* ", "host=gpu* ", "NodeName=gpu* ", "nodes gpu* ", "gpu*: ", "nodes=gpu[1- ",
-          "probe=full nodes=gpu* ", "nodes=gpu1 n[10-20] ", "nodes=gpu* probe=full nodes=n17 ",
-          "nodes=n17 probe=full nodes=gpu* ", "nodes=gpu*\n\n", "nodes=gpu* probe=full \\\n"}) {
+          "probe=full nodes=gpu* ", "probe=full hosts=gpu* ", "nodes=gpu1 n[10-20] ",
+          "nodes=gpu* probe=full nodes=n17 ", "nodes=n17 probe=full nodes=gpu* ", "nodes=gpu*\n\n",
+          "nodes=gpu* probe=full \\\n"}) {
         const std::string raising =
             "mode=observe memlock=1G\n" + hosts + "mode=strict memlock=2G nofile=9000 min_ports=8";
         expect_powers({{raising, "observe 1G"},

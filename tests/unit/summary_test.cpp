@@ -167,6 +167,7 @@ TEST(Summary, AnErrorInPlaceOfAReportIsAMissingNode) {
     for (const std::string& input : {
              "n1: " + good + "n2: bash: ib-preflight: command not found\n",
              good + "n2: Killed\n",
+             "n1.example: " + good + "n2.example: Killed\n",
              "n1: " + good + "clush: n2: command timeout\n",
              "n1: " + good + "pdsh@head: n2: ssh exited with exit code 255\n",
              "0: " + good + "srun: error: n[1-2]: tasks 0-1: Killed\n",
