@@ -5,7 +5,7 @@ add_library(summary STATIC summary/answer.cpp summary/fleet.cpp summary/fleet_re
 target_include_directories(summary PUBLIC .)
 target_link_libraries(summary PUBLIC preflight)
 
-add_executable(ib-preflight main.cpp check.cpp config.cpp options.cpp run.cpp site.cpp summary/command.cpp)
+add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(ib-preflight PRIVATE summary)
 

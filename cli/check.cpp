@@ -1,20 +1,20 @@
-// `check` and `health`.
+// `check`, `capture` and `health`.
 
 #include <pwd.h>
 
 #include "commands.h"
 #include "console.h"
 #include "limits/origin.h"
+#include "model/capture.h"
 #include "report/formats.h"
 
 namespace ibp {
 namespace {
 
-// Spawned, because a fork would keep root's LD_LIBRARY_PATH and LD_PRELOAD.
 Vantage clean_vantage(const std::string& user) {
     Vantage vantage;
     vantage.user = user;
-    vantage.command = "/proc/self/exe";
+    vantage.start = Vantage::Start::spawn;
     return vantage;
 }
 
@@ -52,9 +52,25 @@ std::string formatted(const Report& report, const Site& site, const std::string&
     return as_text(report, site.node, wants_colour());
 }
 
+bool may_ask_for(const std::string& user) {
+    if (user.empty()) return true;
+    if (geteuid() != 0) {
+        complain("--user is for root only");
+    } else if (getpwnam(user.c_str()) == nullptr) {
+        complain("--user: there is no user " + excerpt(user));
+    } else {
+        return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 Report check_site(const Site& site, const std::string& user) {
+    if (site.captured) {
+        return {Plan{site.configuration, Mode::strict}, *site.captured,
+                judge(*site.captured, site.configuration, true)};
+    }
     Vantage vantage;
     vantage.sysroot = site.sysroot;
     vantage.environment = site.sysroot.empty();
@@ -62,18 +78,23 @@ Report check_site(const Site& site, const std::string& user) {
 }
 
 int check_command(const Options& options) {
-    if (!options.user.empty()) {
-        if (geteuid() != 0) return complain("--user is for root only");
-        if (getpwnam(options.user.c_str()) == nullptr) {
-            return complain("--user: there is no user " + excerpt(options.user));
-        }
-    }
-    const auto site = open_site(options, true);
+    const auto site = may_ask_for(options.user) ? open_site(options, true) : std::nullopt;
     if (!site) return exit_usage;
     const Report report = check_site(*site, options.user);
-    const bool hint = options.format == "text" && site->sysroot.empty();
+    const bool hint = options.format == "text" && site->is_this_host();
     return print(formatted(report, *site, options.format) + (hint ? hint_about_jobs() : ""),
                  exit_code_of(verdict_of(report.findings())));
+}
+
+int capture_command(const Options& options) {
+    auto site = may_ask_for(options.user) ? open_site(options, true) : std::nullopt;
+    if (!site) return exit_usage;
+    // Whoever judges it may have other settings.
+    Depth& depth = site->configuration.settings.probe;
+    depth = std::max(depth, Depth::quick);
+    return print(
+        write_capture({site->node, site->full_host, check_site(*site, options.user).facts}),
+        exit_pass);
 }
 
 int health_command(const Options& options) {

@@ -9,20 +9,30 @@ namespace ibp {
 
 // The node that a subcommand looks at: this one, or a captured one.
 struct Site {
-    std::string host;     // what nodes= is matched against
-    std::string node;     // what reports call it
-    std::string sysroot;  // absolute
+    std::string full_host;          // what nodes= is matched against
+    std::string host;               // its short form
+    std::string node;               // what reports call it
+    std::string sysroot;            // absolute
+    std::optional<Facts> captured;  // by --from
     Configuration configuration;
+
+    bool is_this_host() const { return sysroot.empty() && !captured; }
 };
 
 // Nothing, after saying why, if the flags are bad, or if the file is and `needs_valid_file`.
 std::optional<Site> open_site(const Options& options, bool needs_valid_file);
 
 int check_command(const Options& options);
+int capture_command(const Options& options);
 int run_command(const Options& options);
 int health_command(const Options& options);
 int config_command(const Options& options);
 int summary_command(const Options& options);
+
+// Hidden subcommands, for the plugin and for the plugin of release 1.0. Each returns false if the
+// arguments are not what its caller passes.
+bool serve_launch(const Strings& arguments);
+bool serve_first_release(const Strings& arguments);
 
 // As `check` sees the site, or `user` if that is not empty.
 Report check_site(const Site& site, const std::string& user);

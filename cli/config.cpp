@@ -8,15 +8,40 @@
 namespace ibp {
 namespace {
 
+// What a line that is taken from this node would let pass on others.
+Strings doubts_about(const Census& census, std::int64_t slowest) {
+    Strings doubts;
+    const auto add = [&](const Strings& names, const std::string& what) {
+        if (!names.empty()) doubts.push_back(what + ": " + in_words(names));
+    };
+    const PortViews counted = census.where([](const PortView& view) { return view.counts; });
+    Strings inactive;
+    Strings slow;
+    const bool rates_differ =
+        any(counted, [&](const PortView& view) { return view.port->rate > slowest; });
+    for (const PortView& view : counted) {
+        if (!view.active()) inactive.push_back(view.name());
+        if (rates_differ && view.port->rate == slowest) slow.push_back(view.name());
+    }
+    Strings bare;
+    for (const BareCard& card : census.survey->bare_cards) {
+        if (card.kind == BareCard::Kind::fabric) bare.push_back(card.address);
+    }
+    add(inactive, "the line leaves out what is not active; unless it is a spare, mend it first");
+    add(bare, "the line leaves out what has no driver; unless it is unused, load the driver first");
+    add(slow,
+        "min_rate is that of what is slower than the rest; unless that is meant, mend it first");
+    return doubts;
+}
+
 int suggest(Site site, const std::string& format) {
-    Settings& settings = site.configuration.settings;
-    settings.probe = Depth::quick;
-    const Survey survey = check_site(site, "").facts.survey.value_or(Survey());
-    const Census census(survey, settings);
-    if (!survey.finished || census.unread > 0) {
+    site.configuration.settings.probe = Depth::quick;
+    const std::optional<Census> found = check_site(site, "").census();
+    if (!found || !found->survey->finished() || found->unread > 0) {
         return complain("the probe did not finish; see `ib-preflight check`", exit_unknown);
     }
 
+    const Census& census = *found;
     Strings ports;
     std::int64_t slowest = 0;
     for (const PortView& view : census.ports) {
@@ -33,8 +58,10 @@ int suggest(Site site, const std::string& format) {
     const std::string names = join(ports, ",");
     if (keep_characters(names, "._-:,") == names) line += " ports=" + names;
     if (slowest > 0) line += " min_rate=" + thousandths(slowest);
-    return print((format == "json" ? nlohmann::json{{"suggestion", line}}.dump() : line) + "\n",
-                 exit_pass);
+    const Strings doubts = doubts_about(census, slowest);
+    for (const std::string& doubt : doubts) complain("warning: " + doubt);
+    const nlohmann::json object{{"suggestion", line}, {"warnings", doubts}};
+    return print((format == "json" ? object.dump() : line) + "\n", exit_pass);
 }
 
 }  // namespace

@@ -1,13 +1,23 @@
+#include <fcntl.h>
+
 #include "commands.h"
 #include "console.h"
+#include "report/handover.h"
 
 namespace ibp {
 namespace {
 
+// The hidden subcommands, which answer on reply_fd.
+bool serve(const Strings& arguments) {
+    if (arguments.empty() || fcntl(reply_fd, F_GETFD) < 0) return false;
+    const Strings rest(arguments.begin() + 1, arguments.end());
+    if (arguments[0] == launch_subcommand) return serve_launch(rest);
+    if (arguments[0] == worker_subcommand) return serve_probe(rest);
+    return arguments[0] == "--internal-probe" && serve_first_release(rest);
+}
+
 int dispatch(const Strings& arguments) {
-    if (!arguments.empty() && arguments[0] == probe_subcommand) {
-        serve_probe({arguments.begin() + 1, arguments.end()});
-    }
+    if (serve(arguments)) return exit_pass;
 
     const auto parsed = parse_options(arguments, IBP_VERSION_TEXT);
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;
@@ -15,6 +25,7 @@ int dispatch(const Strings& arguments) {
     if (options.subcommand == "run") return run_command(options);
     if (options.subcommand == "health") return health_command(options);
     if (options.subcommand == "summary") return summary_command(options);
+    if (options.subcommand == "capture") return capture_command(options);
     if (options.subcommand == "config") return config_command(options);
     return check_command(options);
 }

@@ -14,6 +14,7 @@ const std::vector<Strings>& subcommands() {
         {"run", "Raise the limits, check, then run a command: run -- CMD..."},
         {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
         {"summary", "Fold the JSON reports of many nodes into host ranges."},
+        {"capture", "Print this node's facts as JSON, for `check --from` to judge."},
         {"config", "Validate the settings and show where each came from."},
     };
     return table;
@@ -59,22 +60,29 @@ void add_setting_flags(CLI::App& app, Options& options) {
 
 void add_flags(CLI::App& app, Options& options) {
     const std::string& name = options.subcommand;
-    if (name != "run") {
+    if (!one_of(name, {"run", "capture"})) {
         Strings formats{"text", "json"};
         if (name == "health") formats.insert(formats.end(), {"line", "prometheus"});
         app.add_option("--format", options.format, join(formats, ", "))
             ->transform(CLI::IsMember(formats, CLI::ignore_case).description(""))
             ->type_name("FORMAT");
     }
-    if (one_of(name, {"check", "config"})) {
+    if (one_of(name, {"check", "capture", "config"})) {
         app.add_option("--sysroot", options.sysroot,
-                       "judge the sys/, proc/ and etc/ captured there")
+                       "look at the sys/, proc/ and etc/ that were copied there")
             ->type_name("DIR");
     }
-    if (name == "check") {
+    if (one_of(name, {"check", "capture"})) {
         app.add_option("--user", options.user, "ask for someone else (root only)")
             ->type_name("NAME")
             ->excludes("--sysroot");
+    }
+    if (name == "check") {
+        app.add_option_function<std::string>(
+               "--from", [&options](const std::string& path) { options.from = path; },
+               "judge what `capture` printed; - is standard input")
+            ->type_name("FILE")
+            ->excludes("--sysroot", "--user");
     } else if (name == "config") {
         app.add_option("--node", options.node, "show the settings of another host")
             ->type_name("NAME");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,6 +17,7 @@ struct Options {
     std::string format = "text";
     std::string user;
     std::string sysroot;
+    std::optional<std::string> from;
     std::string node;
     Strings expect;
     bool suggest = false;

@@ -27,6 +27,7 @@ int run_command(const Options& options) {
     plan.picked = any(options.settings, [](const Word& word) { return word.key == "mode"; });
 
     Vantage vantage;
+    vantage.start = Vantage::Start::fork_supervised;
     vantage.environment = true;
     const Settings& settings = plan.settings();
     const Report report = preflight(

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "model/capture.h"
 #include "os/tree.h"
 
 namespace ibp {
@@ -13,6 +14,20 @@ std::string captured_host(const std::string& sysroot) {
         if (!name.empty()) return name;
     }
     return base_name(sysroot);
+}
+
+// Nothing, after saying why, if it is no capture. It may be a pipe.
+std::optional<Capture> open_capture(const std::string& path) {
+    const FileText file = read_stream(path == "-" ? "/dev/stdin" : path, most_capture_bytes);
+    std::string why = file.error == EFBIG ? "is larger than 8 MiB, which no capture is"
+                                          : "cannot be read: " + error_text(file.error);
+    try {
+        if (file.error == 0) return read_capture(file.text);
+    } catch (const std::runtime_error& error) {
+        why = error.what();
+    }
+    complain("--from: " + printable(path) + " " + why);
+    return std::nullopt;
 }
 
 }  // namespace
@@ -32,6 +47,14 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
         sources.default_path = Tree(site.sysroot).locate(default_settings_path);
         sources.only_roots_file = false;  // nothing is done on a capture's word
     }
+    if (options.from) {
+        auto capture = open_capture(*options.from);
+        if (!capture) return std::nullopt;
+        site.node = capture->node;
+        site.captured = std::move(capture->facts);
+        sources.host = capture->host;
+        sources.only_roots_file = false;
+    }
     for (Word& word : sources.arguments) {
         if (word.key == "config" && !starts_with(word.value.value_or(""), "/")) {
             word.value = real_path(".") + "/" + word.value.value_or("");
@@ -40,8 +63,9 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
     site.configuration = load_settings(sources);
 
     // Slurm's name for the node is the one that --exclude takes.
-    const bool here = options.node.empty() && site.sysroot.empty();
-    site.node = here ? environment_value("SLURMD_NODENAME") : "";
+    if (options.node.empty() && site.is_this_host())
+        site.node = environment_value("SLURMD_NODENAME");
+    site.full_host = sources.host;
     site.host = short_name(sources.host);
     if (site.node.empty()) site.node = site.host;
 

@@ -27,7 +27,7 @@ SharedDecision::SharedDecision() {
     void* memory =
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
-    shared_ = new (memory) Shared{{}, {open}};
+    shared_ = new (memory) Shared{{}, {false}, {Answer::none}, {false}};
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -36,37 +36,44 @@ SharedDecision::SharedDecision() {
     pthread_mutexattr_destroy(&attributes);
 }
 
-bool SharedDecision::get(const std::function<bool(Turn)>& decide,
-                         const std::function<void()>& announce, Milliseconds patience) {
-    std::atomic<State>& state = shared_->state;
+bool SharedDecision::lock(Milliseconds patience) {
     // Short waits, since the mutex goes by the wall clock, which can be stepped.
     const Deadline deadline(patience);
-    int locked = ETIMEDOUT;
-    while (locked == ETIMEDOUT && state < yes && !deadline.passed()) {
-        locked = lock_within(shared_->mutex, std::min(deadline.left(), Milliseconds(500)));
+    while (shared_->answer == Answer::none && !deadline.passed()) {
+        const int error = lock_within(shared_->mutex, std::min(deadline.left(), Milliseconds(500)));
+        if (error != ETIMEDOUT) return error == 0;
     }
-    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> held(
-        locked == 0 ? &shared_->mutex : nullptr, pthread_mutex_unlock);
-    if (state >= yes) return state == yes;
+    return false;
+}
 
-    State seen = open;
-    const bool first = held && state.compare_exchange_strong(seen, deciding);
-    const Turn stand_in = held ? Turn::first_died : Turn::first_is_late;
-    const bool answer = decide(first ? Turn::first : stand_in);
+bool SharedDecision::settle(bool answer) {
+    Answer none = Answer::none;
+    return shared_->answer.compare_exchange_strong(none, answer ? Answer::yes : Answer::no);
+}
 
-    // The first answer stands, also when a task that was given up for lost answers after all.
-    seen = state;
-    if (seen < announcing && state.compare_exchange_strong(seen, announcing)) {
-        announce();
-        state = answer ? yes : no;
-    }
-    for (const Deadline soon(Milliseconds(500)); state < yes && !soon.passed();) {
+// A refused task exits, upon which srun may end the step before the reason has been written.
+void SharedDecision::await_announcement() {
+    for (const Deadline soon(Milliseconds(500)); !shared_->announced && !soon.passed();) {
         std::this_thread::sleep_for(Milliseconds(5));
     }
-    // If the task that was announcing has died, the tasks after this one need not wait for it.
-    seen = announcing;
-    state.compare_exchange_strong(seen, answer ? yes : no);
-    return state >= yes ? state == yes : answer;
+    // If the announcing task has died, the tasks after this one need not wait for it.
+    shared_->announced = true;
+}
+
+bool SharedDecision::get(const std::function<bool(Turn)>& decide,
+                         const std::function<void()>& announce, Milliseconds patience) {
+    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> locked(
+        lock(patience) ? &shared_->mutex : nullptr, pthread_mutex_unlock);
+    if (shared_->answer == Answer::none) {
+        Turn turn = Turn::first_is_late;
+        if (locked) turn = shared_->begun.exchange(true) ? Turn::first_died : Turn::first;
+        if (settle(decide(turn))) {
+            announce();
+            shared_->announced = true;
+        }
+    }
+    await_announcement();
+    return shared_->answer == Answer::yes;
 }
 
 }  // namespace ibp

@@ -18,16 +18,25 @@ public:
     SharedDecision();
 
     // The first task to come calls `decide`, and the others wait for its answer. If that task dies
-    // or is late they call it too, and are told why. One task at most calls `announce`.
+    // or is late they call it too, and are told why. The answer that is ready first stands, and
+    // only its task calls `announce`.
     bool get(const std::function<bool(Turn)>& decide, const std::function<void()>& announce,
              Milliseconds patience);
 
 private:
-    enum State { open, deciding, announcing, yes, no };
+    enum class Answer { none, yes, no };
     struct Shared {
-        pthread_mutex_t mutex;
-        std::atomic<State> state;
+        pthread_mutex_t mutex;  // robust, so that it tells of its holder's death
+        std::atomic<bool> begun;
+        std::atomic<Answer> answer;
+        std::atomic<bool> announced;
     };
+
+    // False if there is an answer first, or patience runs out.
+    bool lock(Milliseconds patience);
+    // False if another task was quicker.
+    bool settle(bool answer);
+    void await_announcement();
 
     Shared* shared_;
 };

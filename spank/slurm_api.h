@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 extern "C" {
@@ -15,9 +15,14 @@ namespace ibp {
 
 // A variable of the job's environment, which is the user's word. Empty if it is not set.
 inline std::string job_variable(spank_t spank, const std::string& name) {
-    std::array<char, 256> value{};
-    spank_getenv(spank, name.c_str(), value.data(), value.size() - 1);
-    return value.data();
+    // spank_getenv would cut the value to the size of a buffer.
+    char** entry = nullptr;
+    if (spank_get_item(spank, S_JOB_ENV, &entry) != ESPANK_SUCCESS) return "";
+    const std::string start = name + "=";
+    for (; entry != nullptr && *entry != nullptr; ++entry) {
+        if (std::strncmp(*entry, start.c_str(), start.size()) == 0) return *entry + start.size();
+    }
+    return "";
 }
 
 inline std::uint32_t job_number(spank_t spank, spank_item_t item) {

@@ -1,16 +1,17 @@
 #include "step.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <thread>
 
 #include "client.h"
+#include "launch_check.h"
+#include "model/variables.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/supervisor.h"
 #include "propagation.h"
-#include "report/launch.h"
 
 namespace ibp {
 namespace {
@@ -45,17 +46,17 @@ std::string step_name(spank_t spank) {
     return id == interactive_step ? "interactive" : std::to_string(id);
 }
 
-// Beside the plugin, wherever the installed tree went; as configured if the plugin was moved alone.
-std::string installed_command() {
-    Dl_info self{};
-    dladdr(&batch_step, &self);
-    const std::string plugin = real_path(self.dli_fname != nullptr ? self.dli_fname : "");
-    const std::string beside = plugin.substr(0, plugin.rfind('/') + 1) + IBP_COMMAND_FROM_PLUGIN;
-    return !plugin.empty() && exists(beside) ? beside : IBP_COMMAND;
+Strings judged_variables(spank_t spank) {
+    Strings environment;
+    for (const std::string name : job_variables) {
+        const std::string value = job_variable(spank, name);
+        if (!value.empty()) environment.push_back(name + "=" + value);
+    }
+    return environment;
 }
 
 // Slurm lets the other nodes' tasks run on, and they would wait in MPI_Init for ever.
-void cancel_step(spank_t spank, const std::string& slurm_conf) {
+void cancel_step(spank_t spank, const std::string& node_name, const std::string& slurm_conf) {
     // A node that is still launching would miss the signal. Also, thousands may refuse at once and
     // each scancel fetches the whole job table, so the first get time to end the others' wait.
     std::chrono::seconds wait(1);
@@ -65,12 +66,26 @@ void cancel_step(spank_t spank, const std::string& slurm_conf) {
     const auto job = to_number<std::uint32_t>(job_variable(spank, "SLURM_JOB_ID"));
     const std::string step =
         std::to_string(job.value_or(job_number(spank, S_JOB_ID))) + "." + step_name(spank);
-    run_supervised(
+    const Reply reply = run_worker(
         [&] {
             if (!slurm_conf.empty()) setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+            dup2(reply_fd, STDERR_FILENO);
             execl(IBP_SCANCEL, "scancel", step.c_str(), nullptr);
+            write_all(reply_fd, "cannot run " IBP_SCANCEL ": " + error_text(errno));
+            _exit(127);
         },
         Deadline(Milliseconds(30'000)));
+    // scancel says nothing when it succeeds, and exits 0 after some errors.
+    if (reply.failure.empty() && reply.text.find("error") == std::string::npos) return;
+
+    const std::string said = printable(trim(reply.text).substr(0, 200));
+    const std::string why = "scancel failed (" + (said.empty() ? reply.failure : said) + ")";
+    write_all(STDERR_FILENO, "ib-preflight: " + printable(node_name) + ": " + why +
+                                 ", so the tasks on other nodes may wait for ever; end them with "
+                                 "`scancel " +
+                                 step + "`\n");
+    send_to_syslog(
+        {"step " + step + " was refused here and may hang on other nodes: " + why, true});
 }
 
 }  // namespace
@@ -104,49 +119,36 @@ void SlurmStep::raise_limits(spank_t spank) {
     }
 }
 
-Report SlurmStep::check(SharedDecision::Turn turn) const {
+LaunchRequest SlurmStep::request(spank_t spank) const {
     Limits limits = limits_;
     if (limits.origin.kind == Origin::daemon) {
         limits.origin = {Origin::daemon, "slurmd",
                          service_invoked_as(invocation_, "slurmd.service")};
     }
-    Vantage vantage;
-    if (turn == SharedDecision::Turn::first) {
-        vantage.command = installed_command();
-    } else {
-        vantage.lost = Reply{"", turn == SharedDecision::Turn::first_is_late,
-                             "the task that ran it was killed"};
-    }
-    return preflight(
-        plan_, [&] { return limits; }, vantage);
-}
-
-void SlurmStep::tell(spank_t spank, const Report& report) const {
     const bool large = nodes_in_step(spank) > most_nodes_for_a_full_message;
-    write_all(
-        STDERR_FILENO,
-        job_message(report, {node_, "--ib-preflight=", "--exclude=" + printable(node_), large}));
     // slurmstepd has just set SLURM_JOB_USER, so no directory server need be asked.
-    log_launch(report,
-               {std::to_string(job_number(spank, S_JOB_ID)), step_name(spank),
-                job_variable(spank, "SLURM_JOB_USER")},
-               report.refused());
+    return {plan_,
+            limits,
+            {node_, "--ib-preflight=", "--exclude=" + printable(node_), large},
+            {std::to_string(job_number(spank, S_JOB_ID)), step_name(spank),
+             job_variable(spank, "SLURM_JOB_USER")}};
 }
 
 void SlurmStep::admit_task(spank_t spank) {
-    Report report;
+    LaunchAnswer answer;
     bool told_here = false;
     const auto decide = [&](SharedDecision::Turn turn) {
-        report = check(turn);
-        return !report.refused();
+        answer = check_launch(request(spank), judged_variables(spank), turn);
+        return !answer.refused;
     };
     const auto announce = [&] {
         told_here = true;
-        tell(spank, report);
+        write_all(STDERR_FILENO, answer.message);
+        send_to_syslog(answer.log);
     };
-    if (admitted_.get(decide, announce, plan_.settings().timeout + Milliseconds(1000))) return;
+    if (admitted_.get(decide, announce, time_for_check(plan_) + Milliseconds(1000))) return;
 
-    if (told_here && nodes_in_step(spank) > 1) cancel_step(spank, slurm_conf_);
+    if (told_here && nodes_in_step(spank) > 1) cancel_step(spank, node_, slurm_conf_);
     // A failing hook does no more than this, buries the message under two lines of Slurm's for
     // each task, and is ignored under an `optional` line.
     _exit(1);

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "preflight/preflight.h"
+#include "limits/limits.h"
+#include "report/handover.h"
 #include "shared_decision.h"
 #include "slurm_api.h"
 
@@ -20,8 +21,7 @@ public:
     void admit_task(spank_t spank);
 
 private:
-    Report check(SharedDecision::Turn turn) const;
-    void tell(spank_t spank, const Report& report) const;
+    LaunchRequest request(spank_t spank) const;
 
     Plan plan_;
     Targets targets_;

@@ -21,7 +21,7 @@ if(NOT TARGET GTest::gmock_main)
   return()
 endif()
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit_sources})
+add_executable(unit_tests ${unit_sources} ../spank/shared_decision.cpp)
 add_dependencies(unit_tests ib-preflight)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/spank")
 target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"

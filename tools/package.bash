@@ -65,12 +65,31 @@ package() {
     ls -1 dist
 }
 
+# The debs of release 1.0, to upgrade from. They are built once, and only where git has that commit.
+first_release() {
+    local commit=d6ed877 folder=$CACHE/release-1.0
+    git cat-file -e $commit 2>/dev/null || return 0
+    if ! compgen -G "$folder/ib-preflight-slurm_*.deb" >/dev/null; then
+        say 'release 1.0'
+        mkdir -p "$folder/source"
+        git archive $commit | tar -C "$folder/source" -x
+        (
+            cd "$folder/source" || exit
+            cp -r packaging/debian .
+            DEB_BUILD_OPTIONS="noautodbgsym noopt parallel=$(nproc)" quietly dpkg-buildpackage -b --no-sign
+        )
+        rm -r "$folder/source"
+    fi
+    install -D -m 644 -t build/lab-files/1.0 "$folder"/*.deb
+}
+
 # As an administrator would without packages. The result is tried in the lab, beside dist/.
 install_from_source() {
     say 'a plain build of a clone, under another prefix'
     rm -rf build/lab-files
     mkdir -p build/lab-files
     cp dist/* build/lab-files
+    first_release
     git clone -q "file://$PWD" "$WORK/clone"
     quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
     quietly cmake --build "$WORK/clone/build" -j"$(nproc)"

@@ -26,9 +26,9 @@ int explain_usage(bool under_pbs_mom) {
         "from those scripts. To check this node by hand, run `ib-preflight`.\n");
     if (!under_pbs_mom) return 2;
     send_to_syslog(
-        "the prologue did nothing: it needs root, a pbs_mom above it, and pbs_mom's arguments "
-        "(\"$@\")",
-        true);
+        {"the prologue did nothing: it needs root, a pbs_mom above it, and pbs_mom's arguments "
+         "(\"$@\")",
+         true});
     return 0;
 }
 

@@ -6,7 +6,7 @@ namespace ibp {
 namespace {
 
 Fleet::Item item_of(const Finding& finding) {
-    return {finding.severity, name_of(finding.code), finding.subject, finding.message,
+    return {finding.severity, name_of(finding.code), finding.subject.text(), finding.message,
             remedy_text(finding.remedy)};
 }
 

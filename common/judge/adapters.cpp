@@ -4,13 +4,15 @@
 #include <tuple>
 
 #include "judge/rules.h"
+#include "model/phrases.h"
 
 namespace ibp {
 namespace {
 
 using Adapters = std::vector<const Adapter*>;
 
-Code code_of(const Trial& trial) {
+Code code_of(const Adapter& adapter) {
+    const Trial& trial = adapter.trial;
     if (trial.step == Step::uverbs) return Code::uverbs_missing;
     if (trial.step == Step::provider) return Code::provider_missing;
     if (trial.step == Step::node) {
@@ -18,20 +20,20 @@ Code code_of(const Trial& trial) {
         return trial.error == EACCES || trial.error == EPERM ? Code::device_denied
                                                              : Code::open_failed;
     }
-    if (trial.error == EAGAIN && trial.step != Step::loopback) return Code::cgroup_limit;
+    if (!adapter.exhausted_cgroup.empty() && trial.step != Step::loopback)
+        return Code::cgroup_limit;
     if (trial.step == Step::cq) return Code::cq_failed;
     if (trial.step == Step::mr) return Code::mr_failed;
     if (trial.step == Step::qp) return Code::qp_failed;
     return trial.step == Step::loopback ? Code::loopback_failed : Code::open_failed;
 }
 
+// A hidden device matters only while the job is short of ports.
 bool matters(const Adapter& adapter, const Census& census) {
-    if (!hidden(adapter)) return counts(adapter, census);
-    const auto in_reach = [](const PortView& view) {
-        return view.port->active() && !hidden(*view.adapter);
-    };
+    if (!hidden(adapter)) return census.counts(adapter);
+    const Shortfall shortfall = census.shortfall(&PortView::in_reach);
     return any(census.ports, [&](const PortView& view) {
-        return view.adapter == &adapter && view.port->active() && census.is_needed(view, in_reach);
+        return view.adapter == &adapter && view.active() && shortfall.needs(view);
     });
 }
 
@@ -43,17 +45,28 @@ Strings node_paths(const Adapters& group) {
     return paths;
 }
 
-void explain_missing_nodes(const Adapters& group, const std::string& names, Finding& finding) {
-    finding.message = "there is no " + in_words(node_paths(group)) + " for " + names;
-    finding.remedy = by_administrator(
-        "pass /dev/infiniband into the container (Docker: `--device=/dev/infiniband`), or on a "
-        "host make the node",
+Remedy supply_nodes(const Adapters& group, bool container) {
+    if (container) {
+        const std::string& path = group[0]->node.path;
+        const std::string device = starts_with(path, "/dev/infiniband/") ? "/dev/infiniband" : path;
+        return by_user("pass " + device + " into the container (Docker: `--device=" + device +
+                       "`)");
+    }
+    Remedy remedy = by_administrator(
+        "make the node, and find out why udev did not; if the job runs in a container, pass the "
+        "node in",
         {"mkdir -p /dev/infiniband"});
     for (const Adapter* adapter : group) {
         const Strings numbers = split(keep_characters(adapter->node.numbers, ":"), ':');
-        finding.remedy.commands.push_back("mknod -m 666 " + shell_word(adapter->node.path) + " c " +
-                                          join(numbers, " "));
+        if (numbers.size() != 2) return by_administrator(remedy.text);
+        remedy.commands.push_back("mknod -m 666 " + shell_word(adapter->node.path) + " c " +
+                                  join(numbers, " "));
     }
+    return remedy;
+}
+
+std::string where_to_install(const Facts& facts) {
+    return facts.container ? ", inside the container" : "";
 }
 
 void explain_denial(const Adapters& group, const std::string& names, Finding& finding) {
@@ -83,22 +96,23 @@ void explain_denial(const Adapters& group, const std::string& names, Finding& fi
     }
 }
 
-Finding explain(const Adapters& group) {
-    Strings list;
-    for (const Adapter* adapter : group) list.push_back(adapter->name);
-    const std::string names = in_words(list);
-    const Trial& trial = group[0]->trial;
+Finding explain(const Adapters& group, const Facts& facts) {
+    const Adapter& first = *group[0];
+    const std::string names = in_words(names_of(group));
+    const Trial& trial = first.trial;
     const std::string why = trial.error != 0       ? error_text(trial.error)
                             : trial.detail.empty() ? "no reason given"
                                                    : trial.detail;
-    Finding finding{code_of(trial), join(list, ","),
-                    trial.action + " failed on " + names + ": " + why,
+    Finding finding{code_of(first),
+                    {Subject::adapters, names_of(group)},
+                    describe_last_step(first) + " failed on " + names + ": " + why,
                     by_administrator("look for the driver's own message in `dmesg`; then reload "
                                      "the driver or reset the adapter")};
 
-    const std::string& driver = group[0]->hardware.driver;
+    const std::string& driver = first.hardware.driver;
     if (finding.code == Code::device_node_missing) {
-        explain_missing_nodes(group, names, finding);
+        finding.message = "there is no " + in_words(node_paths(group)) + " for " + names;
+        finding.remedy = supply_nodes(group, facts.container);
     } else if (finding.code == Code::device_denied) {
         explain_denial(group, names, finding);
     } else if (finding.code == Code::uverbs_missing) {
@@ -111,13 +125,19 @@ Finding explain(const Adapters& group) {
                           (driver.empty() ? "" : " (driver " + driver + ")") +
                           ", or one too old for this kernel";
         finding.remedy = by_administrator(
-            "install or upgrade the package ibverbs-providers (Debian) or libibverbs (RHEL), "
-            "inside the container if there is one");
+            "install or upgrade the package ibverbs-providers (Debian) or libibverbs (RHEL)" +
+            where_to_install(facts));
     } else if (finding.code == Code::cgroup_limit) {
         finding.cause = "the job's rdma cgroup has reached its limit";
+        finding.remedy =
+            by_administrator("raise hca_handle and hca_object in " + first.exhausted_cgroup);
+    } else if (stopped_by_limit(first, facts)) {
+        finding.cause =
+            "locked memory is limited to " + describe_size(facts.limits.value_or(Limits()).memlock);
         finding.remedy = by_administrator(
-            "raise hca_handle and hca_object in rdma.max of the job's cgroup and of those above "
-            "it");
+            "raise the limit; without ignore=memlock-low, that finding says where it came from");
+    } else if (trial.error == EAGAIN) {
+        finding.cause = "no rdma cgroup that the job can see has reached its limit";
     }
     return finding;
 }
@@ -127,41 +147,41 @@ void judge_library(const Evidence& evidence, Findings& findings) {
     if (evidence.survey.host.library_error.empty()) return;
     findings.push_back(note_unless(
         any(evidence.census.ports, active),
-        {Code::library_missing, "libibverbs.so.1",
+        {Code::library_missing,
+         {Subject::file, {"libibverbs.so.1"}},
          "libibverbs, which every RDMA program needs, cannot be loaded",
          by_administrator("install the packages libibverbs1 and ibverbs-providers (Debian) or "
-                          "libibverbs (RHEL), inside the container if there is one"),
+                          "libibverbs (RHEL)" +
+                          where_to_install(evidence.facts)),
          evidence.survey.host.library_error}));
 }
 
 }  // namespace
 
-bool counts(const Adapter& adapter, const Census& census) {
-    return adapter.ports.empty() || any(census.ports, [&](const PortView& view) {
-               return view.adapter == &adapter && view.counts && view.port->active();
-           });
-}
-
 void judge_adapters(const Evidence& evidence, Findings& findings) {
     judge_library(evidence, findings);
     Adapters failed;
     for (const Adapter& adapter : evidence.survey.adapters) {
-        const Trial& trial = adapter.trial;
-        if (trial.state == Trial::State::failed && trial.step != Step::library &&
-            !stopped_by_limit(trial, evidence.facts)) {
+        // Those have findings of their own, which name the root cause.
+        const bool by_library = adapter.trial.step == Step::library;
+        const bool by_limit = stopped_by_limit(adapter, evidence.facts) &&
+                              !evidence.settings.ignores(Code::memlock_low);
+        if (adapter.trial.state == Trial::State::failed && !by_library && !by_limit) {
             failed.push_back(&adapter);
         }
     }
     const auto fault_of = [&](const Adapter* adapter) {
         const Trial& trial = adapter->trial;
-        const bool by_path =
-            code_of(trial) == Code::device_denied || code_of(trial) == Code::device_node_missing;
-        return std::make_tuple(matters(*adapter, evidence.census), trial.step, trial.error,
-                               trial.detail, adapter->node.mode, by_path ? "" : trial.action,
-                               trial.step == Step::provider ? adapter->hardware.driver : "");
+        const Code code = code_of(*adapter);
+        const bool by_path = code == Code::device_denied || code == Code::device_node_missing;
+        return std::make_tuple(matters(*adapter, evidence.census), code, trial.error, trial.detail,
+                               adapter->node.mode, adapter->exhausted_cgroup,
+                               by_path ? "" : describe_last_step(*adapter),
+                               code == Code::provider_missing ? adapter->hardware.driver : "");
     };
     for (const Adapters& group : group_by(failed, fault_of)) {
-        findings.push_back(note_unless(matters(*group[0], evidence.census), explain(group)));
+        findings.push_back(
+            note_unless(matters(*group[0], evidence.census), explain(group, evidence.facts)));
     }
 }
 

@@ -3,62 +3,117 @@
 #include <cerrno>
 
 namespace ibp {
+namespace {
+
+// A capture may have been taken under other settings, so the probe's choice is not relied on.
+Survey without_the_ignored(Survey survey, const Settings& settings) {
+    for (Adapter& adapter : survey.adapters) {
+        if (!is_named_by(settings.ignore_devices, adapter.name, adapter.pci_address)) continue;
+        adapter.skipped = Adapter::Skipped::ignored;
+        adapter.ports.clear();
+        adapter.trial = {};
+    }
+    // A card that is not to be reported must not explain another fault away either.
+    const auto is_ignored = [&](const BareCard& card) {
+        const bool none_expected = settings.ignores(Code::no_adapter) && !settings.expects_rdma();
+        return settings.ignores(Code::driver_missing) ||
+               (card.kind == BareCard::Kind::onboard && none_expected) ||
+               is_named_by(settings.ignore_devices, "", card.address);
+    };
+    std::vector<BareCard>& cards = survey.bare_cards;
+    cards.erase(std::remove_if(cards.begin(), cards.end(), is_ignored), cards.end());
+    return survey;
+}
+
+// Many ordinary NICs have an RDMA device that nobody has set up.
+bool is_unused_nic(const PortView& view, const Host& host) {
+    return !view.port->fabric() && (!view.active() || !host.library_error.empty() ||
+                                    view.adapter->trial.step == Step::provider);
+}
+
+bool is_of_the_kind(const Port& port, bool ethernet) {
+    // An active port whose link layer is not known has no LID, or it would be known.
+    if (port.link_layer.empty()) return ethernet || !port.active();
+    return port.ethernet() == ethernet;
+}
+
+}  // namespace
+
+bool hidden(const Adapter& adapter) {
+    const Trial& trial = adapter.trial;
+    if (trial.state != Trial::State::failed) return false;
+    if (trial.step == Step::node) return trial.error == ENOENT || trial.error == EPERM;
+    return trial.step == Step::open && !adapter.exhausted_cgroup.empty();
+}
 
 bool PortView::is(const PortName& wanted) const {
     return lower(adapter->name) == wanted.device &&
            (wanted.number == 0 || wanted.number == port->number);
 }
 
-bool hidden(const Adapter& adapter) {
-    const Trial& trial = adapter.trial;
-    if (trial.state != Trial::State::failed) return false;
-    if (trial.step == Step::node) return trial.error == ENOENT || trial.error == EPERM;
-    return trial.step == Step::open && trial.error == EAGAIN;
+bool Shortfall::needs(const PortView& view) const {
+    return view.counts &&
+           (too_few || any(named, [&](const PortName& wanted) { return view.is(wanted); }));
 }
 
-Census::Census(const Survey& survey, const Settings& settings)
-    : named(settings.ports), needed(static_cast<std::size_t>(settings.min_ports.value_or(1))) {
-    for (const Adapter& adapter : survey.adapters) {
-        if (adapter.skipped) continue;
+Census::Census(const Survey& found, const Settings& settings)
+    : survey(std::make_shared<Survey>(without_the_ignored(found, settings))),
+      named(settings.ports),
+      needed(static_cast<std::size_t>(settings.min_ports.value_or(1))) {
+    for (const Adapter& adapter : survey->adapters) {
+        if (adapter.skipped != Adapter::Skipped::no) continue;
         if (adapter.ports.empty() && adapter.trial.state != Trial::State::passed) ++unread;
-        for (const Port& port : adapter.ports) ports.push_back({&adapter, &port});
+        for (const Port& port : adapter.ports) {
+            (port.lacks_gid_table ? without_gids : ports).push_back({&adapter, &port});
+        }
     }
 
     // A live management NIC must not hide a dead fabric.
-    const bool bare_fabric =
-        any(survey.bare_cards, [](const BareCard& card) { return card.fabric; });
+    const bool bare_fabric = any(survey->bare_cards, [](const BareCard& card) {
+        return card.kind == BareCard::Kind::fabric;
+    });
     const bool fabric =
-        bare_fabric || any(ports, [](const PortView& view) { return !view.port->ethernet(); });
+        bare_fabric || any(ports, [](const PortView& view) { return view.port->fabric(); });
     ethernet_counts = settings.link_layer == LinkChoice::automatic
                           ? !fabric
                           : settings.link_layer == LinkChoice::ethernet;
 
     has_rdma = unread > 0 || (bare_fabric && !ethernet_counts);
     for (PortView& view : ports) {
-        view.counts = view.port->ethernet() == ethernet_counts ||
+        view.counts = is_of_the_kind(*view.port, ethernet_counts) ||
                       any(named, [&](const PortName& wanted) { return view.is(wanted); });
-        const bool unused_nic =
-            view.port->ethernet() && (!view.port->active() || !survey.host.library_error.empty() ||
-                                      view.adapter->trial.step == Step::provider);
-        has_rdma = has_rdma || (view.counts && !unused_nic);
+        has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
 }
 
-bool Census::is_needed(const PortView& view,
-                       const std::function<bool(const PortView&)>& good) const {
-    if (!view.counts) return false;
-    auto count = static_cast<std::size_t>(
-        std::count_if(ports.begin(), ports.end(),
-                      [&](const PortView& other) { return other.counts && good(other); }));
+Shortfall Census::shortfall(const PortTest& works) const {
+    const PortViews working =
+        where([&](const PortView& view) { return view.counts && works(view); });
+    Shortfall shortfall;
     for (const PortName& wanted : named) {
-        if (any(ports, [&](const PortView& other) { return other.is(wanted) && good(other); })) {
-            continue;
+        if (!any(working, [&](const PortView& view) { return view.is(wanted); })) {
+            shortfall.named.push_back(wanted);
         }
-        if (view.is(wanted)) return true;
-        ++count;  // it has to be mended anyway, and no spare can stand in for it
     }
-    // An adapter that was not read may have any number of good ports.
-    return unread == 0 && count < needed;
+    // An adapter that was not read may have any number of working ports.
+    shortfall.too_few = unread == 0 && working.size() + shortfall.named.size() < needed;
+    return shortfall;
+}
+
+PortViews Census::where(const PortTest& test) const {
+    PortViews chosen;
+    std::copy_if(ports.begin(), ports.end(), std::back_inserter(chosen), test);
+    return chosen;
+}
+
+std::size_t Census::usable() const {
+    return where([](const PortView& view) { return view.counts && view.usable(); }).size();
+}
+
+bool Census::counts(const Adapter& adapter) const {
+    return adapter.ports.empty() || any(ports, [&](const PortView& view) {
+               return view.adapter == &adapter && view.counts && view.active();
+           });
 }
 
 std::string in_words(Strings names) {
@@ -69,9 +124,15 @@ std::string in_words(Strings names) {
     return join(names, ", ") + " and " + std::to_string(rest) + " more";
 }
 
-Strings names_of(const std::vector<PortView>& ports) {
+Strings names_of(const PortViews& ports) {
     Strings names;
     for (const PortView& view : ports) names.push_back(view.name());
+    return names;
+}
+
+Strings names_of(const std::vector<const Adapter*>& adapters) {
+    Strings names;
+    for (const Adapter* adapter : adapters) names.push_back(adapter->name);
     return names;
 }
 

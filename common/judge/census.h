@@ -2,13 +2,18 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "model/facts.h"
+#include "model/finding.h"
 #include "settings/settings.h"
 
 namespace ibp {
+
+// As a container's runtime or a scheduler hides the devices that a job was not given.
+bool hidden(const Adapter& adapter);
 
 struct PortView {
     const Adapter* adapter;
@@ -16,28 +21,39 @@ struct PortView {
     bool counts = false;  // it is of the kind that carries jobs here
 
     std::string name() const { return adapter->name + ":" + std::to_string(port->number); }
-    bool usable() const { return port->active() && adapter->trial.state == Trial::State::passed; }
     bool is(const PortName& wanted) const;
+    bool active() const { return port->active(); }
+    bool in_reach() const { return active() && !hidden(*adapter); }
+    bool usable() const {
+        return active() && !port->lacks_gid_table && adapter->trial.state == Trial::State::passed;
+    }
+};
+using PortViews = std::vector<PortView>;
+using PortTest = std::function<bool(const PortView&)>;
+
+// What the settings ask for that a node's working ports do not give.
+struct Shortfall {
+    std::vector<PortName> named;  // of the setting `ports`
+    bool too_few = false;         // for `min_ports`, even once the named ones are mended
+
+    // Whether mending this port would make it smaller. If not, the port is a spare.
+    bool needs(const PortView& view) const;
 };
 
-// As a container's runtime or a scheduler hides the devices that a job was not given.
-bool hidden(const Adapter& adapter);
-
-// A node's ports as the settings see them. It points into the survey.
+// A node as the settings see it.
 struct Census {
-    Census(const Survey& survey, const Settings& settings);
+    Census(const Survey& found, const Settings& settings);
 
-    std::size_t usable() const {
-        return static_cast<std::size_t>(
-            std::count_if(ports.begin(), ports.end(),
-                          [](const PortView& view) { return view.counts && view.usable(); }));
-    }
+    Shortfall shortfall(const PortTest& works) const;
+    PortViews where(const PortTest& test) const;
+    std::size_t usable() const;
+    // Whether jobs would use it. One with no known port might have such a port.
+    bool counts(const Adapter& adapter) const;
 
-    // Whether the node is short of ports if only those for which `good` holds are good, and `view`
-    // is one that should make up for it.
-    bool is_needed(const PortView& view, const std::function<bool(const PortView&)>& good) const;
-
-    std::vector<PortView> ports;
+    // Without what the settings ignore. Shared, so that a copy's views stay valid.
+    std::shared_ptr<const Survey> survey;
+    PortViews ports;
+    PortViews without_gids;  // they are no ports for jobs, and are not among the above
     std::vector<PortName> named;
     std::size_t needed = 0;
     std::size_t unread = 0;  // adapters whose ports the probe did not get to
@@ -60,6 +76,7 @@ std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf ke
 
 // "mlx5_0:1, mlx5_1:1", cut short where there are very many.
 std::string in_words(Strings names);
-Strings names_of(const std::vector<PortView>& ports);
+Strings names_of(const PortViews& ports);
+Strings names_of(const std::vector<const Adapter*>& adapters);
 
 }  // namespace ibp

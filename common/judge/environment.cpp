@@ -80,7 +80,9 @@ void judge_environment(const Evidence& evidence, Findings& findings) {
         const std::string harm = harm_of(evidence, name, value);
         if (harm.empty()) continue;
         findings.push_back(
-            {Code::env_disables_rdma, name, name + "=" + excerpt(value) + " " + harm,
+            {Code::env_disables_rdma,
+             {Subject::variable, {name}},
+             name + "=" + excerpt(value) + " " + harm,
              by_user("unless that is meant, correct it or unset it", {"unset " + name})});
     }
 }

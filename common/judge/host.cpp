@@ -30,7 +30,8 @@ void judge_mtt(const Evidence& evidence, Findings& findings) {
     };
     findings.push_back(
         note_unless(any(evidence.census.ports, in_use),
-                    {Code::mtt_low, "mlx4_core",
+                    {Code::mtt_low,
+                     {Subject::module, {"mlx4_core"}},
                      "mlx4 can register only " + in_mib(most) + " of this node's " +
                          in_mib(host.memory) + "; twice the memory is advised",
                      by_administrator(
@@ -45,19 +46,22 @@ void judge_link_layers(const Evidence& evidence, Findings& findings) {
     Strings fabric;
     for (const PortView& view : evidence.census.ports) {
         if (!view.port->active()) continue;
-        (view.port->ethernet() ? ethernet : fabric).push_back(view.name());
+        if (view.port->ethernet()) ethernet.push_back(view.name());
+        if (view.port->fabric()) fabric.push_back(view.name());
         if (view.port->gid_prefix == "fe80:0000:0000:0000") default_prefix.push_back(view.name());
     }
     if (default_prefix.size() >= 2) {
         findings.push_back(
-            {Code::default_gid_prefix, join(default_prefix, ","),
+            {Code::default_gid_prefix,
+             {Subject::ports, default_prefix},
              in_words(default_prefix) +
                  " have the default subnet prefix fe80::, so MPI takes them to be on one fabric",
              by_administrator("only if they are on separate fabrics, give each its own "
                               "subnet_prefix in its subnet manager")});
     }
     if (!ethernet.empty() && !fabric.empty()) {
-        findings.push_back({Code::mixed_link_layers, join(ethernet, ","),
+        findings.push_back({Code::mixed_link_layers,
+                            {Subject::ports, ethernet},
                             "Ethernet (" + in_words(ethernet) +
                                 ") is active beside the fabric, and a job may pick either",
                             by_user("if a job picks the wrong one, name the ports in "
@@ -75,7 +79,8 @@ void judge_pcie(const Evidence& evidence, Findings& findings) {
             continue;
         }
         findings.push_back(
-            {Code::pcie_limited, view.name(),
+            {Code::pcie_limited,
+             {Subject::ports, {view.name()}},
              view.name() + " runs at " + thousandths(view.port->rate) +
                  " Gb/s, but its PCIe link (" + hardware.pcie + ") carries " +
                  std::to_string(hardware.pcie_rate / 1000),
@@ -89,7 +94,8 @@ void judge_dat_conf(const Evidence& evidence, Findings& findings) {
         Strings entries;
         for (const StaleEntry& entry : group) entries.push_back(entry.what);
         findings.push_back(
-            {Code::dat_conf_stale, group[0].file,
+            {Code::dat_conf_stale,
+             {Subject::file, {group[0].file}},
              group[0].file + " has stale entries: " + join(entries, "; "),
              by_administrator("only if jobs use uDAPL, remove those entries or correct them")});
     }
@@ -99,26 +105,30 @@ void judge_dat_conf(const Evidence& evidence, Findings& findings) {
 
 void judge_host(const Evidence& evidence, Findings& findings) {
     const Host& host = evidence.survey.host;
+    const bool container = evidence.facts.container;
     constexpr auto least_shm = static_cast<std::int64_t>(256 * MiB);
     judge_mtt(evidence, findings);
     if (host.shm_free >= 0 && host.shm_free < least_shm) {
-        findings.push_back({Code::shm_low, "/dev/shm",
+        findings.push_back({Code::shm_low,
+                            {Subject::file, {"/dev/shm"}},
                             "/dev/shm has " + in_mib(host.shm_free) + " free; MPI and NCCL need " +
                                 in_mib(least_shm) + " or more",
-                            by_administrator("remove what old jobs left there, start the container "
-                                             "with `--shm-size=1g`, or enlarge it",
-                                             {"mount -o remount,size=50% /dev/shm"})});
+                            container
+                                ? by_user("start the container with more (Docker: `--shm-size=1g`)")
+                                : by_administrator("remove what old jobs left there, or enlarge it",
+                                                   {"mount -o remount,size=50% /dev/shm"})});
     }
     judge_link_layers(evidence, findings);
     judge_dat_conf(evidence, findings);
     if (host.lacks_rdma_cm &&
         any(evidence.census.ports, [](const PortView& view) { return view.usable(); })) {
         findings.push_back(
-            {Code::rdma_cm_missing, "/dev/infiniband/rdma_cm",
+            {Code::rdma_cm_missing,
+             {Subject::file, {"/dev/infiniband/rdma_cm"}},
              "there is no /dev/infiniband/rdma_cm, which programs that connect through librdmacm "
              "need",
-             by_administrator("pass it into the container, or on a host load the module",
-                              {"modprobe rdma_ucm"})});
+             container ? by_user("pass it into the container")
+                       : by_administrator("load the module", {"modprobe rdma_ucm"})});
     }
     judge_pcie(evidence, findings);
 }

@@ -65,9 +65,11 @@ Remedy permanent_fix(const Origin& origin) {
 }
 
 Finding memlock_low(const Limits& limits, const Settings& settings, const std::string& need) {
-    Finding finding{Code::memlock_low, "memlock",
+    Finding finding{Code::memlock_low,
+                    {Subject::limit, {"memlock"}},
                     "locked memory is limited to " + describe_size(limits.memlock) + "; " + need,
-                    permanent_fix(limits.origin), describe(limits.origin)};
+                    permanent_fix(limits.origin),
+                    describe(limits.origin)};
     const Origin::Kind kind = limits.origin.kind;
     if (limits.blocked) {
         finding.cause += kind == Origin::daemon ? ", which may not raise it (no CAP_SYS_RESOURCE)"
@@ -86,23 +88,28 @@ Finding memlock_low(const Limits& limits, const Settings& settings, const std::s
 
 }  // namespace
 
-bool stopped_by_limit(const Trial& trial, const Facts& facts) {
+bool stopped_by_limit(const Adapter& adapter, const Facts& facts) {
+    const Trial& trial = adapter.trial;
     if (trial.state != Trial::State::failed || trial.step < Step::open || trial.step > Step::qp ||
         facts.exempt || !facts.limits) {
         return false;
     }
     const Limit limit = facts.limits->memlock;
-    const bool out_of_memory =
-        trial.error == ENOMEM || trial.error == 0 || (trial.error == EPERM && limit == Limit{0});
+    // erdma's provider says EIO whatever the kernel said.
+    const bool out_of_memory = trial.error == ENOMEM || trial.error == 0 ||
+                               (trial.error == EPERM && limit == Limit{0}) ||
+                               (trial.error == EIO && adapter.hardware.driver == "erdma");
     return out_of_memory && Limit{static_cast<rlim_t>(trial.pinned)} > limit;
 }
 
 void judge_raise(const Limits& limits, Findings& findings) {
     if (!limits.raised()) return;
-    findings.push_back({Code::memlock_raised, "memlock",
+    findings.push_back({Code::memlock_raised,
+                        {Subject::limit, {"memlock"}},
                         "the locked-memory limit was raised from " + describe_size(limits.before) +
                             " to " + describe_size(limits.memlock),
-                        permanent_fix(limits.origin), describe(limits.origin)});
+                        permanent_fix(limits.origin),
+                        describe(limits.origin)});
 }
 
 void judge_memlock(const Evidence& evidence, Findings& findings) {
@@ -110,7 +117,7 @@ void judge_memlock(const Evidence& evidence, Findings& findings) {
     const Limits& limits = *evidence.facts.limits;
     const Limit needed = evidence.settings.needed_memlock();
     const bool stopped = any(evidence.survey.adapters, [&](const Adapter& adapter) {
-        return stopped_by_limit(adapter.trial, evidence.facts) && counts(adapter, evidence.census);
+        return stopped_by_limit(adapter, evidence.facts) && evidence.census.counts(adapter);
     });
     if (limits.memlock >= needed) {
         if (stopped) {
@@ -119,7 +126,8 @@ void judge_memlock(const Evidence& evidence, Findings& findings) {
         }
     } else if (evidence.facts.exempt) {
         findings.push_back(
-            {Code::memlock_exempt, "memlock",
+            {Code::memlock_exempt,
+             {Subject::limit, {"memlock"}},
              "locked memory is limited to " + describe_size(limits.memlock) +
                  ", which binds ordinary users but not this process (CAP_IPC_LOCK)",
              by_administrator("ask again as a user, with `ib-preflight check --user NAME`")});

@@ -1,6 +1,5 @@
 // Ports that are down, slow or without an address.
 
-#include <functional>
 #include <tuple>
 
 #include "judge/rules.h"
@@ -8,26 +7,56 @@
 namespace ibp {
 namespace {
 
-using Ports = std::vector<PortView>;
+// Worst first. An unsettled port may well be sound: its state is unknown, or it waits for a subnet
+// manager.
+enum class Condition { down, unsettled, active };
 
-bool active(const PortView& view) { return view.port->active(); }
-
-bool awaits_subnet_manager(const Port& port) {
-    return !port.ethernet() && one_of(port.state, {"INIT", "ARMED"});
+bool awaits_subnet_manager(const PortView& view) {
+    return !view.port->ethernet() && one_of(view.port->state, {"INIT", "ARMED"});
 }
 
-template <class Predicate>
-Ports ports_where(const Census& census, Predicate predicate) {
-    Ports ports;
-    std::copy_if(census.ports.begin(), census.ports.end(), std::back_inserter(ports), predicate);
-    return ports;
+Condition condition_of(const PortView& view) {
+    if (view.active()) return Condition::active;
+    return view.port->state.empty() || awaits_subnet_manager(view) ? Condition::unsettled
+                                                                   : Condition::down;
 }
 
-Finding explain_inactive(const Ports& group) {
+bool was_given_to_the_job(const Adapter& adapter) {
+    return !adapter.node.path.empty() && !hidden(adapter);
+}
+
+// An inactive port is a spare while enough ports are in a better condition, whatever their devices
+// did in the probe. But hidden devices cannot stand in for one that the job was given.
+bool is_needed(const PortView& view, const Census& census) {
+    const Condition condition = condition_of(view);
+    const bool given = was_given_to_the_job(*view.adapter);
+    const auto stands_in = [&](const PortView& other) {
+        return condition_of(other) > condition && !(given && hidden(*other.adapter));
+    };
+    return census.shortfall(stands_in).needs(view);
+}
+
+// A RoCE function needs none, and often has none.
+bool lacks_guid(const PortView& view) {
+    return view.port->fabric() && view.adapter->hardware.lacks_guid;
+}
+
+Remedy bring_interfaces_up(const PortViews& group) {
+    Remedy remedy = by_administrator(
+        "bring the network interface up; if it is up, check the cable and the switch port");
+    for (const PortView& view : group) {
+        if (view.port->netdev.empty()) continue;
+        remedy.commands.push_back("ip link set dev " + shell_word(view.port->netdev) + " up");
+    }
+    return remedy;
+}
+
+Finding explain_inactive(const PortViews& group) {
     const Port& port = *group[0].port;
     const Strings names = names_of(group);
     const std::string state = port.state.empty() ? "in a state that cannot be read" : port.state;
-    Finding finding{Code::port_down, join(names, ","),
+    Finding finding{Code::port_down,
+                    {Subject::ports, names},
                     in_words(names) + (group.size() == 1 ? " is " : " are ") + state +
                         (port.physical.empty() ? "" : " (" + port.physical + ")") + ", not ACTIVE",
                     by_administrator("check the cable and the switch port")};
@@ -35,61 +64,55 @@ Finding explain_inactive(const Ports& group) {
         finding.severity = Severity::unknown;
         finding.remedy = by_administrator("look for the driver's own message in `dmesg`");
     } else if (port.ethernet()) {
+        finding.remedy = bring_interfaces_up(group);
+    } else if (lacks_guid(group[0])) {
+        finding.cause = "its GUID is zero, as a virtual function's is until one is assigned";
         finding.remedy = by_administrator(
-            "bring the network interface up; if it is up, check the cable and the switch port");
-        for (const PortView& view : group) {
-            if (!view.port->netdev.empty()) {
-                finding.remedy.commands.push_back("ip link set dev " +
-                                                  shell_word(view.port->netdev) + " up");
-            }
-        }
-    } else if (awaits_subnet_manager(port)) {
+            "on the host, give the virtual function a node_guid and a port_guid with `ip link set "
+            "INTERFACE vf N`, then unbind its driver and bind it again");
+    } else if (awaits_subnet_manager(group[0])) {
         finding = {Code::no_subnet_manager, finding.subject, finding.message,
                    by_administrator(
                        "start or repair the fabric's subnet manager (opensm, or the switch's own)"),
                    "the link is up, but no subnet manager has brought it into the fabric"};
+    } else if (port.physical == "LinkUp") {
+        finding.cause =
+            "the physical link is up, as it is under a virtual function that is held down";
+        finding.remedy = by_administrator(
+            "on the host, let the virtual function follow its port, with `ip link set INTERFACE vf "
+            "N state auto`, and see that the subnet manager has virtualization enabled");
     } else if (port.physical == "Disabled") {
         finding.remedy = by_administrator(
-            "the port was switched off; enable it with ibportstate, or reload the driver");
+            "see that a cable is plugged in, since mlx5 also shows Disabled without one; if it is, "
+            "the port was switched off, so enable it with ibportstate or reload the driver");
     }
     return finding;
 }
 
-// A spare port is not blamed for a broken device beside it, nor for a subnet manager that is away.
-// But devices that are hidden from the job do not excuse the one that it was given.
-bool is_missed(const PortView& view, const Census& census) {
-    const bool down = !awaits_subnet_manager(*view.port) && !view.port->state.empty();
-    const bool given = !view.adapter->node.path.empty();
-    return census.is_needed(view, [&](const PortView& other) {
-        if (given && hidden(*other.adapter)) return false;
-        return active(other) ||
-               (down && (awaits_subnet_manager(*other.port) || other.port->state.empty()));
-    });
-}
-
 void judge_inactive(const Evidence& evidence, Findings& findings) {
-    const auto needed = [&](const PortView& view) { return is_missed(view, evidence.census); };
+    const Census& census = evidence.census;
     const auto fault_of = [&](const PortView& view) {
-        return std::make_tuple(needed(view), view.port->state, view.port->physical,
-                               view.port->ethernet());
+        return std::make_tuple(is_needed(view, census), view.port->state, view.port->physical,
+                               view.port->ethernet(), lacks_guid(view));
     };
-    for (const Ports& group :
-         group_by(ports_where(evidence.census, std::not_fn(active)), fault_of)) {
-        findings.push_back(
-            with_ethernet_hint(evidence, note_unless(needed(group[0]), explain_inactive(group))));
+    const PortViews inactive = census.where([](const PortView& view) { return !view.active(); });
+    for (const PortViews& group : group_by(inactive, fault_of)) {
+        findings.push_back(with_ethernet_hint(
+            evidence, note_unless(is_needed(group[0], census), explain_inactive(group))));
     }
 }
 
 void judge_rates(const Evidence& evidence, Findings& findings) {
     const std::int64_t least = evidence.settings.min_rate.value_or(0);
-    const Ports slow = ports_where(evidence.census, [&](const PortView& view) {
-        return view.counts && view.usable() && view.port->rate > 0 && view.port->rate < least;
+    const PortViews slow = evidence.census.where([&](const PortView& view) {
+        return view.counts && view.in_reach() && view.port->rate > 0 && view.port->rate < least;
     });
-    for (const Ports& group :
+    for (const PortViews& group :
          group_by(slow, [](const PortView& view) { return view.port->rate; })) {
         const Strings names = names_of(group);
         findings.push_back(
-            {Code::rate_low, join(names, ","),
+            {Code::rate_low,
+             {Subject::ports, names},
              in_words(names) + (group.size() == 1 ? " runs at " : " run at ") +
                  thousandths(group[0].port->rate) + " Gb/s; min_rate is " + thousandths(least),
              by_administrator(
@@ -98,16 +121,13 @@ void judge_rates(const Evidence& evidence, Findings& findings) {
 }
 
 void judge_addresses(const Evidence& evidence, Findings& findings) {
-    const auto addressed = [](const PortView& view) {
-        return view.usable() && !view.port->lacks_address;
-    };
-    const auto needed = [&](const PortView& view) {
-        return evidence.census.is_needed(view, addressed);
-    };
-    const Ports bare = ports_where(evidence.census, [](const PortView& view) {
-        return view.usable() && view.port->lacks_address;
-    });
-    for (const Ports& group : group_by(bare, needed)) {
+    const Census& census = evidence.census;
+    const Shortfall shortfall = census.shortfall(
+        [](const PortView& view) { return view.in_reach() && !view.port->lacks_address; });
+    const auto needed = [&](const PortView& view) { return shortfall.needs(view); };
+    const PortViews bare = census.where(
+        [](const PortView& view) { return view.in_reach() && view.port->lacks_address; });
+    for (const PortViews& group : group_by(bare, needed)) {
         Strings interfaces;
         for (const PortView& view : group) {
             if (!view.port->netdev.empty()) interfaces.push_back(view.port->netdev);
@@ -115,7 +135,8 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
         const Strings names = names_of(group);
         findings.push_back(note_unless(
             needed(group[0]),
-            {Code::roce_no_address, join(names, ","),
+            {Code::roce_no_address,
+             {Subject::ports, names},
              "there is no IP address on " + in_words(names) +
                  ", and RoCE needs one to reach other nodes",
              by_administrator(

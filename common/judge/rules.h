@@ -9,14 +9,14 @@ namespace ibp {
 
 struct Evidence {
     const Facts& facts;
-    const Survey& survey;
+    const Survey& survey;  // the census's
     const Settings& settings;
     const Census& census;
 };
 
 // Whether a verbs call failed for want of locked memory. ENOMEM has other causes, so the limit is
 // blamed only where the arithmetic agrees.
-bool stopped_by_limit(const Trial& trial, const Facts& facts);
+bool stopped_by_limit(const Adapter& adapter, const Facts& facts);
 
 void judge_raise(const Limits& limits, Findings& findings);
 void judge_memlock(const Evidence& evidence, Findings& findings);
@@ -28,8 +28,5 @@ void judge_host(const Evidence& evidence, Findings& findings);
 void judge_environment(const Evidence& evidence, Findings& findings);
 
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding);
-
-// For an adapter with no known port too, since it might have one that counts.
-bool counts(const Adapter& adapter, const Census& census);
 
 }  // namespace ibp

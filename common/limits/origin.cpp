@@ -16,6 +16,33 @@ bool is_shell(const std::string& name) {
                   {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "slurm_script"});
 }
 
+// A process whose name alone tells where its limit came from.
+std::optional<Origin> as_known_source(const Ancestor& process) {
+    if (process.name == "slurmd") return Origin{Origin::daemon, "slurmd", process.service};
+    if (one_of(process.name, {"pbs_mom", "qnoded"})) {
+        return Origin{Origin::daemon, "pbs_mom", process.service};
+    }
+    return opens_pam_sessions(process.name) ? std::optional(Origin{Origin::pam}) : std::nullopt;
+}
+
+// The eldest that runs in a systemd service, since systemd itself may share the limit by chance;
+// otherwise the eldest of all. Null if there is none.
+const Ancestor* eldest_of(const std::vector<Ancestor>& heirs) {
+    const auto in_service = std::find_if(
+        heirs.rbegin(), heirs.rend(), [](const Ancestor& heir) { return !heir.service.empty(); });
+    if (in_service != heirs.rend()) return &*in_service;
+    return heirs.empty() ? nullptr : &heirs.back();
+}
+
+bool is_named(const Ancestor* process, const char* name) {
+    return process != nullptr && process->name == name;
+}
+
+bool starts_a_service(const Ancestor* process, const Ancestor* above) {
+    return process != nullptr && !process->service.empty() &&
+           (above == nullptr || above->service != process->service);
+}
+
 std::optional<Process> find_slurmd() {
     for (const std::string& name : list_folder("/proc")) {
         auto process = find_process(to_number<pid_t>(name).value_or(0));
@@ -44,31 +71,29 @@ std::vector<Ancestor> own_ancestors() {
 
 Origin trace_origin(rlimit own, bool follow_hard, const std::vector<Ancestor>& ancestors,
                     bool container) {
-    const auto other = std::find_if(ancestors.begin(), ancestors.end(), [&](const Ancestor& a) {
-        return follow_hard ? a.memlock.rlim_max != own.rlim_max
-                           : a.memlock.rlim_cur != own.rlim_cur;
-    });
-    const Ancestor* top = nullptr;
-    for (auto it = ancestors.begin(); it != other; ++it) {
-        if (one_of(it->name, {"slurmd", "pbs_mom"})) return {Origin::daemon, it->name, it->service};
-        if (it->name == "qnoded") return {Origin::daemon, "pbs_mom", it->service};
-        if (opens_pam_sessions(it->name)) return {Origin::pam};
-        if (top == nullptr || top->service.empty() || !it->service.empty()) top = &*it;
-    }
+    const auto differs = [&](const Ancestor& ancestor) {
+        return follow_hard ? ancestor.memlock.rlim_max != own.rlim_max
+                           : ancestor.memlock.rlim_cur != own.rlim_cur;
+    };
+    // The limit came down through the heirs, and was set just below `above`, if there is one.
+    const auto end_of_heirs = std::find_if(ancestors.begin(), ancestors.end(), differs);
+    const std::vector<Ancestor> heirs(ancestors.begin(), end_of_heirs);
+    const Ancestor* above = end_of_heirs != ancestors.end() ? &*end_of_heirs : nullptr;
 
-    const bool set_on_the_way = other != ancestors.end();
-    if (top != nullptr && top->name == "slurmstepd") {
-        return set_on_the_way ? Origin{Origin::pam} : Origin{Origin::daemon, "slurmd"};
+    for (const Ancestor& heir : heirs) {
+        if (const auto origin = as_known_source(heir)) return *origin;
     }
-    if (set_on_the_way && other->name == "slurmstepd" && other->memlock.rlim_max == own.rlim_max) {
+    const Ancestor* eldest = eldest_of(heirs);
+    if (is_named(eldest, "slurmstepd")) {
+        // slurmstepd has slurmd's limits until it opens the job's PAM session.
+        return above != nullptr ? Origin{Origin::pam} : Origin{Origin::daemon, "slurmd"};
+    }
+    if (is_named(above, "slurmstepd") && above->memlock.rlim_max == own.rlim_max) {
         return {Origin::propagation};
     }
-    if (!set_on_the_way && container) return {Origin::container};
-    if (top != nullptr && !top->service.empty() &&
-        (!set_on_the_way || other->service != top->service)) {
-        return {Origin::daemon, top->name, top->service};
-    }
-    if (set_on_the_way && (top == nullptr || is_shell(top->name))) return {Origin::shell};
+    if (above == nullptr && container) return {Origin::container};
+    if (starts_a_service(eldest, above)) return {Origin::daemon, eldest->name, eldest->service};
+    if (above != nullptr && (eldest == nullptr || is_shell(eldest->name))) return {Origin::shell};
     return {};
 }
 

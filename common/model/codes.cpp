@@ -7,12 +7,12 @@ namespace ibp {
 // In the order of the enum.
 const std::vector<CodeEntry>& code_table() {
     static const std::vector<CodeEntry> table{
-        {Code::memlock_low, "memlock-low", Severity::failure},
+        {Code::memlock_low, "memlock-low", Severity::failure, InHealth::if_schedulers_limit},
         {Code::no_adapter, "no-adapter", Severity::failure},
         {Code::driver_missing, "driver-missing", Severity::failure},
         {Code::uverbs_missing, "uverbs-missing", Severity::failure},
         {Code::device_node_missing, "device-node-missing", Severity::failure},
-        {Code::device_denied, "device-denied", Severity::failure},
+        {Code::device_denied, "device-denied", Severity::failure, InHealth::if_for_all_users},
         {Code::library_missing, "library-missing", Severity::failure},
         {Code::provider_missing, "provider-missing", Severity::failure},
         {Code::cgroup_limit, "cgroup-limit", Severity::failure},
@@ -22,7 +22,7 @@ const std::vector<CodeEntry>& code_table() {
         {Code::qp_failed, "qp-failed", Severity::failure},
         {Code::loopback_failed, "loopback-failed", Severity::failure},
         {Code::port_down, "port-down", Severity::failure},
-        {Code::no_subnet_manager, "no-subnet-manager", Severity::failure},
+        {Code::no_subnet_manager, "no-subnet-manager", Severity::failure, InHealth::warning},
         {Code::rate_low, "rate-low", Severity::failure},
         {Code::too_few_ports, "too-few-ports", Severity::failure},
         {Code::probe_timeout, "probe-timeout", Severity::unknown},
@@ -50,11 +50,11 @@ std::optional<Code> parse_code(std::string_view name) {
     return std::nullopt;
 }
 
-std::string name_of(Code code) {
-    return std::string(code_table().at(static_cast<std::size_t>(code)).name);
-}
+const CodeEntry& entry_of(Code code) { return code_table().at(static_cast<std::size_t>(code)); }
 
-Severity severity_of(Code code) { return code_table().at(static_cast<std::size_t>(code)).severity; }
+std::string name_of(Code code) { return std::string(entry_of(code).name); }
+
+Severity severity_of(Code code) { return entry_of(code).severity; }
 
 std::string name_of(Severity severity) {
     constexpr std::array names{"failure", "unknown", "warning", "note"};

@@ -45,14 +45,24 @@ enum class Code {
     pcie_limited,
 };
 
+// What `health`, whose failure drains a node, makes of a failure.
+enum class InHealth {
+    same,
+    warning,              // it can hit every node at once
+    if_schedulers_limit,  // any other limit is that of whatever started `health`, not of jobs
+    if_for_all_users,     // and not for `health_user` alone
+};
+
 struct CodeEntry {
     Code code;
     std::string_view name;
     Severity severity;  // at its worst: the same fault in a spare part is a note
+    InHealth in_health = InHealth::same;
 };
 
 const std::vector<CodeEntry>& code_table();
 
+const CodeEntry& entry_of(Code code);
 std::optional<Code> parse_code(std::string_view name);
 std::string name_of(Code code);
 Severity severity_of(Code code);

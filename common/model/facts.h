@@ -14,23 +14,28 @@
 namespace ibp {
 
 inline constexpr std::size_t most_devices = 1024;
+inline constexpr std::size_t most_ports = 4096;  // on a node
 
 // How far the probe tries each adapter.
 enum class Depth { none, quick, full };
+inline auto words_for(Depth /*unused*/) { return std::array{"none", "quick", "full"}; }
 
 struct Port {
     int number = 0;
     std::string state;       // ACTIVE, DOWN, INIT or ARMED; empty if it cannot be read
     std::string physical;    // LinkUp, Polling, Disabled, ...
-    std::string link_layer;  // InfiniBand (Omni-Path too), Ethernet or Unknown (EFA)
+    std::string link_layer;  // InfiniBand (Omni-Path too), Ethernet, Unknown (EFA); or empty
     std::int64_t rate = 0;   // Mb/s; 0 if it is not known
     std::string gid_prefix;
     std::string netdev;
     int address_gid = -1;  // RoCE: the best GID with an IP address
     bool lacks_address = false;
+    // It carries no RDMA: a switchdev representor, or a port with RoCE switched off.
+    bool lacks_gid_table = false;
 
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
+    bool fabric() const { return !link_layer.empty() && !ethernet(); }
 };
 
 struct Hardware {
@@ -38,25 +43,27 @@ struct Hardware {
     std::string firmware;
     std::string pcie;            // "8.0 GT/s x4"
     std::int64_t pcie_rate = 0;  // Mb/s; 0 if it is not known
+    bool lacks_guid = false;     // as a virtual function does until it is given one
 };
 
-// The device node that could not be opened, or the folder above it if that is what bars the way.
-// For a device that is down, only the path, and only if it exists.
+// The device node that was tried last. If it could not be opened, the rest describes it, or the
+// folder above it if that is what bars the way.
 struct DeviceNode {
     std::string path;
-    std::string numbers;  // "231:192"
+    std::string numbers = {};  // "231:192"
     int mode = 0;
     std::int64_t owner = 0;
     std::int64_t group = 0;
 };
 
-// In the order that they are taken.
+// What the probe does with one adapter, in order.
 enum class Step {
     queued,
     sysfs,
     uverbs,
     node,
     library,
+    list,
     provider,
     open,
     cq,
@@ -68,31 +75,41 @@ enum class Step {
 
 // How far the probe of one adapter came.
 struct Trial {
-    enum class State { running, passed, failed, died };
+    enum class State { running, passed, failed };
 
     State state = State::running;
     Step step = Step::queued;
-    std::string action;       // "creating the second 512-entry completion queue"
+    int nth = 0;              // a step can be taken several times in a trial; counts from 1
+    std::int64_t amount = 0;  // the entries of a completion queue, the bytes to register
     std::int64_t pinned = 0;  // the most locked memory that the steps so far can need
     int error = 0;            // errno
-    std::string detail;       // what went wrong, where errno does not say
+    std::string detail = {};  // what went wrong, where errno does not say
 };
 
 struct Adapter {
+    // Why the probe left it alone.
+    enum class Skipped { no, ignored, usnic, no_adapter };
+
     std::string name;
-    bool skipped = false;  // ignored by a setting, or no adapter that jobs use
+    std::string pci_address;
+    Skipped skipped = Skipped::no;
     Hardware hardware;
     std::vector<Port> ports;
     DeviceNode node;
     Trial trial;
+    std::string exhausted_cgroup;  // the rdma.max that explains a trial's EAGAIN
+    std::string ending;            // how its probe died, if it did
 };
 
 // An adapter on the PCI bus that has no RDMA device.
 struct BareCard {
+    // An onboard card is an ordinary NIC that many servers have, and whose RDMA few of them use.
+    enum class Kind { fabric, ethernet, onboard };
+
     std::string address;
     std::string bound_driver;
-    std::string module;   // the one that it needs
-    bool fabric = false;  // as opposed to Ethernet
+    std::string module;  // the one that it needs
+    Kind kind = Kind::ethernet;
 };
 
 struct StaleEntry {
@@ -111,9 +128,9 @@ struct Host {
     bool lacks_rdma_cm = false;
 };
 
-inline constexpr const char* looking_up_user = "looking up the user";
-// The probe's last action. By then it has sent all that is not about one adapter.
-inline constexpr const char* trying_adapters = "trying the adapters";
+// What the probe does with the node, in order. By `adapters` it has sent all that is not about
+// one adapter.
+enum class Stage { starting, user, devices, library, adapters, finished };
 
 // What the probe sends back.
 struct Survey {
@@ -121,18 +138,23 @@ struct Survey {
     std::vector<BareCard> bare_cards;
     std::vector<StaleEntry> stale_entries;
     Host host;
-    std::string action = "starting";  // the last that it began, outside any one adapter
-    bool finished = false;
+    Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;
     std::string failure;  // why it did not finish
+
+    bool finished() const { return stage == Stage::finished; }
 };
 
 struct Facts {
-    std::optional<Limits> limits;  // none for a captured tree
+    std::optional<Limits> limits;  // none for a tree of files
     bool exempt = false;           // CAP_IPC_LOCK
+    bool container = false;
     std::optional<Survey> survey;  // none if nothing called for a probe
     std::chrono::milliseconds time_allowed{0};
-    std::map<std::string, std::string> environment;
+    std::map<std::string, std::string> environment;  // those of `job_variables` that are set
 };
+
+// Whether a setting's shell globs name a device. Its name is empty if it has no driver.
+bool is_named_by(const Strings& globs, const std::string& name, const std::string& pci_address);
 
 }  // namespace ibp

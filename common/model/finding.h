@@ -22,9 +22,25 @@ inline Remedy by_user(std::string text, Strings commands = {}) {
     return {"user", std::move(text), std::move(commands)};
 }
 
+// What a finding is about.
+struct Subject {
+    enum Kind { node, limit, probe, adapters, ports, cards, module, file, variable };
+
+    Kind kind;
+    Strings names;  // "mlx5_0" for an adapter, "mlx5_0:1" for a port, a PCI address for a card
+
+    std::string text() const { return join(names, ","); }
+    bool is_about(const std::string& adapter) const {
+        return any(names, [&](const std::string& name) {
+            return kind == ports ? starts_with(name + ":", adapter + ":")
+                                 : kind == adapters && name == adapter;
+        });
+    }
+};
+
 struct Finding {
     Code code;
-    std::string subject;
+    Subject subject;
     std::string message;  // what was seen, against what is needed
     Remedy remedy;
     std::string cause = {};
@@ -36,6 +52,11 @@ using Findings = std::vector<Finding>;
 inline Finding note_unless(bool matters, Finding finding) {
     if (!matters) finding.severity = Severity::note;
     return finding;
+}
+
+inline void sort_worst_first(Findings& findings) {
+    std::stable_sort(findings.begin(), findings.end(),
+                     [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
 }
 
 inline bool has(const Findings& findings, Severity severity) {

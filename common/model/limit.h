@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,11 @@ struct Origin {
     std::string program = {};  // of a daemon
     std::string service = {};  // its systemd unit, if it has one
 };
+
+// In the order of the enum. Syslog and captures use these.
+inline auto words_for(Origin::Kind /*unused*/) {
+    return std::array{"unknown", "propagation", "daemon", "pam", "container", "shell"};
+}
 
 // What became of a job's limits.
 struct Limits {

@@ -14,23 +14,35 @@
 #include "os/fd.h"
 
 namespace ibp {
+namespace {
 
-FileText read_file(const std::string& path, std::size_t most) {
-    const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    const int fd = file.get();
-    struct stat status {};
-    if (!file || fstat(fd, &status) != 0) return {"", errno};
-    if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
+FileText read_to_end(const Fd& file, std::size_t most) {
     FileText result;
-    result.only_root_writes = status.st_uid == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
     std::array<char, 4096> buffer;
     for (;;) {
-        const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
+        const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
         if (size < 0) return {"", errno};
         if (size == 0) return result;
         result.text.append(buffer.data(), static_cast<std::size_t>(size));
         if (result.text.size() > most) return {"", EFBIG};
     }
+}
+
+}  // namespace
+
+FileText read_file(const std::string& path, std::size_t most) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    struct stat status {};
+    if (!file || fstat(file.get(), &status) != 0) return {"", errno};
+    if (!S_ISREG(status.st_mode)) return {"", S_ISDIR(status.st_mode) ? EISDIR : EINVAL};
+    FileText result = read_to_end(file, most);
+    result.only_root_writes = status.st_uid == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+    return result;
+}
+
+FileText read_stream(const std::string& path, std::size_t most) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
+    return file ? read_to_end(file, most) : FileText{"", errno};
 }
 
 Strings list_folder(const std::string& path, std::size_t most) {

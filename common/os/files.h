@@ -16,6 +16,8 @@ struct FileText {
 
 // Never waits for a FIFO or a terminal.
 FileText read_file(const std::string& path, std::size_t most);
+// Takes a pipe too, and waits for it.
+FileText read_stream(const std::string& path, std::size_t most);
 
 // Sorted as people count (mlx5_2 before mlx5_10); empty if it cannot be read. Stops after `most`.
 Strings list_folder(const std::string& path, std::size_t most = 65536);

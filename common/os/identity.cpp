@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -19,16 +20,12 @@ namespace {
 
 using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)>;
 
+// By the inode number that the kernel reserves for it. Another namespace can have the same uid_map,
+// as Slurm's has.
 bool in_initial_user_namespace() {
-    const FileText map = read_file("/proc/self/uid_map", 65536);
-    return map.error != 0 || nonempty_pieces(map.text, ' ') == Strings{"0", "0", "4294967295"};
-}
-
-bool holds(cap_value_t capability) {
-    const Capabilities held(cap_get_proc(), cap_free);
-    cap_flag_value_t value = CAP_CLEAR;
-    if (held) cap_get_flag(held.get(), capability, CAP_EFFECTIVE, &value);
-    return value == CAP_SET && in_initial_user_namespace();
+    constexpr ino_t initial = 0xeffffffd;
+    struct stat status {};
+    return stat("/proc/self/ns/user", &status) != 0 || status.st_ino == initial;
 }
 
 }  // namespace
@@ -46,9 +43,12 @@ std::string environment_value(const char* name) {
     return value != nullptr ? value : "";
 }
 
-bool may_raise_hard_limits() { return holds(CAP_SYS_RESOURCE); }
-
-bool exempt_from_memlock() { return holds(CAP_IPC_LOCK); }
+bool exempt_from_memlock() {
+    const Capabilities held(cap_get_proc(), cap_free);
+    cap_flag_value_t value = CAP_CLEAR;
+    if (held) cap_get_flag(held.get(), CAP_IPC_LOCK, CAP_EFFECTIVE, &value);
+    return value == CAP_SET && in_initial_user_namespace();
+}
 
 void become(const std::string& user, const std::string& group) {
     const passwd* account = getpwnam(user.c_str());

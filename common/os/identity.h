@@ -10,8 +10,7 @@ std::string short_name(const std::string& host);
 // Empty if it is not set.
 std::string environment_value(const char* name);
 
-// CAP_SYS_RESOURCE and CAP_IPC_LOCK. They count in the initial user namespace only.
-bool may_raise_hard_limits();
+// CAP_IPC_LOCK, which counts in the initial user namespace only.
 bool exempt_from_memlock();
 
 // Turns a root process into `user` for good, with their groups and no capability (root stays

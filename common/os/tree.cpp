@@ -1,10 +1,12 @@
 #include "os/tree.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <stdexcept>
 
+#include "os/fd.h"
 #include "os/files.h"
 
 namespace ibp {
@@ -38,6 +40,20 @@ std::string Tree::locate(const std::string& path) const {
 }
 
 bool Tree::has(const std::string& path) const { return exists(locate(path)); }
+
+bool Tree::lacks(const std::string& path) const {
+    return !has(path) && (errno == ENOENT || errno == ENOTDIR);
+}
+
+Strings Tree::list(const std::string& folder, std::size_t most) const {
+    const std::string located = locate(folder);
+    Strings names = list_folder(located, most);
+    if (names.empty() && !lacks(folder + "/.") &&
+        !Fd(open(located.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))) {
+        throw std::runtime_error("cannot list " + folder + ": " + error_text(errno));
+    }
+    return names;
+}
 
 std::string Tree::value(const std::string& path) const {
     const FileText file = read_file(locate(path), page_size());

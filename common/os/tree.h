@@ -19,6 +19,10 @@ public:
     // Where `path` is on this host; empty if its links loop.
     std::string locate(const std::string& path) const;
     bool has(const std::string& path) const;
+    // It is known not to be there. What may not be looked at is neither had nor lacked.
+    bool lacks(const std::string& path) const;
+    // Sorted as people count, and empty for a folder that it lacks. Throws if it cannot be read.
+    Strings list(const std::string& folder, std::size_t most = 65536) const;
     // A sysfs value, trimmed; empty if it cannot be read. Throws if it is longer than a page.
     std::string value(const std::string& path) const;
     // The last part of what the link `folder/name` points to.

@@ -11,20 +11,28 @@ namespace ibp {
 
 // Whose view of the node is wanted, and how the probe is started.
 struct Vantage {
+    enum class Start {
+        fork,
+        fork_supervised,  // the caller goes on to become the job
+        spawn,            // so that the caller's LD_LIBRARY_PATH and LD_PRELOAD are left behind
+    };
+
     std::string user;  // empty: the caller's
     std::string group;
     std::string sysroot;
-    std::string command;        // spawn this ib-preflight for the probe; empty: fork
-    std::optional<Reply> lost;  // start no probe: one was started, and this is all that is known
-    bool environment = false;   // the caller's environment is the job's
+    Start start = Start::fork;
+    bool environment = false;  // the caller's environment is the job's
 };
 
 // Completes facts that hold the limits.
 void gather(const Settings& settings, const Vantage& vantage, Facts& facts);
 
-// The command's hidden subcommand, which is the supervisor of a spawned probe.
-inline constexpr const char* probe_subcommand = "--internal-probe";
-// Returns only if the arguments are not what `gather` passes.
-void serve_probe(const Strings& arguments);
+// What a probe's reply, and the way that it ended, add up to.
+Survey survey_of(const Reply& reply);
+
+// The command's hidden subcommand for a spawned probe. Returns false if the arguments are not what
+// `gather` passes.
+inline constexpr const char* worker_subcommand = "--internal-worker";
+bool serve_probe(const Strings& arguments);
 
 }  // namespace ibp

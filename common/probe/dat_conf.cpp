@@ -20,9 +20,9 @@ public:
     bool lacks(const std::string& name) const {
         // A capture that holds no libraries proves nothing about them.
         if (cache_.empty() && !tree_.has("/usr/lib") && !tree_.has("/usr/lib64")) return false;
-        if (contains(name, '/')) return !tree_.has(name);
+        if (contains(name, '/')) return tree_.lacks(name);
         return cache_.find("/" + name + '\0') == std::string::npos &&
-               !tree_.has("/usr/lib64/" + name) && !tree_.has("/usr/lib/" + name);
+               tree_.lacks("/usr/lib64/" + name) && tree_.lacks("/usr/lib/" + name);
     }
 
 private:
@@ -36,12 +36,12 @@ Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const Libraries& 
     const std::string port = std::to_string(entry.port);
     if (entry.port == 0) {
         const bool address = entry.device.find_first_not_of("0123456789.") == std::string::npos;
-        if (!address && !tree.has("/sys/class/net/" + entry.device)) {
+        if (!address && tree.lacks("/sys/class/net/" + entry.device)) {
             lacks.push_back("no interface " + excerpt(entry.device));
         }
-    } else if (!tree.has(device)) {
+    } else if (tree.lacks(device)) {
         lacks.push_back("no device " + excerpt(entry.device));
-    } else if (!tree.has(device + "/ports/" + port)) {
+    } else if (tree.lacks(device + "/ports/" + port)) {
         lacks.push_back("no port " + excerpt(entry.device) + ":" + port);
     }
     if (libraries.lacks(entry.library)) lacks.push_back("no library " + excerpt(entry.library));

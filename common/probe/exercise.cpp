@@ -45,7 +45,7 @@ Owned<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& lo
     // EFA has no connected queue pairs.
     const bool connected = transport == IBV_TRANSPORT_IB || transport == IBV_TRANSPORT_IWARP;
     wanted.qp_type = connected ? IBV_QPT_RC : IBV_QPT_UD;
-    log.begin(Step::qp, "creating a queue pair", overhead());
+    log.begin(Step::qp, overhead());
     return own(verbs.create_qp(pd, &wanted), verbs.destroy_qp, log);
 }
 
@@ -53,7 +53,7 @@ Owned<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& lo
 
 void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& ports, Depth depth,
               Limit to_register, TrialLog& log) {
-    log.begin(Step::open, "opening the device", overhead());
+    log.begin(Step::open, overhead());
     const auto context = own(verbs.open_device(device), verbs.close_device, log);
     ibv_device_attr most{};
     if (const int error = verbs.query_device(context.get(), &most)) log.fail(error);
@@ -61,22 +61,17 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
 
     // Held at once: under a low limit the first fits and the second does not.
     std::vector<Owned<ibv_cq>> cqs;
-    const auto add_cq = [&](const std::string& which, int entries) {
+    const auto add_cq = [&](int entries) {
         if (most.max_cqe > 0) entries = std::min(entries, most.max_cqe);
-        log.begin(
-            Step::cq,
-            "creating " + which + " completion queue (" + std::to_string(entries) + " entries)",
-            cq_bytes(entries));
+        log.begin(Step::cq, cq_bytes(entries), static_cast<std::size_t>(entries));
         cqs.push_back(own(verbs.create_cq(context.get(), entries, nullptr, nullptr, 0),
                           verbs.destroy_cq, log));
     };
-    add_cq("the first", 512);
-    add_cq("the second", 512);
-    add_cq("the third", 4096);
-    if (depth == Depth::full) add_cq("the fourth", 40000);
+    for (const int entries : {512, 512, 4096}) add_cq(entries);
+    if (depth == Depth::full) add_cq(40000);
 
     const std::size_t size = depth == Depth::full ? MiB : 128 * KiB;
-    log.begin(Step::mr, "registering " + describe_size(Limit{size}) + " of memory", size);
+    log.begin(Step::mr, size, size);
     const auto buffer = map_buffer(size, log);
     std::vector<Owned<ibv_mr>> regions;
     const auto add_region = [&] {
@@ -93,11 +88,10 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
             value_of(to_register) - std::min<std::size_t>(value_of(to_register), log.pinned());
         const std::size_t count =
             std::min(room / size, static_cast<std::size_t>(std::max(most.max_mr / 2, 1)));
-        log.begin(Step::mr, "registering " + describe_size(Limit{count * size}) + " more",
-                  count * size);
+        log.begin(Step::mr, count * size, count * size);
         for (std::size_t i = 0; i < count; ++i) add_region();
     }
-    log.begin(Step::close, "closing the device");
+    log.begin(Step::close);
 }
 
 }  // namespace ibp

@@ -109,7 +109,7 @@ void exchange(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, TrialLog& log) {
 void send_to_self(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, const std::vector<Port>& ports,
                   TrialLog& log) {
     if (qp->context->device->transport_type != IBV_TRANSPORT_IB) return;
-    log.begin(Step::loopback, "sending a message to itself");
+    log.begin(Step::loopback);
     for (const Port& port : ports) {
         if (const auto route = route_to_self(verbs, qp, port)) {
             connect(verbs, qp, *route, log);

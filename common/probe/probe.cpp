@@ -4,12 +4,13 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <functional>
+#include <stdexcept>
 
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/supervisor.h"
+#include "probe/cards.h"
 #include "probe/dat_conf.h"
 #include "probe/exercise.h"
 #include "probe/host.h"
@@ -23,58 +24,74 @@ constexpr std::size_t most_at_once = 32;
 struct Context {
     const ProbeRequest& request;
     Tree tree;
-    Strings devices = {};
+    std::vector<Adapter> devices = {};
+    bool gids_are_shown = true;
     std::map<std::string, std::string> uverbs = {};
     Verbs verbs = {};
 };
 
 // libibverbs waits 5 s for a node that it may not open, and then gives a vague errno.
-void open_device_node(const std::string& entry, TrialLog& log) {
-    const std::string folder = "/dev/infiniband";
-    const std::string path = folder + "/" + entry;
-    log.begin(Step::node, "opening " + path);
+void open_device_node(const std::string& path, const std::string& sysfs_class, TrialLog& log) {
+    send(log.adapter(), DeviceNode{path});
+    log.begin(Step::node);
     if (Fd(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY))) return;
 
     const int error = errno;
+    const std::string folder = path.substr(0, path.rfind('/'));
     struct stat status {};
     const bool barred = stat(path.c_str(), &status) != 0 && errno == EACCES;
     if (barred) stat(folder.c_str(), &status);
-    const std::string numbers = Tree("").value("/sys/class/infiniband_verbs/" + entry + "/dev");
-    send(DeviceNode{barred ? folder : path, numbers, static_cast<int>(status.st_mode & ACCESSPERMS),
-                    status.st_uid, status.st_gid},
-         log.adapter());
+    const std::string numbers =
+        Tree("").value("/sys/class/" + sysfs_class + "/" + base_name(path) + "/dev");
+    send(log.adapter(),
+         DeviceNode{barred ? folder : path, numbers, static_cast<int>(status.st_mode & ACCESSPERMS),
+                    status.st_uid, status.st_gid});
     log.fail(error);
 }
 
-void try_adapter(const Context& context, TrialLog& log) {
-    const std::string& name = context.devices[log.adapter()];
+// What a job needs before it can open the device.
+ibv_device* reach_device(const Context& context, const std::string& name, TrialLog& log) {
+    const auto require = [&](bool present, Step step, int error = 0) {
+        if (present) return;
+        log.begin(step);
+        log.fail(error);
+    };
     const auto uverbs = context.uverbs.find(name);
-    log.begin(Step::sysfs, "reading its files in /sys");
-    if (!is_adapter(context.tree, name, uverbs != context.uverbs.end())) {
-        send(Skipped{}, log.adapter());
-        return;
+    if (uverbs == context.uverbs.end() && context.uverbs.count("") > 0) {
+        throw std::runtime_error("cannot tell whose " + context.uverbs.at("") + " is");
     }
-    const std::vector<Port> ports = read_ports(context.tree, name);
-    for (const Port& port : ports) send(port, log.adapter());
-    send(read_hardware(context.tree, name), log.adapter());
+    require(uverbs != context.uverbs.end(), Step::uverbs);
+    open_device_node("/dev/infiniband/" + uverbs->second, "infiniband_verbs", log);
+    // On Omni-Path, PSM2 and OPX go through a node of their own.
+    if (starts_with(name, "hfi1_")) open_device_node("/dev/" + name, "hfi1_user", log);
+    require(context.verbs.error.empty(), Step::library);
+    require(context.verbs.devices != nullptr, Step::list, context.verbs.list_error);
+    ibv_device* device = context.verbs.find(name);
+    require(device != nullptr, Step::provider);
+    return device;
+}
+
+void try_adapter(const Context& context, TrialLog& log) {
+    const std::string& name = context.devices[log.adapter()].name;
+    const auto uverbs = context.uverbs.find(name);
+    log.begin(Step::sysfs);
+    const auto skipped = reason_to_skip(
+        context.tree, name, uverbs != context.uverbs.end() || context.uverbs.count("") > 0);
+    if (skipped != Adapter::Skipped::no) return send(log.adapter(), skipped);
+
+    const std::vector<Port> ports = read_ports(context.tree, name, context.gids_are_shown);
+    for (const Port& port : ports) send(log.adapter(), port);
+    send(log.adapter(), read_hardware(context.tree, name));
     if (!context.tree.live()) return;
-    if (!any(ports, std::mem_fn(&Port::active))) {
+    if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
+        // It is not opened, but whether the job was given it matters.
         const std::string path =
             uverbs == context.uverbs.end() ? "" : "/dev/infiniband/" + uverbs->second;
-        if (exists(path)) send(DeviceNode{path, "", 0, 0, 0}, log.adapter());
+        if (exists(path)) send(log.adapter(), DeviceNode{path});
         return;
     }
 
-    const auto require = [&](bool present, Step step) {
-        if (present) return;
-        log.begin(step, "");
-        log.fail(0);
-    };
-    require(uverbs != context.uverbs.end(), Step::uverbs);
-    open_device_node(uverbs->second, log);
-    require(context.verbs.error.empty(), Step::library);
-    ibv_device* device = context.verbs.find(name);
-    require(device != nullptr, Step::provider);
+    ibv_device* device = reach_device(context, name, log);
     const ProbeRequest& request = context.request;
     if (request.depth != Depth::none) {
         exercise(context.verbs, device, ports, request.depth, request.to_register, log);
@@ -82,14 +99,14 @@ void try_adapter(const Context& context, TrialLog& log) {
 }
 
 void probe_adapter(const Context& context, std::size_t adapter) {
-    TrialLog log(adapter);
+    TrialLog log(adapter, context.devices[adapter].name);
     try {
         try_adapter(context, log);
         log.end(Trial::State::passed);
     } catch (const TrialLog::Stopped&) {
         return;
     } catch (const std::exception& error) {
-        send(Died{error.what()}, adapter);
+        send_ending(adapter, error.what());
     }
 }
 
@@ -100,12 +117,13 @@ void probe_side_by_side(const Context& context, const std::vector<std::size_t>& 
         int status = 0;
         const auto ended = running.find(wait(&status));
         if (ended == running.end()) return;
-        if (status != 0) send(Died{describe_ending(status)}, ended->second);
+        if (status != 0) send_ending(ended->second, describe_ending(status));
         running.erase(ended);
     };
     for (const std::size_t adapter : adapters) {
         if (running.size() == most_at_once) await_one();
         const pid_t child = adapters.size() > 1 ? fork() : -1;
+        if (child == 0) die_with_parent();
         if (child <= 0) probe_adapter(context, adapter);
         if (child == 0) _exit(0);
         if (child > 0) running[child] = adapter;
@@ -120,29 +138,35 @@ void take_on_the_job(const ProbeRequest& request) {
     limit = {soft, std::max(soft, limit.rlim_max)};
     if (request.sysroot.empty()) setrlimit(RLIMIT_MEMLOCK, &limit);
     if (request.user.empty()) return;
-    send(Progress{looking_up_user, "", false});
+    send(Stage::user);
     become(request.user, request.group);
+    die_with_parent();
 }
 
 void survey(const ProbeRequest& request) {
     take_on_the_job(request);
     Context context{request, Tree(request.sysroot)};
-    send(Progress{"listing the devices", "", false});
+    send(Stage::devices);
     context.devices = list_devices(context.tree);
     std::vector<std::size_t> adapters;
     for (std::size_t i = 0; i < context.devices.size(); ++i) {
-        const bool ignored = matches_any(request.ignore_devices, context.devices[i]);
-        send(Listed{context.devices[i], ignored});
-        if (!ignored) adapters.push_back(i);
+        Adapter& device = context.devices[i];
+        if (is_named_by(request.ignore_devices, device.name, device.pci_address)) {
+            device.skipped = Adapter::Skipped::ignored;
+        } else {
+            adapters.push_back(i);
+        }
+        send(device);
     }
-    for (const BareCard& card : find_bare_cards(context.tree, request.ignore_devices)) send(card);
+    for (const BareCard& card : find_bare_cards(context.tree)) send(card);
     if (adapters.empty()) return;
 
     Host host;
     read_host(context.tree, host);
     for (const StaleEntry& entry : find_stale_entries(context.tree)) send(entry);
+    context.gids_are_shown = shows_gids(context.tree, context.devices);
     if (context.tree.live()) {
-        send(Progress{"loading libibverbs and its providers", "", false});
+        send(Stage::library);
         context.verbs = load_verbs();
         // Only now, since libibverbs can have the kernel load ib_uverbs, as it would for a job.
         context.uverbs = list_uverbs(context.tree);
@@ -150,7 +174,7 @@ void survey(const ProbeRequest& request) {
         host.library_error = context.verbs.error;
     }
     send(host);
-    send(Progress{trying_adapters, "", false});
+    send(Stage::adapters);
     probe_side_by_side(context, adapters);
 }
 
@@ -159,9 +183,9 @@ void survey(const ProbeRequest& request) {
 void probe(const ProbeRequest& request) {
     try {
         survey(request);
-        send(Progress{"", "", true});
+        send(Stage::finished);
     } catch (const std::exception& error) {
-        send(Progress{"", error.what(), false});
+        send_failure(error.what());
     }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// The only code that touches a driver. It runs as a supervisor's worker.
+// The only code that touches a driver. It runs as a worker: see os/supervisor.h.
 
+#include <optional>
 #include <string>
 
 #include "model/facts.h"
@@ -17,6 +18,11 @@ struct ProbeRequest {
     Limit to_register{0};
     Strings ignore_devices = {};
 };
+
+// As JSON, for a probe that is spawned, which looks at this host. The user is passed beside it,
+// since a name need not be printable.
+std::string write_request(const ProbeRequest& request);
+std::optional<ProbeRequest> read_request(const std::string& text);
 
 // Writes its reply to reply_fd.
 void probe(const ProbeRequest& request);

@@ -1,7 +1,6 @@
 #include "probe/sysfs.h"
 
-#include <fnmatch.h>
-
+#include <cerrno>
 #include <stdexcept>
 #include <thread>
 
@@ -23,17 +22,21 @@ std::int64_t leading_thousandths(const std::string& value) {
     return quantity ? std::min<std::int64_t>(quantity->thousandths, 1'000'000'000) : 0;
 }
 
+bool is_zero(const std::string& hex) { return hex.find_first_not_of("0:x") == std::string::npos; }
+
 // A RoCE port's GIDs are its interfaces' addresses. Tables have holes, and v2 is what jobs use.
 void find_address(const Tree& tree, const std::string& folder, Port& port) {
     // Counted rather than listed: there can be a thousand, and the address is among the first.
     int entries = 0;
     for (; entries < 65536; ++entries) {
         const std::string index = std::to_string(entries);
-        const std::string gid = tree.value(folder + "/gids/" + index);
-        if (gid.empty() && !tree.has(folder + "/gids/" + index)) break;
-        if (gid.find_first_not_of("0:") == std::string::npos) continue;
+        const FileText gid = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
+        if (gid.error == ENOENT) break;
+        // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
+        if (gid.error != 0 && gid.error != EINVAL) return;
+        if (is_zero(std::string(trim(gid.text)))) continue;
         if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
-        if (starts_with(gid, "fe80:")) continue;
+        if (starts_with(gid.text, "fe80:")) continue;
         const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
         if (v2 || port.address_gid < 0) port.address_gid = entries;
         if (v2) break;
@@ -41,18 +44,33 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
     port.lacks_address = entries > 0 && port.address_gid < 0;
 }
 
-Port read_port(const Tree& tree, const std::string& device, int number) {
+std::string read_link_layer(const Tree& tree, const std::string& folder, bool active) {
+    std::string link_layer = tree.value(folder + "/link_layer");
+    if (!link_layer.empty()) return link_layer;
+    // Kernels from before RoCE have no such file, and only InfiniBand gives an active port a LID.
+    const bool infiniband =
+        tree.lacks(folder + "/link_layer") || (active && !is_zero(tree.value(folder + "/lid")));
+    return infiniband ? "InfiniBand" : "";
+}
+
+std::string read_state(const Tree& tree, const std::string& folder) {
+    std::string state = label(tree.value(folder + "/state"));
+    // ARMED is the last state before ACTIVE, and lasts a moment.
+    for (int looks = 10; state == "ARMED" && tree.live() && looks > 0; --looks) {
+        std::this_thread::sleep_for(Milliseconds(50));
+        state = label(tree.value(folder + "/state"));
+    }
+    return state;
+}
+
+Port read_port(const Tree& tree, const std::string& device, int number, bool gids_are_shown) {
     const std::string folder = folder_of(device) + "/ports/" + std::to_string(number);
     Port port;
     port.number = number;
-    port.link_layer = tree.value(folder + "/link_layer");
-    if (port.link_layer.empty()) port.link_layer = "InfiniBand";
-    port.state = label(tree.value(folder + "/state"));
-    // ARMED is the last state before ACTIVE, and lasts a moment.
-    for (int looks = 10; port.state == "ARMED" && tree.live() && looks > 0; --looks) {
-        std::this_thread::sleep_for(Milliseconds(50));
-        port.state = label(tree.value(folder + "/state"));
-    }
+    port.state = read_state(tree, folder);
+    port.link_layer = read_link_layer(tree, folder, port.active());
+    port.lacks_gid_table = port.ethernet() && gids_are_shown && tree.lacks(folder + "/gids/0");
+    if (port.lacks_gid_table) return port;
 
     if (!port.active()) {
         port.physical = label(tree.value(folder + "/phys_state"));
@@ -74,44 +92,61 @@ Port read_port(const Tree& tree, const std::string& device, int number) {
 
 }  // namespace
 
-Strings list_devices(const Tree& tree) {
-    Strings devices = list_folder(tree.locate(folder_of("")), most_devices + 1);
-    if (devices.size() > most_devices) {
-        throw std::length_error("there are more than " + std::to_string(most_devices) + " devices");
+std::vector<Adapter> list_devices(const Tree& tree) {
+    const Strings names = tree.list("/sys/class/infiniband", most_devices + 1);
+    if (names.size() > most_devices) {
+        throw std::length_error("there are more than " + counted(most_devices, "device"));
+    }
+    std::vector<Adapter> devices;
+    for (const std::string& name : names) {
+        Adapter& device = devices.emplace_back();
+        device.name = name;
+        const std::string parent = tree.link_name(folder_of(name), "device");
+        if (contains(parent, ':')) device.pci_address = parent;
     }
     return devices;
 }
 
 std::map<std::string, std::string> list_uverbs(const Tree& tree) {
-    const std::string folder = "/sys/class/infiniband_verbs/";
+    const std::string folder = "/sys/class/infiniband_verbs";
     std::map<std::string, std::string> entries;
-    for (const std::string& name : list_folder(tree.locate(folder))) {
-        if (starts_with(name, "uverbs")) entries[tree.value(folder + name + "/ibdev")] = name;
+    for (const std::string& name : tree.list(folder)) {
+        if (!starts_with(name, "uverbs")) continue;
+        const std::string file = folder + "/" + name + "/ibdev";
+        const std::string device = tree.value(file);
+        if (!device.empty() || !tree.lacks(file)) entries[device] = name;
     }
     return entries;
 }
 
-bool matches_any(const Strings& globs, const std::string& name) {
-    return any(globs, [&](const std::string& glob) {
-        return fnmatch(glob.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
-    });
+bool shows_gids(const Tree& tree, const std::vector<Adapter>& devices) {
+    return tree.live() || !any(devices, [&](const Adapter& device) {
+               const std::string port = folder_of(device.name) + "/ports/1";
+               return tree.value(port + "/link_layer") == "InfiniBand" &&
+                      tree.lacks(port + "/gids");
+           });
 }
 
-bool is_adapter(const Tree& tree, const std::string& device, bool has_uverbs) {
+Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, bool has_uverbs) {
+    using Skipped = Adapter::Skipped;
     const std::string folder = folder_of(device);
     const std::string type = lower(label(tree.value(folder + "/node_type")));
-    // Xeon Phi's scif is no adapter, and Cisco's usNIC works without a verbs provider.
-    if (starts_with(device, "scif") || starts_with(type, "usnic") || type == "switch") return false;
-    if (has_uverbs) return true;
+    if (starts_with(type, "usnic")) return Skipped::usnic;
+    // Xeon Phi's scif.
+    if (starts_with(device, "scif") || type == "switch") return Skipped::no_adapter;
     // An SMI sub-device has no uverbs entry, though its parent, on the same PCI function, has.
-    return !starts_with(device, "smi") &&
-           !(tree.live() && tree.has(folder + "/device/infiniband_verbs"));
+    const bool smi =
+        !has_uverbs && (starts_with(device, "smi") ||
+                        (tree.live() && tree.has(folder + "/device/infiniband_verbs")));
+    return smi ? Skipped::no_adapter : Skipped::no;
 }
 
 Hardware read_hardware(const Tree& tree, const std::string& device) {
     const std::string parent = folder_of(device) + "/device";
     Hardware hardware;
     hardware.firmware = tree.value(folder_of(device) + "/fw_ver");
+    const std::string guid = tree.value(folder_of(device) + "/node_guid");
+    hardware.lacks_guid = !guid.empty() && is_zero(guid);
     if (!tree.has(parent)) return hardware;
     hardware.driver = tree.link_name(parent, "driver");
 
@@ -126,11 +161,14 @@ Hardware read_hardware(const Tree& tree, const std::string& device) {
     return hardware;
 }
 
-std::vector<Port> read_ports(const Tree& tree, const std::string& device) {
+std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown) {
     std::vector<Port> ports;
-    for (const std::string& name : list_folder(tree.locate(folder_of(device) + "/ports"))) {
-        const auto number = to_number<std::uint8_t>(name);
-        if (number) ports.push_back(read_port(tree, device, *number));
+    for (const std::string& name : tree.list(folder_of(device) + "/ports", most_ports + 1)) {
+        const auto number = to_number<std::uint16_t>(name);
+        if (number) ports.push_back(read_port(tree, device, *number, gids_are_shown));
+    }
+    if (ports.size() > most_ports) {
+        throw std::length_error("there are more than " + counted(most_ports, "port"));
     }
     return ports;
 }

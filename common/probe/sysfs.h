@@ -11,18 +11,22 @@
 
 namespace ibp {
 
-// Throws past most_devices.
-Strings list_devices(const Tree& tree);
+// Each of these throws where it cannot tell, or past most_devices or most_ports.
 
-// From each device's name to its entry in /dev/infiniband: "uverbs0".
+// With their names and PCI addresses, for which no driver is asked.
+std::vector<Adapter> list_devices(const Tree& tree);
+
+// From each device's name to its entry in /dev/infiniband: "uverbs0". An entry whose device cannot
+// be read is under "".
 std::map<std::string, std::string> list_uverbs(const Tree& tree);
 
-bool matches_any(const Strings& globs, const std::string& name);
+// False for a tree that was copied without its GIDs, which every InfiniBand port has.
+bool shows_gids(const Tree& tree, const std::vector<Adapter>& devices);
 
-// False for what sysfs lists but jobs do not use through verbs.
-bool is_adapter(const Tree& tree, const std::string& device, bool has_uverbs);
+// For what sysfs lists but jobs do not use through verbs.
+Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, bool has_uverbs);
 
 Hardware read_hardware(const Tree& tree, const std::string& device);
-std::vector<Port> read_ports(const Tree& tree, const std::string& device);
+std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown);
 
 }  // namespace ibp

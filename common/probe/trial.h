@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cerrno>
 #include <exception>
 #include <string>
 
-#include "probe/wire.h"
+#include "probe/cgroup.h"
+#include "probe/reply.h"
 
 namespace ibp {
 
@@ -14,21 +16,26 @@ class TrialLog {
 public:
     struct Stopped : std::exception {};
 
-    explicit TrialLog(std::size_t adapter) : adapter_(adapter) {}
+    TrialLog(std::size_t adapter, std::string device)
+        : adapter_(adapter), device_(std::move(device)) {}
 
     std::size_t adapter() const { return adapter_; }
     std::size_t pinned() const { return static_cast<std::size_t>(trial_.pinned); }
 
-    void begin(Step step, const std::string& action, std::size_t pins = 0) {
+    // `pins` is the most locked memory that the step can need; `amount` is as in Trial.
+    void begin(Step step, std::size_t pins = 0, std::size_t amount = 0) {
         trial_.step = step;
-        trial_.action = action;
+        trial_.nth = ++times_taken_.at(static_cast<std::size_t>(step));
+        trial_.amount = static_cast<std::int64_t>(amount);
         trial_.pinned += static_cast<std::int64_t>(pins);
-        send(trial_, adapter_);
+        send(adapter_, trial_);
         errno = 0;  // some providers fail without setting it
     }
 
     // Reports before it unwinds, since releasing what a sick device holds can hang.
     [[noreturn]] void fail(int error, const std::string& detail = "") {
+        if (error == EAGAIN)
+            send_exhausted_cgroup(adapter_, find_exhausted_cgroup(Tree(""), device_));
         trial_.error = error;
         trial_.detail = detail;
         end(Trial::State::failed);
@@ -37,12 +44,14 @@ public:
 
     void end(Trial::State state) {
         trial_.state = state;
-        send(trial_, adapter_);
+        send(adapter_, trial_);
     }
 
 private:
     std::size_t adapter_;
+    std::string device_;
     Trial trial_;
+    std::array<int, static_cast<std::size_t>(Step::close) + 1> times_taken_{};
 };
 
 }  // namespace ibp

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cerrno>
+
 namespace ibp {
 
 ibv_device* Verbs::find(const std::string& name) const {
@@ -47,7 +49,10 @@ Verbs load_verbs() {
     bind(verbs.modify_qp, "ibv_modify_qp");
     bind(verbs.destroy_qp, "ibv_destroy_qp");
     bind(verbs.wc_status_str, "ibv_wc_status_str");
-    if (verbs.error.empty()) verbs.devices = verbs.get_device_list(nullptr);
+    if (!verbs.error.empty()) return verbs;
+    errno = 0;
+    verbs.devices = verbs.get_device_list(nullptr);
+    verbs.list_error = errno;
     return verbs;
 }
 

@@ -29,6 +29,7 @@ struct Verbs {
     decltype(&ibv_destroy_qp) destroy_qp = nullptr;
     decltype(&ibv_wc_status_str) wc_status_str = nullptr;
     ibv_device** devices = nullptr;
+    int list_error = 0;  // errno, if `devices` is null
 
     // Null if libibverbs leaves the device out, as it does for want of a provider.
     ibv_device* find(const std::string& name) const;

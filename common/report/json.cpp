@@ -17,7 +17,7 @@ json bytes_or_unlimited(Limit limit) {
 json finding_object(const Finding& finding) {
     return {{"code", name_of(finding.code)},
             {"severity", name_of(finding.severity)},
-            {"subject", finding.subject},
+            {"subject", finding.subject.text()},
             {"message", finding.message},
             {"cause", text_or_null(finding.cause)},
             {"remedy", remedy_text(finding.remedy)},
@@ -28,20 +28,21 @@ json port_object(const PortView& view) {
     const Port& port = *view.port;
     return {{"port", port.number},
             {"state", text_or_null(port.state)},
-            {"link_layer", port.link_layer},
+            {"link_layer", port.link_layer.empty() ? "Unknown" : port.link_layer},
             {"rate_gbps", port.rate > 0 ? json(static_cast<double>(port.rate) / 1000) : json()},
             {"counted", view.counts},
             {"usable", view.usable()}};
 }
 
-json adapter_array(const Survey& survey, const Settings& settings) {
-    const Census census(survey, settings);
+json adapter_array(const Census& census) {
     json adapters = json::array();
-    for (const Adapter& adapter : survey.adapters) {
-        if (adapter.skipped) continue;
+    for (const Adapter& adapter : census.survey->adapters) {
+        if (adapter.skipped != Adapter::Skipped::no) continue;
         json ports = json::array();
-        for (const PortView& view : census.ports) {
-            if (view.adapter == &adapter) ports.push_back(port_object(view));
+        for (const PortViews* views : {&census.ports, &census.without_gids}) {
+            for (const PortView& view : *views) {
+                if (view.adapter == &adapter) ports.push_back(port_object(view));
+            }
         }
         adapters.push_back({{"name", adapter.name},
                             {"driver", text_or_null(adapter.hardware.driver)},
@@ -68,9 +69,9 @@ std::string as_json(const Report& report, const std::string& node) {
                            {"hard", bytes_or_unlimited(facts.limits->hard)},
                            {"exempt", facts.exempt}};
     }
-    if (facts.survey) {
-        rest["adapters"] = adapter_array(*facts.survey, report.plan.settings());
-        rest["library"] = text_or_null(facts.survey->host.library);
+    if (const auto& census = report.census()) {
+        rest["adapters"] = adapter_array(*census);
+        rest["library"] = text_or_null(census->survey->host.library);
     }
     // These three lead, so that even a report that is cut short says whose it is.
     return R"({"schema":)" + std::to_string(json_schema) + R"(,"node":)" +

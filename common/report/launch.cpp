@@ -1,9 +1,5 @@
 #include "report/launch.h"
 
-#include <array>
-
-#include "os/syslog.h"
-
 namespace ibp {
 namespace {
 
@@ -53,8 +49,7 @@ std::string field(const std::string& key, const std::string& value) {
 }
 
 std::string origin_word(const Origin& origin) {
-    constexpr std::array names{"unknown", "propagation", "daemon", "pam", "container", "shell"};
-    if (origin.kind != Origin::daemon) return names.at(origin.kind);
+    if (origin.kind != Origin::daemon) return words_for(origin.kind).at(origin.kind);
     return origin.service.empty() ? origin.program : origin.service;
 }
 
@@ -128,11 +123,13 @@ std::string syslog_line(const Report& report, const JobName& name, bool refused)
     return join(fields, " ");
 }
 
+LogEntry log_entry(const Report& report, const JobName& name, bool refused) {
+    return {syslog_line(report, name, refused),
+            refused || !codes_of(report.findings(), Severity::warning).empty()};
+}
+
 void log_launch(const Report& report, const JobName& name, bool refused) {
-    const std::string line = syslog_line(report, name, refused);
-    if (!line.empty()) {
-        send_to_syslog(line, refused || !codes_of(report.findings(), Severity::warning).empty());
-    }
+    send_to_syslog(log_entry(report, name, refused));
 }
 
 }  // namespace ibp

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "os/syslog.h"
 #include "report/report.h"
 
 namespace ibp {
@@ -26,6 +27,7 @@ struct JobName {
 
 // Empty if nothing was raised and nothing is above a note.
 std::string syslog_line(const Report& report, const JobName& name, bool refused);
+LogEntry log_entry(const Report& report, const JobName& name, bool refused);
 void log_launch(const Report& report, const JobName& name, bool refused);
 
 // "device-denied,port-down", each once, down to the given severity.

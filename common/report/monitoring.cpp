@@ -36,11 +36,10 @@ std::string as_prometheus(const Report& report, std::time_t now) {
     for (const Finding& finding : report.findings()) {
         findings[join(
             {label("code", name_of(finding.code)), label("severity", name_of(finding.severity)),
-             label("subject", finding.subject)},
+             label("subject", finding.subject.text())},
             ",")] = 1;
     }
-    const Survey survey = report.facts.survey.value_or(Survey());
-    const Census census(survey, report.plan.settings());
+    const Census census = report.census().value_or(Census(Survey(), Settings()));
     Series usable;
     Series rates;
     for (const PortView& view : census.ports) {

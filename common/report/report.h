@@ -10,11 +10,12 @@ struct Report {
     Facts facts;
     Judgement judgement;
 
+    const std::optional<Census>& census() const { return judgement.census; }
     const Findings& findings() const { return judgement.findings; }
 
     bool refuses_for(const Finding& finding, Mode mode) const {
         if (mode == Mode::strict) return finding.severity <= Severity::unknown;
-        return mode == Mode::fix && finding.code == Code::memlock_low && judgement.has_rdma;
+        return mode == Mode::fix && finding.code == Code::memlock_low && judgement.has_rdma();
     }
     bool would_refuse(Mode mode) const {
         return any(findings(), [&](const Finding& finding) { return refuses_for(finding, mode); });

@@ -18,11 +18,10 @@ std::string headline(const Report& report, const std::string& node, bool colour)
     }
 
     std::string what = "only the limit was judged";
-    if (report.facts.survey &&
-        (report.plan.settings().probe != Depth::none || !report.facts.limits)) {
-        const std::size_t usable = Census(*report.facts.survey, report.plan.settings()).usable();
-        what = report.judgement.has_rdma ? counted(usable, "usable port")
-                                         : "no RDMA, and none is expected";
+    const auto& census = report.census();
+    if (census && (report.plan.settings().probe != Depth::none || !report.facts.limits)) {
+        what = census->has_rdma ? counted(census->usable(), "usable port")
+                                : "no RDMA, and none is expected";
     }
     return from + painted("PASS", Severity::note, colour) + ", " + what +
            (has(report.findings(), Severity::warning) ? ", with warnings\n" : "\n");
@@ -44,22 +43,21 @@ std::string limits_and_library(const Facts& facts) {
     return table(rows);
 }
 
-std::string port_table(const Survey& survey, const Settings& settings) {
+std::string port_table(const Census& census) {
     const auto cell = [](const std::string& text) { return text.empty() ? "-" : text; };
-    const Census census(survey, settings);
     std::vector<Strings> rows{{"PORT", "STATE", "LINK", "Gb/s", "DRIVER", "FIRMWARE", "PROBE"}};
     Strings uncounted;
     for (const PortView& view : census.ports) {
         const Hardware& hardware = view.adapter->hardware;
         if (!view.counts) uncounted.push_back(view.name());
-        rows.push_back({view.name(), cell(view.port->state), view.port->link_layer,
+        rows.push_back({view.name(), cell(view.port->state), cell(view.port->link_layer),
                         view.port->rate > 0 ? thousandths(view.port->rate) : "-",
                         cell(hardware.driver), cell(hardware.firmware),
                         probe_result(*view.adapter)});
     }
     Strings skipped;
-    for (const Adapter& adapter : survey.adapters) {
-        if (adapter.skipped) {
+    for (const Adapter& adapter : census.survey->adapters) {
+        if (adapter.skipped != Adapter::Skipped::no) {
             skipped.push_back(adapter.name);
         } else if (adapter.ports.empty()) {
             rows.push_back({adapter.name, "-", "-", "-", "-", "-", probe_result(adapter)});
@@ -68,6 +66,10 @@ std::string port_table(const Survey& survey, const Settings& settings) {
     std::string text = rows.size() > 1 ? table(rows) : "";
     if (!uncounted.empty()) {
         text += wrapped("Not counted (see link_layer): " + in_words(uncounted), 0, 2);
+    }
+    if (!census.without_gids.empty()) {
+        text +=
+            wrapped("No GID table, so no RDMA: " + in_words(names_of(census.without_gids)), 0, 2);
     }
     if (!skipped.empty()) text += wrapped("Ignored: " + in_words(skipped), 0, 2);
     return text.empty() ? "" : "\n" + text;
@@ -98,7 +100,7 @@ std::string probe_result(const Adapter& adapter) {
 
 std::string as_text(const Report& report, const std::string& node, bool colour) {
     std::string text = headline(report, node, colour) + "\n" + limits_and_library(report.facts);
-    if (report.facts.survey) text += port_table(*report.facts.survey, report.plan.settings());
+    if (const auto& census = report.census()) text += port_table(*census);
     for (const Finding& finding : report.findings()) text += explained(finding, colour);
     return text;
 }

@@ -6,10 +6,8 @@ namespace ibp {
 namespace {
 
 // In the order of their enums.
-constexpr std::array mode_names{"off", "observe", "fix", "strict"};
 constexpr std::array link_names{"auto", "infiniband", "ethernet"};
 constexpr std::array job_names{"all", "multi-node"};
-constexpr std::array depth_names{"none", "quick", "full"};
 
 constexpr std::string_view a_size =
     "a size with its unit, such as 512M, or unlimited (a bare number could be KiB or bytes)";
@@ -103,6 +101,15 @@ std::optional<PortName> parse_port(const std::string& text) {
     return PortName{parts[0], number};
 }
 
+// A failure's code is taken too, since `health` makes warnings of some.
+std::optional<Code> parse_warning(const std::string& text) {
+    const auto code = parse_code(text);
+    if (!code || severity_of(*code) == Severity::note || code == Code::config_invalid) {
+        return std::nullopt;
+    }
+    return code;
+}
+
 std::optional<std::int64_t> parse_rate(std::string_view text) {
     const auto rate = to_quantity(text);
     if (!rate || !one_of(rate->unit, {"", "g", "gb", "gbps", "gb/s", "gb/sec", "gbit", "gbit/s"})) {
@@ -130,11 +137,13 @@ std::string canonical_duration(Milliseconds time) {
 
 }  // namespace
 
-std::optional<Mode> parse_mode(std::string_view text) { return choice<Mode>(mode_names, text); }
+std::optional<Mode> parse_mode(std::string_view text) {
+    return choice<Mode>(words_for(Mode()), text);
+}
 
-std::string name_of(Mode mode) { return name_in(mode_names, mode); }
+std::string name_of(Mode mode) { return name_in(words_for(Mode()), mode); }
 
-std::string name_of(Depth depth) { return name_in(depth_names, depth); }
+std::string name_of(Depth depth) { return name_in(words_for(Depth()), depth); }
 
 std::string names_of(const std::vector<Mode>& modes) {
     return modes.empty() ? "none" : show_list(modes, [](Mode mode) { return name_of(mode); });
@@ -188,6 +197,10 @@ const std::vector<Setting>& setting_table() {
         {"ignore", "finding codes to drop", "a list of finding codes such as shm-low,mtt-low",
          [](S& s, Text v) { return assign_list(s.ignore, v, parse_code); },
          [](const S& s) { return show_list(s.ignore, [](Code code) { return name_of(code); }); }},
+        {"fail", "warnings to treat as failures",
+         "a list of the codes of warnings, other than config-invalid, such as shm-low,mtt-low",
+         [](S& s, Text v) { return assign_list(s.fail, v, parse_warning); },
+         [](const S& s) { return show_list(s.fail, [](Code code) { return name_of(code); }); }},
         {"check_jobs", "which jobs are checked", "all or multi-node",
          [](S& s, Text v) { return assign(s.check_jobs, choice<JobChoice>(job_names, v)); },
          [](const S& s) { return name_in(job_names, s.check_jobs); }},
@@ -195,7 +208,7 @@ const std::vector<Setting>& setting_table() {
          [](S& s, Text v) { return assign(s.health_user, parse_name(v)); },
          [](const S& s) { return s.health_user; }},
         {"probe", "how far adapters are tried", "none, quick or full",
-         [](S& s, Text v) { return assign(s.probe, choice<Depth>(depth_names, v)); },
+         [](S& s, Text v) { return assign(s.probe, choice<Depth>(words_for(Depth()), v)); },
          [](const S& s) { return name_of(s.probe); }},
         {"timeout", "time allowed for the whole check", "a time such as 5s or 500ms, up to 600s",
          [](S& s, Text v) { return assign(s.timeout, parse_duration(v)); },

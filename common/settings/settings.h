@@ -13,6 +13,7 @@
 namespace ibp {
 
 enum class Mode { off, observe, fix, strict };
+inline auto words_for(Mode /*unused*/) { return std::array{"off", "observe", "fix", "strict"}; }
 enum class LinkChoice { automatic, infiniband, ethernet };
 enum class JobChoice { all, multi_node };
 
@@ -41,6 +42,7 @@ struct Settings {
     std::optional<std::int64_t> min_rate;  // Mb/s
     Strings ignore_devices;
     std::vector<Code> ignore;
+    std::vector<Code> fail;
     JobChoice check_jobs = JobChoice::all;
     std::string health_user = "nobody";
     Depth probe = Depth::quick;
@@ -48,6 +50,11 @@ struct Settings {
 
     Limit needed_memlock() const {
         return min_memlock.value_or(std::min(Limit{512 * MiB}, memlock));
+    }
+    bool ignores(Code code) const { return contains(ignore, code); }
+    // With probe=none the node is looked at only to learn whether a low limit matters there.
+    bool calls_for_probe(const std::optional<Limits>& limits) const {
+        return probe != Depth::none || !limits || limits->memlock < needed_memlock();
     }
     bool expects_rdma() const { return min_ports.value_or(0) > 0 || !ports.empty(); }
 };

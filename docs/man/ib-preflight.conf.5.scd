@@ -65,6 +65,9 @@ Defaults are in brackets.
 *ignore* (unset)
 	Finding codes to drop.
 
+*fail* (unset)
+	Codes of warnings to treat as failures. *ignore* wins over it.
+
 *check_jobs* (all)
 	With multi-node, a job of one node only has its limits raised, unless its
 	user picks a mode.

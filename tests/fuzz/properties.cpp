@@ -9,9 +9,10 @@
 
 #include "fabric/pmi1.h"
 #include "job.h"
+#include "model/capture.h"
 #include "os/files.h"
 #include "probe/dat_conf.h"
-#include "probe/wire.h"
+#include "probe/reply.h"
 #include "refusal_file.h"
 #include "report/formats.h"
 #include "report/launch.h"
@@ -147,17 +148,44 @@ void resources(const std::string& bytes) {
             "the file's name is not plain");
 }
 
-void probe_replies(const std::string& bytes) {
-    Report report;
+// Judges under strict, and prints every format.
+std::string reported(const Facts& facts) {
+    Report report{{}, facts, judge(facts, {}, true)};
     report.plan.mode = Mode::strict;
-    report.facts.limits = Limits{Limit{65536}, Limit{65536}, Limit{65536}, false, {}, {}};
-    report.facts.survey = decode(bytes);
-    report.judgement = judge(report.facts, {}, true);
-    require(bytes.find("progress") != std::string::npos || report.refused(),
-            "a reply that says nothing passes");
-    require_text(as_text(report, "n1", false) + as_prometheus(report, 0) + as_line(report) +
-                 job_message(report, {}) + syslog_line(report, {}, true));
+    const Survey survey = facts.survey.value_or(Survey());
+    const bool something_works = any(survey.adapters, [](const Adapter& adapter) {
+        const bool has_active_port = any(
+            adapter.ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; });
+        return has_active_port && adapter.trial.state == Trial::State::passed;
+    });
+    require(report.refused() || (something_works && survey.stage >= Stage::adapters),
+            "a node passes although no port was seen to work");
     require(nlohmann::json::accept(as_json(report, "n1")), "the JSON is invalid");
+    std::string text = as_text(report, "n1", false) + as_prometheus(report, 0) + as_line(report) +
+                       job_message(report, {}) + syslog_line(report, {}, true);
+    require_text(text);
+    return text;
+}
+
+void probe_replies(const std::string& bytes) {
+    Facts facts;
+    facts.limits = Limits();
+    facts.survey = decode(bytes);
+    require(reported(facts) == reported(read_capture(write_capture({"n1", "n1", facts})).facts),
+            "its capture is judged differently");
+}
+
+void captures(const std::string& bytes) {
+    for (const std::string& text :
+         {bytes, R"({"capture":1,"facts":{"survey":{)" + bytes + R"("":0}}})"}) {
+        try {
+            const Capture capture = read_capture(text);
+            require(reported(capture.facts) == reported(read_capture(write_capture(capture)).facts),
+                    "it reads back differently");
+        } catch (const std::runtime_error& error) {
+            require_text(error.what());
+        }
+    }
 }
 
 std::string summed_up(const std::string& bytes, std::size_t piece) {
@@ -187,26 +215,29 @@ void summaries(const std::string& bytes) {
         "what comes first hides a failure");
 }
 
-Strings reply_pieces() {
-    return {encode(Listed{"mlx5_0", false}),
-            encode(Listed{"\xff\033", false}),
-            encode(Skipped{}, 1),
-            encode(Died{"killed"}),
-            encode(Port{1, "ACTIVE", "", "InfiniBand", 100, "fe80:0000:0000:0000", "", -1, false}),
-            encode(Port{1, "DOWN", "Polling", "Ethernet", 0, "", "eth0", -1, true}, 1),
-            encode(Trial{Trial::State::failed, Step::node, "opening", 0, 13, ""}),
-            encode(Trial{Trial::State::passed, Step::close, "", 0, 0, ""}),
-            encode(Host{"", "gone", 1LL << 56, 4096, 1, 0, 0, true}),
-            encode(BareCard{"0:1", "", "m", true}),
-            encode(Hardware{"mlx4", "1", "x1", 1}),
-            encode(DeviceNode{"/dev/x", "1:2", -1, 0, 0}),
-            encode(StaleEntry{"f", "w"}),
-            encode(Progress{"", "", true}),
-            encode(Progress{trying_adapters, "", false}),
-            "trial\t0\t",
-            "-9\t",
-            "99999999999999999\t",
-            "\n"};
+// Members of a survey.
+Strings survey_pieces(const std::string& before, const std::string& after) {
+    Strings pieces{
+        R"("adapters":[{"name":"mlx5_0"}])",
+        R"("adapters":[{"name":"\u00ff\u001b","skipped":"usnic"}])",
+        R"("adapters":[{"ports":[{"state":"ACTIVE","link_layer":"InfiniBand"}],"trial":{"state":"passed"}}])",
+        R"("adapter":0,"ending":"killed")",
+        R"("adapter":0,"ports":[{"number":1,"state":"ACTIVE","link_layer":"InfiniBand"}])",
+        R"("adapter":0,"ports":[{"state":"ACTIVE","link_layer":"Ethernet","lacks_gid_table":true}])",
+        R"("adapter":1,"ports":[{"state":"DOWN","link_layer":"Ethernet","netdev":"eth0"}])",
+        R"("adapter":0,"trial":{"state":"failed","step":"node","errno":13})",
+        R"("adapter":0,"trial":{"state":"failed","step":"cq","nth":-1,"amount":-1})",
+        R"("adapter":0,"trial":{"state":"passed","step":"close"})",
+        R"("adapter":0,"hardware":{"driver":"mlx4","pcie_mbps":1})",
+        R"("adapter":0,"device_node":{"path":"/dev/x","numbers":"1:2","mode":-1})",
+        R"("host":{"library_error":"gone","memory":72057594037927936,"page_size":4096,"log_num_mtt":1,"log_mtts_per_seg":0})",
+        R"("host":{"memory":18446744073709551615})",
+        R"("bare_cards":[{"pci_address":"0:1","kind":"fabric"}])",
+        R"("stale_entries":[{"file":"f"}])",
+        R"("stage":"adapters")",
+        R"("stage":"finished")"};
+    for (std::string& piece : pieces) piece = before + piece + after;
+    return pieces;
 }
 
 }  // namespace
@@ -268,7 +299,8 @@ const std::vector<Property>& properties() {
          resources,
          {"nodes=", "other=", "ib-preflight=", "off", "1", "2", ":ppn=8", "+", ",", "=", "/", "\n",
           "procs=4"}},
-        {"probe_replies", probe_replies, reply_pieces()},
+        {"probe_replies", probe_replies, survey_pieces("{", "}\n")},
+        {"captures", captures, survey_pieces("", ",")},
         {"summaries",
          summaries,
          {R"({"schema":1,"node":"n1","verdict":"pass",)", R"({"schema":2,"node":"n2",)",

@@ -101,6 +101,23 @@ second_adapter() {
     equal "$(codes)" memlock-low
 }
 
+@test "nor is root in a namespace that maps every user, as Slurm's can" {
+    mkfifo mapped
+    undo rm mapped
+    prlimit --memlock=65536 unshare --user bash -c 'read -r <mapped; exec ib-preflight --format=json' >report.json 3>&- &
+    eventually grep -q bash /proc/$!/comm
+    echo '0 0 4294967295' | tee /proc/$!/{u,g}id_map
+    echo >mapped
+    wait $! || true
+    output=$(<report.json)
+    equal "$(codes) $(jq .memlock.exempt report.json)" 'memlock-low false'
+}
+
+@test "ignore=memlock-low does not hide the call that the limit made fail" {
+    MEMLOCK=65536 fails_with mr-failed --ignore=memlock-low
+    MEMLOCK=$((8 << 20)) passes --ignore=memlock-low
+}
+
 @test "device-denied, without the 5 s that libibverbs would wait" {
     mkdir -p /dev/char
     undo chmod 666 /dev/infiniband/uverbs0
@@ -122,6 +139,41 @@ second_adapter() {
     has "$(finding device-node-missing message)" /dev/infiniband/uverbs0
     apply_fix device-node-missing
     passes
+}
+
+@test "an Omni-Path adapter needs its own device node too" {
+    undo rdma dev set hfi1_0 name rxe0
+    rdma dev set rxe0 name hfi1_0
+    fails_with device-node-missing
+    has "$(finding device-node-missing message)" /dev/hfi1_0
+    undo rm /dev/hfi1_0
+    mknod -m 600 /dev/hfi1_0 c 1 3
+    fails_with device-denied
+    apply_fix device-denied
+    passes
+}
+
+@test "what a user may not read in /sys is unknown, not absent" {
+    local path
+    for path in /sys/class/infiniband{,/rxe0/ports,_verbs,_verbs/uverbs0/ibdev}; do
+        undo chmod o+rX "$path"
+        chmod o-r "$path"
+        run -3 check
+        equal "$(codes)" probe-crashed
+        chmod o+r "$path"
+    done
+}
+
+@test "a capture is judged as the node was" {
+    undo chmod 666 /dev/infiniband/uverbs0
+    chmod 600 /dev/infiniband/uverbs0
+    MEMLOCK=$((8 << 20)) fails_with memlock-low,device-denied
+    local live=$output
+    limited $((8 << 20)) as alice ib-preflight capture >capture.json
+    chmod 666 /dev/infiniband/uverbs0
+    run -1 check --from capture.json
+    equal "$output" "$live"
+    passes --from capture.json --min-memlock=8M --ignore=device-denied
 }
 
 @test "provider-missing" {
@@ -169,12 +221,22 @@ second_adapter() {
         echo "rxe0 $limit" >/sys/fs/cgroup/lab/rdma.max
         run -1 check_in_cgroup
         equal "$(codes)" cgroup-limit
+        has "$(finding cgroup-limit remedy)" /sys/fs/cgroup/lab/rdma.max
     done
     echo 'rxe0 hca_object=max' >/sys/fs/cgroup/lab/rdma.max
     run -0 check_in_cgroup
 }
 
-@test "a failing open, completion queue, region, queue pair and loopback" {
+@test "a driver's own EAGAIN is no cgroup limit, and does not pass for a hidden device" {
+    second_adapter
+    fault eagain open_device 1 rxe1
+    fails_with open-failed
+}
+
+@test "a failing list, open, completion queue, region, queue pair and loopback" {
+    fault fail get_device_list 1
+    fails_with open-failed
+    has "$(finding open-failed message)" 'list of devices' 'Cannot allocate memory'
     fault fail open_device 1
     fails_with open-failed
     fault fail create_cq 3
@@ -200,15 +262,29 @@ second_adapter() {
 }
 
 @test "a hang and a crash, in a device and in the library" {
-    local call
-    for call in create_cq get_device_list; do
-        fault hang $call 1
-        run -3 check --timeout=2s
+    local case
+    for case in 'create_cq creating the first completion queue (512 entries) on rxe0' \
+        'close_device closing the device on rxe0' 'get_device_list loading libibverbs'; do
+        fault hang "${case%% *}" 1
+        run -3 check --timeout=3s
         equal "$(codes)" probe-timeout
-        fault crash $call 1
+        has "$(finding probe-timeout message)" "${case#* }"
+        fault crash "${case%% *}" 1
         run -3 check
         equal "$(codes)" probe-crashed
+        has "$(finding probe-crashed message)" "${case#* }"
+        has "$(finding probe-crashed cause)" 'signal 11'
     done
+}
+
+@test "a check that is killed takes its probe along" {
+    second_adapter
+    fault hang create_cq 1
+    ib-preflight health --timeout=600s 3>&- &
+    eventually awk 'END { exit NR != 2 }' /run/lab/probes
+    kill -KILL $!
+    local pid
+    while read -r pid; do eventually gone "$pid"; done < <(grep -oP 'pid=\K[0-9]+' /run/lab/probes)
 }
 
 @test "an adapter that hangs or crashes is named, and the other is still reported" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each way to install, followed by the manual's own steps. These tests build on each other.
-# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
 load guest/testing
 load guest/mpi
 
@@ -84,14 +84,62 @@ repack() {
     demo_job_runs_over_rdma
 }
 
+# Until a release has another number, its packages have the number of 1.0.
+renumbered() { repack "$1" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/'; }
+
+strict_job_runs() {
+    run -0 --separate-stderr as alice srun -N2 bash -c 'ulimit -l'
+    equal "$output" $'1048576\n1048576'
+}
+
+# in_two_steps FIRST.deb SECOND.deb: as dpkg may unpack them, with jobs in between. Sets `mixed`.
+in_two_steps() {
+    dpkg --unpack "$1"
+    strict_job_runs
+    mixed=$stderr
+    dpkg --install "$2" "$1"
+    strict_job_runs
+    equal "$stderr" ''
+}
+
+@test "upgrading from release 1.0 and rolling back, in either order, refuses no job under strict" {
+    [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'
+    settings 'mode=strict memlock=1G min_ports=1 ports=rxe0:1'
+    local old=(/lab/files/1.0/ib-preflight{_,-slurm_}*.deb) new=() deb mixed
+    for deb in /var/tmp/ib-preflight{_,-slurm_}*.deb; do new+=("$(renumbered "$deb")"); done
+    dpkg --install "${old[@]}"
+    run -2 ib-preflight capture
+
+    # The old plugin gets a full answer from the new command.
+    in_two_steps "${new[0]}" "${new[1]}"
+    equal "$mixed" ''
+    ib-preflight capture >/dev/null
+    in_two_steps "${old[1]}" "${old[0]}"
+    equal "$mixed" ''
+    # The new plugin gets none from the old command, and says so.
+    in_two_steps "${new[1]}" "${new[0]}"
+    has "$mixed" 'warning: this launch was not checked'
+    in_two_steps "${old[0]}" "${old[1]}"
+    has "$mixed" 'warning: this launch was not checked'
+
+    dpkg --unpack "${new[0]}"
+    close_device n1
+    run -1 as alice srun -w n1 true
+    has "$output" 'job refused: this user may not open /dev/infiniband/uverbs0'
+    fault hang create_cq 2
+    run -1 as alice srun -w n2 true
+    has "$output" 'while creating the second completion queue (512 entries) on rxe0 [probe-timeout]'
+    dpkg --install "${old[@]}"
+}
+
 @test "an upgrade under running daemons and jobs breaks no srun, and keeps the settings" {
-    settings 'memlock=1G'
+    settings 'mode=strict memlock=1G'
     # The daemons have the old plugin loaded.
     start_slurmd n1
     local deb newer=()
-    for deb in /var/tmp/ib-preflight*.deb; do newer+=("$(repack "$deb" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/')"); done
+    for deb in /var/tmp/ib-preflight*.deb; do newer+=("$(renumbered "$deb")"); done
     touch upgrading
-    as alice bash -c 'while [[ -e upgrading ]]; do srun -N2 bash -c "ulimit -l" || echo broke; done' >during.txt 2>&1 3>&- &
+    as alice bash -c 'while [[ -e upgrading ]]; do srun -N2 bash -c "ulimit -l" || echo broke; done' >during.txt 3>&- &
     eventually test -s during.txt
     dpkg -i "${newer[@]}"
     rm upgrading
@@ -101,7 +149,7 @@ repack() {
     job_limit_is 1048576
 }
 
-@test "rolling back to the older packages" {
+@test "the manual's way back to older packages" {
     apt-get install -y --allow-downgrades /var/tmp/ib-preflight*.deb
     job_limit_is unlimited
 }

@@ -171,6 +171,30 @@ restart_n1() {
     has "$output" 'ib-preflight: n2: job refused' 'went on after 137'
 }
 
+@test "a scancel that fails is told to the job and to syslog, with the way out" {
+    close_device n2
+    undo mv /usr/bin/scancel{.away,}
+    mv /usr/bin/scancel{,.away}
+    submit srun -N2 --ib-preflight=strict sleep infinity >job.out 2>&1 3>&- &
+    eventually grep -q 'n2: scancel failed (cannot run /usr/bin/scancel: No such file' job.out
+    has "$(logged)" 'was refused here and may hang on other nodes'
+    as alice scancel.away "$(grep -oP '`scancel \K[0-9.]+' job.out)"
+    wait $! || true
+    eventually nodes_are_idle
+}
+
+@test "the job's variables are judged at launch, however long they are" {
+    local others
+    others=$(printf 'mlx5_%d,' {1..100})
+    run -0 submit env "NCCL_IB_HCA=${others}rxe0" srun --ib-preflight=strict true
+    equal "$output" ''
+    run -0 submit env "NCCL_IB_HCA=$others" srun --ib-preflight=strict true
+    has "$output" 'warning: NCCL_IB_HCA=mlx5_1,' '[env-disables-rdma]'
+    settings fail=env-disables-rdma
+    run -1 submit env "NCCL_IB_HCA=$others" srun --ib-preflight=strict true
+    has "$output" 'job refused: NCCL_IB_HCA'
+}
+
 @test "a refusal ends every component of a heterogeneous step" {
     close_device n2
     run -137 submit env IB_PREFLIGHT=strict srun -Q -w n1 sleep infinity : -w n2 sleep infinity

@@ -1,47 +1,14 @@
 // The built command, on made-up trees and captures.
 
-#include <sys/stat.h>
+#include "command.h"
 
-#include <nlohmann/json.hpp>
+#include <sys/stat.h>
 
 #include "os/files.h"
 #include "report/formats.h"
-#include "support.h"
 
 namespace ibp {
 namespace {
-
-using nlohmann::json;
-
-class Command : public testing::Test {
-public:
-    Outcome check(const std::string& flags = "") const {
-        return shell("ib-preflight --sysroot " + tree.path() + " " + flags);
-    }
-
-    json report(const std::string& flags = "") const {
-        return json::parse(check("--format=json " + flags).out);
-    }
-
-    std::string codes(const std::string& flags = "") const {
-        Strings found;
-        const json findings = report(flags).at("findings");
-        for (const json& finding : findings) found.push_back(finding.at("code"));
-        return join(found, " ");
-    }
-
-    void add_card(const std::string& address, const std::string& pci_class,
-                  const std::string& driver) const {
-        const std::string card = "sys/bus/pci/devices/" + address;
-        tree.write(card + "/class", pci_class + "\n");
-        tree.write(card + "/vendor", "0x15b3\n");
-        tree.write(card + "/device", "0x101b\n");
-        if (!driver.empty()) tree.link(card + "/driver", "../../drivers/" + driver);
-    }
-
-    TempFolder tree;
-    const std::string devices = "sys/class/infiniband/";
-};
 
 TEST_F(Command, ReportsAllThreeFaultsOfAConnectXNode) {
     for (const int port : {1, 2}) {
@@ -90,53 +57,6 @@ TEST_F(Command, PassesEveryCaptureOfARealNode) {
         EXPECT_EQ(outcome.status, 0) << name;
     }
     EXPECT_GT(count, 0);
-}
-
-TEST_F(Command, RaisesNoAlarmForUnusualButHealthyDevices) {
-    tree.add_port("rocep1s0f0", 1, "4: ACTIVE", "Ethernet");
-    const std::string roce = devices + "rocep1s0f0/ports/1/";
-    tree.write(roce + "lid", "0x0\n");
-    tree.write(roce + "gids/0", "fe80:0000:0000:0000:0002:c9ff:fe00:0001\n");
-    tree.write(roce + "gids/1", "0000:0000:0000:0000:0000:0000:0000:0000\n");
-    EXPECT_EQ(codes(), "roce-no-address");
-    tree.write(roce + "gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201\n");
-    ASSERT_EQ(unlink(tree.prepare(roce + "rate").c_str()), 0);
-    tree.add_port("cxgb4_0", 1, "4: ACTIVE", "Ethernet");
-    tree.write(devices + "cxgb4_0/node_type", "4: RNIC\n");
-    tree.write(devices + "cxgb4_0/ports/1/gids/0", "0000:0000:0000:0000:0000:0000:0000:0000\n");
-    tree.add_port("usnic_0", 1, "1: DOWN");
-    tree.write(devices + "usnic_0/node_type", "6: usNIC UDP\n");
-    tree.add_port("smi0", 1, "2: INIT");
-    EXPECT_EQ(codes("--min-ports=2 --min-rate=400"), "");
-
-    tree.add_port("rdmap0s6", 1, "4: ACTIVE", "Unknown");
-    EXPECT_EQ(codes(), "mixed-link-layers");
-    EXPECT_EQ(codes("--ignore-devices='roce*,CXGB4_?'"), "");
-}
-
-TEST_F(Command, FindsACardWithoutItsDriver) {
-    add_card("0000:01:00.0", "0x020700", "vfio-pci");
-    add_card("0000:01:00.1", "0x020700", "");
-    tree.link("sys/bus/pci/devices/0000:01:00.1/physfn", ".");
-    add_card("0000:02:00.0", "0x060400", "");
-    EXPECT_EQ(codes(), "no-adapter");
-    add_card("0000:82:00.0", "0x020700", "mlx5_core");
-    ASSERT_EQ(codes(), "driver-missing");
-    EXPECT_EQ(report()["findings"][0]["command"], "modprobe mlx5_ib");
-    EXPECT_EQ(codes("--ignore-devices=0000:82:*"), "no-adapter");
-    tree.write("sys/bus/pci/devices/0000:82:00.0/mlx4_port1", "auto (eth)\n");
-    tree.add_port("irdma0", 1, "4: ACTIVE", "Ethernet");
-    EXPECT_EQ(codes(), "");
-}
-
-TEST_F(Command, ReadsThePcieLink) {
-    tree.add_port("mlx5_0", 1);
-    tree.write(devices + "mlx5_0/device/current_link_speed", "32.0 GT/s PCIe\n");
-    tree.write(devices + "mlx5_0/device/current_link_width", "16\n");
-    EXPECT_EQ(codes(), "");
-    tree.write(devices + "mlx5_0/device/current_link_width", "8\n");
-    EXPECT_EQ(report()["findings"][0]["message"],
-              "mlx5_0:1 runs at 400 Gb/s, but its PCIe link (32 GT/s x8) carries 252");
 }
 
 TEST_F(Command, NineAdaptersFitEightyColumnsWorstFirst) {
@@ -233,7 +153,8 @@ TEST_F(Command, BadUsageExitsTwoWithOneLine) {
     for (const char* arguments :
          {"--nonsense", "chekc", "--format=line", "--min-rate=fast", "--sysroot=/nowhere", "run",
           "run --mdoe=fix -- true", "run --mode=strct -- true", "health --timeout=0",
-          "summary /nowhere", "summary --expect='n*'", "--internal-probe"}) {
+          "summary /nowhere", "summary --expect='n*'", "--internal-probe", "--internal-launch {}",
+          "check --from=/nowhere", "check --from=", "capture --format=text"}) {
         const Outcome outcome = shell(std::string("ib-preflight ") + arguments);
         EXPECT_EQ(outcome.status, 2) << arguments;
         EXPECT_THAT(outcome.out + outcome.err, testing::MatchesRegex("ib-preflight: [^\n]*\n"))
@@ -283,7 +204,7 @@ TEST(Monitoring, TheLineStartsWithErrorForAFailureOnly) {
     EXPECT_EQ(line(node_with({down_adapter("it's")})),
               "ERROR ib-preflight: port-down: it_s:1 is DOWN Polling, not ACTIVE\n");
     Facts crashed = node_with({});
-    crashed.survey->finished = false;
+    crashed.survey->stage = Stage::starting;
     EXPECT_THAT(line(crashed), StartsWith("UNKNOWN ib-preflight: probe-crashed"));
 }
 

@@ -40,10 +40,9 @@ Facts eight_rails() {
 }
 
 Facts unfinished(Facts facts, bool timed_out) {
-    facts.survey->finished = false;
     facts.survey->timed_out = timed_out;
     facts.survey->failure = timed_out ? "timed out" : "killed by signal 11";
-    facts.survey->action = facts.survey->adapters.empty() ? "starting" : trying_adapters;
+    facts.survey->stage = facts.survey->adapters.empty() ? Stage::starting : Stage::adapters;
     return facts;
 }
 
@@ -111,8 +110,7 @@ TEST(Adapters, EachStepThatFailsHasItsCode) {
     EXPECT_EQ(judged(failing(Step::node, EIO)), "open-failed");
     EXPECT_EQ(judged(failing(Step::provider, 0)), "provider-missing");
     EXPECT_EQ(judged(failing(Step::open, EIO)), "open-failed");
-    EXPECT_EQ(judged(failing(Step::open, EAGAIN)), "cgroup-limit");
-    EXPECT_EQ(judged(failing(Step::cq, EAGAIN)), "cgroup-limit");
+    EXPECT_EQ(judged(failing(Step::list, EMFILE)), "open-failed");
     EXPECT_EQ(judged(failing(Step::cq, ENOMEM)), "cq-failed");
     EXPECT_EQ(judged(failing(Step::mr, ENOMEM)), "mr-failed");
     EXPECT_EQ(judged(failing(Step::qp, ENOMEM)), "qp-failed");
@@ -123,7 +121,7 @@ TEST(Adapters, OneFaultOnManyIsOneFinding) {
     Facts facts = node_with(
         {failed_adapter("a", Step::node, EACCES), failed_adapter("b", Step::node, EACCES)});
     ASSERT_EQ(judged(facts, "min_ports=2"), "device-denied");
-    EXPECT_EQ(findings_of(facts)[0].subject, "a,b");
+    EXPECT_EQ(findings_of(facts)[0].subject.text(), "a,b");
     EXPECT_THAT(
         findings_of(facts)[0].remedy.commands,
         ElementsAre("chmod 666 /dev/infiniband/uverbs_a", "chmod 666 /dev/infiniband/uverbs_b"));
@@ -145,10 +143,114 @@ TEST(Adapters, OneThatIsHiddenOnPurposeIsANoteWhileEnoughAreLeft) {
     };
     EXPECT_EQ(judged(beside_a_good_one(Step::node, ENOENT)), "note:device-node-missing");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, EPERM)), "note:device-denied");
-    EXPECT_EQ(judged(beside_a_good_one(Step::open, EAGAIN)), "note:cgroup-limit");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, ENOENT), "min_ports=2"), "device-node-missing");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, EPERM), "ports=b"), "device-denied");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, EACCES)), "device-denied");
+}
+
+TEST(Adapters, OnlyACgroupThatIsExhaustedExplainsEagain) {
+    for (const auto& [step, code] :
+         {std::pair(Step::open, "open-failed"), std::pair(Step::cq, "cq-failed")}) {
+        Facts facts = node_with({good_adapter("a"), failed_adapter("b", step, EAGAIN)});
+        EXPECT_EQ(judged(facts), code);
+        facts.survey->adapters[1].exhausted_cgroup = "/sys/fs/cgroup/job/rdma.max";
+        EXPECT_EQ(judged(facts), step == Step::open ? "note:cgroup-limit" : "cgroup-limit");
+        EXPECT_THAT(findings_of(facts).at(0).remedy.text, HasSubstr("/sys/fs/cgroup/job/rdma.max"));
+    }
+}
+
+TEST(Adapters, ErdmaReportsALowLimitAsEio) {
+    Facts facts = failing(Step::cq, EIO);
+    facts.survey->adapters[0].hardware.driver = "erdma";
+    EXPECT_EQ(judged(limited_to(Limit{64 * KiB}, facts)), "memlock-low");
+    EXPECT_EQ(judged(facts), "cq-failed");
+}
+
+TEST(Remedies, StartWithAContainerOnlyInOne) {
+    Facts facts = node_with({good_adapter("a"), failed_adapter("b", Step::node, ENOENT),
+                             failed_adapter("c", Step::provider, 0)});
+    facts.survey->host.shm_free = 0;
+    facts.survey->host.lacks_rdma_cm = true;
+    for (const bool container : {false, true}) {
+        facts.container = container;
+        const Findings findings = findings_of(facts);
+        ASSERT_EQ(findings.size(), 4U);
+        for (const Finding& finding : findings) {
+            const std::string first_advice = split(finding.remedy.text, ';')[0];
+            EXPECT_EQ(first_advice.find("container") != std::string::npos, container)
+                << first_advice;
+            EXPECT_TRUE(!container || finding.remedy.commands.empty()) << first_advice;
+        }
+    }
+}
+
+TEST(Remedies, ForAPortThatIsDownFollowItsPhysicalState) {
+    const auto told = [](const std::string& state, const std::string& physical, bool lacks_guid) {
+        Adapter adapter = down_adapter("a");
+        adapter.ports[0].state = state;
+        adapter.ports[0].physical = physical;
+        adapter.hardware.lacks_guid = lacks_guid;
+        const Finding finding = findings_of(node_with({adapter})).at(0);
+        return name_of(finding.code) + ": " + finding.remedy.text;
+    };
+    EXPECT_EQ(told("DOWN", "Polling", false), "port-down: check the cable and the switch port");
+    EXPECT_THAT(told("DOWN", "Disabled", false), testing::MatchesRegex(".*cable.*switched off.*"));
+    EXPECT_THAT(told("DOWN", "LinkUp", false), HasSubstr("state auto"));
+    for (const char* state : {"DOWN", "INIT"}) {
+        EXPECT_THAT(told(state, "LinkUp", true), testing::MatchesRegex("port-down: .*node_guid.*"));
+    }
+}
+
+TEST(Remedies, SuggestEthernetOnlyWhereNoFabricPortIsUp) {
+    Facts facts = eight_rails();
+    facts.survey->adapters[5] = down_adapter("mlx5_5");
+    facts.survey->adapters.push_back(good_adapter("mlx5_bond_0", "Ethernet"));
+    EXPECT_EQ(findings_of(facts, "min_ports=8").at(0).remedy.text,
+              "check the cable and the switch port");
+}
+
+TEST(Ignore, DropsOneCodeAndUncoversWhatThatStoodFor) {
+    Facts facts = healthy();
+    facts.survey->bare_cards.push_back({"0000:82:00.0", "", "mlx5_ib", BareCard::Kind::fabric});
+    EXPECT_EQ(judged(facts, "min_ports=8 ignore=driver-missing"), "too-few-ports");
+    facts.survey->adapters[0] = good_adapter("roce", "Ethernet");
+    EXPECT_EQ(judged(facts, "ignore=driver-missing"), "");
+
+    facts = limited_to(Limit{64 * KiB}, failing(Step::cq, ENOMEM));
+    ASSERT_EQ(judged(facts, "ignore=memlock-low"), "cq-failed");
+    EXPECT_EQ(findings_of(facts, "ignore=memlock-low")[0].cause,
+              "locked memory is limited to 64 KiB");
+
+    EXPECT_EQ(judged(node_with({}), "ignore=no-adapter"), "");
+    EXPECT_EQ(judged(node_with({}), "ignore=no-adapter min_ports=8"), "too-few-ports");
+    EXPECT_EQ(judged(failing(Step::qp, EIO), "ignore=qp-failed min_rate=400"), "rate-low");
+}
+
+TEST(Fail, MakesFailuresOfWarningsUnlessTheyAreIgnored) {
+    Facts facts = healthy();
+    facts.survey->host.shm_free = 0;
+    EXPECT_EQ(judged(facts, "fail=mtt-low"), "shm-low");
+    EXPECT_EQ(judged(facts, "fail=shm-low"), "failure:shm-low");
+    EXPECT_EQ(judged_for_health(facts, "fail=shm-low"), "failure:shm-low");
+    EXPECT_EQ(judged(facts, "fail=shm-low ignore=shm-low"), "");
+    for (const char* text : {"fail=config-invalid", "fail=pcie-limited"}) {
+        EXPECT_EQ(configured(text).problems.size(), 1U) << text;
+    }
+
+    facts = node_with({good_adapter("a", "Ethernet"), good_adapter("spare", "Ethernet")});
+    facts.survey->adapters[1].ports[0].lacks_address = true;
+    EXPECT_EQ(judged(facts, "fail=roce-no-address"), "note:roce-no-address");
+
+    facts = node_with({down_adapter("a")});
+    facts.survey->adapters[0].ports[0].state = "INIT";
+    EXPECT_EQ(judged_for_health(facts, "fail=no-subnet-manager"), "no-subnet-manager");
+}
+
+TEST(Judgements, KeepACensusThatOutlivesTheFacts) {
+    std::optional<Judgement> original = judge(healthy(), {}, true);
+    const Judgement copy = *original;
+    original.reset();
+    EXPECT_THAT(names_of(copy.census.value().ports), ElementsAre("mlx5_0:1"));
 }
 
 TEST(Probes, OneThatHangsOrDiesIsUnknownAndNothingElse) {
@@ -156,7 +258,7 @@ TEST(Probes, OneThatHangsOrDiesIsUnknownAndNothingElse) {
     EXPECT_EQ(judged_in_fix(unfinished(node_with({}), false), "min_ports=8"), "probe-crashed");
     const Facts facts = unfinished(node_with({good_adapter("a"), stuck_adapter("b")}), true);
     EXPECT_EQ(judged(facts, "min_ports=2"), "probe-timeout");
-    EXPECT_EQ(findings_of(facts).at(0).subject, "b");
+    EXPECT_EQ(findings_of(facts).at(0).subject.text(), "b");
     EXPECT_EQ(
         judged(unfinished(node_with({good_adapter("a"), stuck_adapter("eth", "Ethernet")}), true)),
         "note:probe-timeout note:mixed-link-layers");
@@ -238,7 +340,7 @@ TEST(Ports, OneSlowOrDeadRailFailsByNameOnlyWhereTheSiteAsks) {
     facts.survey->adapters[3] = down_adapter("mlx5_3");
     EXPECT_EQ(judged(facts), "note:port-down");
     ASSERT_EQ(judged(facts, site), "port-down");
-    EXPECT_EQ(findings_of(facts, site)[0].subject, "mlx5_3:1");
+    EXPECT_EQ(findings_of(facts, site)[0].subject.text(), "mlx5_3:1");
 }
 
 TEST(Ports, TooFewIsWhatNothingElseExplains) {
@@ -246,7 +348,7 @@ TEST(Ports, TooFewIsWhatNothingElseExplains) {
     EXPECT_EQ(judged(eight_rails(), "ports=mlx5_9"), "too-few-ports");
     EXPECT_EQ(judged(node_with({}), "min_ports=8 ports=mlx5_0"), "no-adapter");
     Facts facts = eight_rails();
-    facts.survey->bare_cards.push_back({"0000:82:00.0", "", "mlx5_ib", true});
+    facts.survey->bare_cards.push_back({"0000:82:00.0", "", "mlx5_ib", BareCard::Kind::fabric});
     EXPECT_EQ(judged(facts), "note:driver-missing");
     EXPECT_EQ(judged(facts, "min_ports=10"), "driver-missing");
     EXPECT_EQ(judged(facts, "ports=mlx5_9"), "driver-missing");
@@ -261,7 +363,8 @@ TEST(Ports, ALiveManagementNicHidesNoDeadFabric) {
 
     facts = node_with({good_adapter("eth", "Ethernet")});
     EXPECT_EQ(judged(facts, "link_layer=infiniband"), "no-adapter");
-    facts.survey->bare_cards.push_back({"0000:82:00.0", "mlx5_core", "mlx5_ib", true});
+    facts.survey->bare_cards.push_back(
+        {"0000:82:00.0", "mlx5_core", "mlx5_ib", BareCard::Kind::fabric});
     EXPECT_EQ(judged_in_fix(facts), "driver-missing");
 }
 
@@ -283,7 +386,8 @@ TEST(NodesWithoutRdma, AreSilentOutsideStrictUnlessSomeIsExpected) {
     Facts no_library = node_with({failed_adapter("irdma0", Step::library, 0, "Ethernet")});
     no_library.survey->host.library_error = "not found";
     Facts no_driver = node_with({});
-    no_driver.survey->bare_cards.push_back({"0000:82:00.0", "mlx5_core", "mlx5_ib", false});
+    no_driver.survey->bare_cards.push_back(
+        {"0000:82:00.0", "mlx5_core", "mlx5_ib", BareCard::Kind::ethernet});
     for (const auto& [node, code] : {
              std::pair(node_with({}), "no-adapter"),
              std::pair(node_with({down_adapter("irdma0", "Ethernet")}), "port-down"),

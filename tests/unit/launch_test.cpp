@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "report/handover.h"
 #include "support.h"
 
 namespace ibp {
@@ -74,6 +75,33 @@ TEST(Refusals, InFixAreForALowLimitOnANodeWithRdma) {
     EXPECT_FALSE(
         report_of(stuck_at_64k({good_adapter("a")}), "ignore=config-invalid\ntypo=1").refused());
     EXPECT_FALSE(report_of(stuck_at_64k({good_adapter("a")}), "mode=observe").refused());
+}
+
+TEST(Handover, TheCommandGetsThePluginsPlanAndThePluginItsAnswer) {
+    const Facts facts = stuck_at_64k({down_adapter("a")});
+    const std::string settings =
+        "user_modes=none memlock=1M min_memlock=512M ports=a:1 ignore=shm-low";
+    for (const std::string& text : {settings + " mode=strict", settings + "\nstack=big"}) {
+        const LaunchRequest sent{make_plan(configured(text), "off", false),
+                                 facts.limits.value(),
+                                 {"n17", "--ib-preflight=", "--exclude=n17", false},
+                                 {"42", "0", "ann"}};
+        const auto answer_to = [&](const LaunchRequest& request) {
+            Facts seen = facts;
+            seen.limits = request.limits;
+            return answer_for({request.plan, seen, judge(seen, request.plan.configuration, true)},
+                              request);
+        };
+        const LaunchAnswer expected = answer_to(sent);
+        const LaunchRequest received = read_launch_request(write_launch_request(sent)).value();
+        const LaunchAnswer got =
+            read_launch_answer(write_launch_answer(answer_to(received))).value();
+        EXPECT_THAT(expected.message, HasSubstr("slurmd.service"));
+        EXPECT_EQ(got.message, expected.message);
+        EXPECT_EQ(got.log.line, expected.log.line);
+        EXPECT_EQ(got.refused, sent.plan.configuration.problems.empty());
+    }
+    for (const char* text : {"", "{\"refused\":", "[]"}) EXPECT_FALSE(read_launch_answer(text));
 }
 
 TEST(Syslog, GetsOneCleanLineOrNone) {

@@ -76,7 +76,7 @@ TEST(Completion, OffersSubcommandsFlagsAndValues) {
                      "\"${COMPREPLY[*]}\"")
             .out;
     };
-    EXPECT_EQ(completed("c"), "check config\n");
+    EXPECT_EQ(completed("c"), "check capture config\n");
     EXPECT_EQ(completed("summary --e"), "--expect\n");
     EXPECT_EQ(completed("run --mode = o"), "off observe\n");
     EXPECT_EQ(completed("health --format p"), "prometheus\n");

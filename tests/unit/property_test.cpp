@@ -1,6 +1,6 @@
 #include <random>
 
-#include "probe/wire.h"
+#include "probe/reply.h"
 #include "properties.h"
 #include "support.h"
 
@@ -22,14 +22,21 @@ TEST(Parsers, HoldTheirPropertiesOnSeededInput) {
 }
 
 TEST(ProbeReplies, KeepWhatCameBeforeACut) {
-    const std::string reply = encode(Listed{"a\tb", false}) +
-                              encode(Trial{Trial::State::running, Step::cq, "creating", 7, 0, ""}) +
-                              encode(Progress{"", "", true});
-    EXPECT_TRUE(decode(reply).finished);
+    const std::string reply = R"({"adapters":[{"name":"a\tb"}],"later_key":1})"
+                              "\n"
+                              R"({"adapter":0,"trial":{"step":"cq"}})"
+                              "\n"
+                              R"({"stage":"finished"})"
+                              "\n";
+    EXPECT_TRUE(decode(reply).finished());
     const Survey cut = decode(reply.substr(0, reply.size() - 1));
-    EXPECT_FALSE(cut.finished);
+    EXPECT_FALSE(cut.finished());
     EXPECT_EQ(cut.adapters.at(0).name, R"(a\x09b)");
     EXPECT_EQ(cut.adapters.at(0).trial.step, Step::cq);
+
+    const Survey damaged = decode("{\"adapter\":0,\"tri\n" + reply);
+    EXPECT_FALSE(damaged.finished());
+    EXPECT_THAT(damaged.failure, HasSubstr("damaged"));
 }
 
 }  // namespace

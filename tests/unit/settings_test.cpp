@@ -69,7 +69,7 @@ TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
               "mode=fix\nuser_modes=off,observe,fix,strict\nmemlock=unlimited\nmin_memlock="
               "512M\nnofile=unset\nstack=unset\n"
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
-              "unset\nignore=unset\n"
+              "unset\nignore=unset\nfail=unset\n"
               "check_jobs=all\nhealth_user=nobody\nprobe=quick\ntimeout=5s\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
 }

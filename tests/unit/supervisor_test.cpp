@@ -61,12 +61,22 @@ TEST(Supervisor, BoundsAnEndlessReply) {
     EXPECT_LE(reply.text.size(), most_reply_bytes + 4096);
 }
 
+TEST(Supervisor, AWorkerThatDiesIsNotWaitedForThroughItsChildren) {
+    const auto leave_a_child = [] {
+        if (fork() == 0) pause();
+        _exit(7);
+    };
+    const Reply reply = run_worker(leave_a_child, Deadline(Milliseconds(60'000)));
+    EXPECT_FALSE(reply.timed_out);
+    EXPECT_EQ(reply.exit_status, 7);
+}
+
 TEST(Supervisor, OneThatIsStoppedHoldsUpNoCaller) {
     EXPECT_TRUE(supervised([] { kill(getppid(), SIGSTOP); }, 1500).timed_out);
 }
 
 TEST(Supervisor, AProgramThatCannotStartIsAFailure) {
-    EXPECT_THAT(spawn_supervised({"/nowhere"}, Deadline(Milliseconds(60'000))).failure,
+    EXPECT_THAT(spawn_worker({"/nowhere"}, {}, Deadline(Milliseconds(60'000))).failure,
                 HasSubstr("cannot start /nowhere"));
 }
 

@@ -44,6 +44,8 @@ void TempFolder::add_port(const std::string& device, int number, const std::stri
     write(port + "/state", state + "\n");
     write(port + "/phys_state", state == "1: DOWN" ? "2: Polling\n" : "5: LinkUp\n");
     write(port + "/link_layer", link_layer + "\n");
+    write(port + "/gids/0", link_layer == "Ethernet" ? "0000:0000:0000:0000:0000:ffff:c000:0201\n"
+                                                     : "fec0:0000:0000:0000:0002:c903:0000:0001\n");
     write(port + "/rate", "400 Gb/sec (4X NDR)\n");
 }
 
@@ -89,7 +91,7 @@ Adapter down_adapter(const std::string& name, const std::string& link_layer) {
 Adapter failed_adapter(const std::string& name, Step step, int error,
                        const std::string& link_layer) {
     Adapter adapter = good_adapter(name, link_layer);
-    adapter.trial = {Trial::State::failed, step, "trying", 192 * KiB, error, ""};
+    adapter.trial = {Trial::State::failed, step, 1, 512, 192 * KiB, error};
     if (step == Step::node) {
         adapter.node = {"/dev/infiniband/uverbs_" + name, "231:192", 0600, 0, 0};
     }
@@ -102,8 +104,7 @@ Facts node_with(std::vector<Adapter> adapters) {
     facts.time_allowed = Milliseconds(5000);
     Survey& survey = facts.survey.emplace();
     survey.adapters = std::move(adapters);
-    survey.action = "";
-    survey.finished = true;
+    survey.stage = Stage::finished;
     return facts;
 }
 

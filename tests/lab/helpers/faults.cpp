@@ -71,8 +71,8 @@ bool strikes(std::string_view call, const char* device) {
     if (what == "hang") pause();
     // A write to a frozen filesystem sleeps through SIGKILL, as a command to hung firmware does.
     if (what == "freeze") close(open("/run/lab/frozen/file", O_WRONLY | O_CREAT, 0666));
-    errno = ENOMEM;
-    return what == "fail";
+    errno = what == "eagain" ? EAGAIN : ENOMEM;
+    return what == "fail" || what == "eagain";
 }
 
 }  // namespace
@@ -90,6 +90,11 @@ ibv_context* ibv_open_device(ibv_device* device) {
     record_process();
     if (strikes("open_device", device->name)) return nullptr;
     return real<decltype(ibv_open_device)>(__func__)(device);
+}
+
+int ibv_close_device(ibv_context* context) {
+    if (strikes("close_device", context->device->name)) return -1;
+    return real<decltype(ibv_close_device)>(__func__)(context);
 }
 
 ibv_cq* ibv_create_cq(ibv_context* context, int cqe, void* cq_context, ibv_comp_channel* channel,

@@ -1,0 +1,29 @@
+#pragma once
+
+// A node's facts as a file, to be judged anywhere.
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "model/facts.h"
+
+namespace ibp {
+
+inline constexpr std::size_t most_capture_bytes = 8 << 20;
+
+struct Capture {
+    std::string node;  // what reports call it
+    std::string host;  // what nodes= is matched against
+    Facts facts;
+};
+
+// One line of JSON.
+std::string write_capture(const Capture& capture);
+// Throws std::runtime_error, with words that can follow the file's name.
+Capture read_capture(std::string_view text);
+
+// Throws std::length_error if there are more devices or ports than can be judged quickly.
+void check_size(const Survey& survey);
+
+}  // namespace ibp

@@ -1,0 +1,149 @@
+#pragma once
+
+// The JSON form of the facts: in the probe's reply, between the plugin and the command, and in
+// captures. Captures are stored, so a key or a word here is never renamed or taken away.
+
+#include <array>
+
+#include "model/facts.h"
+#include "model/keyed.h"
+
+namespace ibp {
+
+// In the order of their enums.
+inline auto words_for(Step /*unused*/) {
+    return std::array{"queued", "sysfs", "uverbs", "node", "library",  "list", "provider",
+                      "open",   "cq",    "mr",     "qp",   "loopback", "close"};
+}
+inline auto words_for(Stage /*unused*/) {
+    return std::array{"starting", "user", "devices", "library", "adapters", "finished"};
+}
+inline auto words_for(Trial::State /*unused*/) { return std::array{"running", "passed", "failed"}; }
+inline auto words_for(Adapter::Skipped /*unused*/) {
+    return std::array{"no", "ignored", "usnic", "no_adapter"};
+}
+inline auto words_for(BareCard::Kind /*unused*/) {
+    return std::array{"fabric", "ethernet", "onboard"};
+}
+
+template <class Visit>
+void keys(Origin& origin, Visit visit) {
+    visit("kind", origin.kind);
+    visit("program", origin.program);
+    visit("service", origin.service);
+}
+
+template <class Visit>
+void keys(Limits& limits, Visit visit) {
+    visit("before", limits.before);
+    visit("memlock", limits.memlock);
+    visit("hard", limits.hard);
+    visit("blocked", limits.blocked);
+    visit("origin", limits.origin);
+    visit("also_raised", limits.also_raised);
+}
+
+template <class Visit>
+void keys(Port& port, Visit visit) {
+    visit("number", port.number);
+    visit("state", port.state);
+    visit("physical", port.physical);
+    visit("link_layer", port.link_layer);
+    visit("rate_mbps", port.rate);
+    visit("gid_prefix", port.gid_prefix);
+    visit("netdev", port.netdev);
+    visit("address_gid", port.address_gid);
+    visit("lacks_address", port.lacks_address);
+    visit("lacks_gid_table", port.lacks_gid_table);
+}
+
+template <class Visit>
+void keys(Hardware& hardware, Visit visit) {
+    visit("driver", hardware.driver);
+    visit("firmware", hardware.firmware);
+    visit("pcie", hardware.pcie);
+    visit("pcie_mbps", hardware.pcie_rate);
+    visit("lacks_guid", hardware.lacks_guid);
+}
+
+template <class Visit>
+void keys(DeviceNode& node, Visit visit) {
+    visit("path", node.path);
+    visit("numbers", node.numbers);
+    visit("mode", node.mode);
+    visit("owner", node.owner);
+    visit("group", node.group);
+}
+
+template <class Visit>
+void keys(Trial& trial, Visit visit) {
+    visit("state", trial.state);
+    visit("step", trial.step);
+    visit("nth", trial.nth);
+    visit("amount", trial.amount);
+    visit("pinned", trial.pinned);
+    visit("errno", trial.error);
+    visit("detail", trial.detail);
+}
+
+template <class Visit>
+void keys(Adapter& adapter, Visit visit) {
+    visit("name", adapter.name);
+    visit("pci_address", adapter.pci_address);
+    visit("skipped", adapter.skipped);
+    visit("hardware", adapter.hardware);
+    visit("ports", adapter.ports);
+    visit("device_node", adapter.node);
+    visit("trial", adapter.trial);
+    visit("exhausted_cgroup", adapter.exhausted_cgroup);
+    visit("ending", adapter.ending);
+}
+
+template <class Visit>
+void keys(BareCard& card, Visit visit) {
+    visit("pci_address", card.address);
+    visit("bound_driver", card.bound_driver);
+    visit("module", card.module);
+    visit("kind", card.kind);
+}
+
+template <class Visit>
+void keys(StaleEntry& entry, Visit visit) {
+    visit("file", entry.file);
+    visit("what", entry.what);
+}
+
+template <class Visit>
+void keys(Host& host, Visit visit) {
+    visit("library", host.library);
+    visit("library_error", host.library_error);
+    visit("memory", host.memory);
+    visit("page_size", host.page_size);
+    visit("log_num_mtt", host.log_num_mtt);
+    visit("log_mtts_per_seg", host.log_mtts_per_seg);
+    visit("shm_free", host.shm_free);
+    visit("lacks_rdma_cm", host.lacks_rdma_cm);
+}
+
+template <class Visit>
+void keys(Survey& survey, Visit visit) {
+    visit("adapters", survey.adapters);
+    visit("bare_cards", survey.bare_cards);
+    visit("stale_entries", survey.stale_entries);
+    visit("host", survey.host);
+    visit("stage", survey.stage);
+    visit("timed_out", survey.timed_out);
+    visit("failure", survey.failure);
+}
+
+template <class Visit>
+void keys(Facts& facts, Visit visit) {
+    visit("limits", facts.limits);
+    visit("exempt", facts.exempt);
+    visit("container", facts.container);
+    visit("survey", facts.survey);
+    visit("timeout_ms", facts.time_allowed);
+    visit("environment", facts.environment);
+}
+
+}  // namespace ibp

@@ -1,0 +1,140 @@
+#pragma once
+
+// Plain values as keyed JSON, and back. A record takes part through a function
+//
+//     template <class Visit> void keys(Record& record, Visit visit)
+//
+// that calls visit("key", record.member) for each member, and an enum through `words_for`.
+// What is false or empty is left out. Reading skips keys that it does not know, so that releases
+// can add some, and trusts nothing: text is made printable and numbers are bounded.
+
+#include <chrono>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <stdexcept>
+
+#include "model/limit.h"
+
+namespace ibp::keyed {
+
+using Json = nlohmann::json;
+
+// ".adapters.ports.rate is not a whole number"
+struct Error : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+template <template <class...> class Template, class Type>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_a<Template, Template<Arguments...>> = true;
+
+template <class Value>
+Json write(const Value& value) {
+    if constexpr (std::is_same_v<Value, std::string>) {
+        return printable(value);
+    } else if constexpr (std::is_same_v<Value, Limit>) {
+        return value == Limit::unlimited ? Json("unlimited") : Json(value_of(value));
+    } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
+        return value.count();
+    } else if constexpr (std::is_enum_v<Value>) {
+        return words_for(value).at(static_cast<std::size_t>(value));
+    } else if constexpr (std::is_integral_v<Value>) {
+        return value;
+    } else if constexpr (is_a<std::optional, Value>) {
+        return value ? write(*value) : Json();
+    } else if constexpr (is_a<std::vector, Value>) {
+        Json array = Json::array();
+        for (const auto& item : value) array.push_back(write(item));
+        return array;
+    } else if constexpr (is_a<std::map, Value>) {
+        Json object = Json::object();
+        for (const auto& [key, item] : value) object[printable(key)] = write(item);
+        return object;
+    } else {
+        Json object = Json::object();
+        keys(const_cast<Value&>(value), [&](const char* key, const auto& member) {
+            Json written = write(member);
+            const bool blank = written.is_string()    ? written.get_ref<std::string&>().empty()
+                               : written.is_boolean() ? !written.get<bool>()
+                                                      : written.empty();
+            if (!blank) object[key] = std::move(written);
+        });
+        return object;
+    }
+}
+
+inline void require(bool holds, const char* otherwise) {
+    if (!holds) throw Error(otherwise);
+}
+
+// Bounded, so that no arithmetic on a fact can overflow.
+template <class Number>
+Number read_number(const Json& json) {
+    constexpr std::int64_t most = std::int64_t{1} << (sizeof(Number) < 8 ? 30 : 56);
+    require(json.is_number_integer(), " is not a whole number");
+    const std::int64_t number = json.get<std::int64_t>();
+    require(number <= most && number >= (json.is_number_unsigned() ? 0 : -1), " is out of range");
+    return static_cast<Number>(number);
+}
+
+// Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
+template <class Value>
+void read(const Json& json, Value& value) {
+    if constexpr (std::is_same_v<Value, std::string>) {
+        require(json.is_string(), " is not text");
+        value = printable(json.get_ref<const std::string&>());
+    } else if constexpr (std::is_same_v<Value, Limit>) {
+        require(json.is_number_unsigned() || json == "unlimited", " is not a limit");
+        value = json.is_string() ? Limit::unlimited : Limit{json.get<rlim_t>()};
+    } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
+        value = Value(read_number<int>(json));
+    } else if constexpr (std::is_enum_v<Value>) {
+        const auto words = words_for(value);
+        require(json.is_string(), " is not text");
+        const auto word = std::find(words.begin(), words.end(), json.get_ref<const std::string&>());
+        require(word != words.end(), " has a value that this release does not know");
+        value = static_cast<Value>(word - words.begin());
+    } else if constexpr (std::is_same_v<Value, bool>) {
+        require(json.is_boolean(), " is not true or false");
+        value = json.get<bool>();
+    } else if constexpr (std::is_integral_v<Value>) {
+        value = read_number<Value>(json);
+    } else if constexpr (is_a<std::optional, Value>) {
+        read(json, value.emplace());
+    } else if constexpr (is_a<std::vector, Value>) {
+        require(json.is_array(), " is not a list");
+        require(value.size() + json.size() <= 4096, " has more than 4096 items");
+        for (const Json& item : json) read(item, value.emplace_back());
+    } else if constexpr (is_a<std::map, Value>) {
+        require(json.is_object(), " is not an object");
+        for (auto item = json.begin(); item != json.end(); ++item) {
+            read(item.value(), value[printable(item.key())]);
+        }
+    } else {
+        require(json.is_object(), " is not an object");
+        keys(value, [&](const char* key, auto& member) {
+            const auto found = json.find(key);
+            try {
+                if (found != json.end() && !found->is_null()) read(*found, member);
+            } catch (const Error& error) {
+                throw Error("." + std::string(key) + error.what());
+            }
+        });
+    }
+}
+
+// Nothing if `text` is not JSON of that shape.
+template <class Record>
+std::optional<Record> parse(std::string_view text) {
+    try {
+        Record record;
+        read(Json::parse(text.begin(), text.end(), nullptr, false), record);
+        return record;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace ibp::keyed

@@ -1,0 +1,96 @@
+#include "probe/reply.h"
+
+#include "model/capture.h"
+#include "model/facts_keys.h"
+#include "os/files.h"
+#include "os/supervisor.h"
+#include "probe/probe.h"
+
+namespace ibp {
+namespace {
+
+using keyed::Json;
+
+template <class Value>
+std::string member(const char* key, const Value& value) {
+    return "\"" + std::string(key) + "\":" + keyed::write(value).dump();
+}
+
+template <class Value>
+void send_line(const char* key, const Value& value) {
+    write_all(reply_fd, "{" + member(key, value) + "}\n");
+}
+
+template <class Value>
+void send_line(std::size_t adapter, const char* key, const Value& value) {
+    write_all(reply_fd,
+              "{\"adapter\":" + std::to_string(adapter) + "," + member(key, value) + "}\n");
+}
+
+void decode_line(std::string_view line, Survey& survey) {
+    const Json json = Json::parse(line.begin(), line.end(), nullptr, false);
+    const auto index = json.find("adapter");
+    if (index == json.end()) return keyed::read(json, survey);
+    const auto adapter = keyed::read_number<std::size_t>(*index);
+    if (adapter < survey.adapters.size()) keyed::read(json, survey.adapters[adapter]);
+}
+
+}  // namespace
+
+void send(Stage stage) { send_line("stage", stage); }
+void send(const Adapter& listed) { send_line("adapters", std::vector{listed}); }
+void send(const BareCard& card) { send_line("bare_cards", std::vector{card}); }
+void send(const StaleEntry& entry) { send_line("stale_entries", std::vector{entry}); }
+void send(const Host& host) { send_line("host", host); }
+void send_failure(const std::string& failure) { send_line("failure", failure); }
+
+void send(std::size_t adapter, Adapter::Skipped skipped) { send_line(adapter, "skipped", skipped); }
+void send(std::size_t adapter, const Port& port) { send_line(adapter, "ports", std::vector{port}); }
+void send(std::size_t adapter, const DeviceNode& node) { send_line(adapter, "device_node", node); }
+void send(std::size_t adapter, const Trial& trial) { send_line(adapter, "trial", trial); }
+void send(std::size_t adapter, const Hardware& hardware) {
+    send_line(adapter, "hardware", hardware);
+}
+void send_exhausted_cgroup(std::size_t adapter, const std::string& file) {
+    send_line(adapter, "exhausted_cgroup", file);
+}
+void send_ending(std::size_t adapter, const std::string& ending) {
+    send_line(adapter, "ending", ending);
+}
+
+template <class Visit>
+void keys(ProbeRequest& request, Visit visit) {
+    visit("memlock", request.memlock);
+    visit("depth", request.depth);
+    visit("to_register", request.to_register);
+    visit("ignore_devices", request.ignore_devices);
+}
+
+std::string write_request(const ProbeRequest& request) { return keyed::write(request).dump(); }
+
+std::optional<ProbeRequest> read_request(const std::string& text) {
+    return keyed::parse<ProbeRequest>(text);
+}
+
+Survey decode(std::string_view reply) {
+    Survey survey;
+    for (std::size_t end = 0; (end = reply.find('\n')) != std::string_view::npos;) {
+        try {
+            decode_line(reply.substr(0, end), survey);
+        } catch (const keyed::Error& error) {
+            // The line that was lost may be the one that told of a fault.
+            survey.failure = std::string("its answer is damaged: line") + error.what();
+            break;
+        }
+        reply.remove_prefix(end + 1);
+    }
+    try {
+        check_size(survey);
+    } catch (const std::length_error& error) {
+        survey = Survey();
+        survey.failure = error.what();
+    }
+    return survey;
+}
+
+}  // namespace ibp

@@ -1,0 +1,19 @@
+#pragma once
+
+// The plugin does not probe. It starts the command, which probes, judges and words the answer.
+
+#include "report/handover.h"
+#include "shared_decision.h"
+
+namespace ibp {
+
+// The command keeps the setting `timeout`, and needs a moment more to start and to answer.
+inline Milliseconds time_for_check(const Plan& plan) {
+    return plan.settings().timeout + Milliseconds(1000);
+}
+
+// Only the first task starts the command. Where that gives no answer, the limits alone are judged.
+LaunchAnswer check_launch(const LaunchRequest& request, const Strings& environment,
+                          SharedDecision::Turn turn);
+
+}  // namespace ibp
