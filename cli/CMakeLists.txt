@@ -5,9 +5,12 @@ add_library(summary STATIC summary/answer.cpp summary/fleet.cpp summary/fleet_re
 target_include_directories(summary PUBLIC .)
 target_link_libraries(summary PUBLIC preflight)
 
+add_library(fabric_command STATIC fabric/command.cpp fabric/job_report.cpp fabric/step.cpp)
+target_link_libraries(fabric_command PUBLIC fabric summary)
+
 add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
-target_link_libraries(ib-preflight PRIVATE summary)
+target_link_libraries(ib-preflight PRIVATE fabric_command summary)
 
 set(version_text "ib-preflight ${PROJECT_VERSION}")
 if(Slurm_FOUND)

@@ -25,6 +25,7 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file);
 int check_command(const Options& options);
 int capture_command(const Options& options);
 int run_command(const Options& options);
+int fabric_command(const Options& options);
 int health_command(const Options& options);
 int config_command(const Options& options);
 int summary_command(const Options& options);

@@ -23,6 +23,7 @@ int dispatch(const Strings& arguments) {
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;
     const auto& options = std::get<Options>(parsed);
     if (options.subcommand == "run") return run_command(options);
+    if (options.subcommand == "fabric") return fabric_command(options);
     if (options.subcommand == "health") return health_command(options);
     if (options.subcommand == "summary") return summary_command(options);
     if (options.subcommand == "capture") return capture_command(options);

@@ -11,6 +11,7 @@ namespace {
 const std::vector<Strings>& subcommands() {
     static const std::vector<Strings> table{
         {"check", "Can a job use RDMA from here, as I am? Changes nothing."},
+        {"fabric", "Can this job's nodes reach each other? Names the port at fault."},
         {"run", "Raise the limits, check, then run a command: run -- CMD..."},
         {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
         {"summary", "Fold the JSON reports of many nodes into host ranges."},
@@ -24,8 +25,8 @@ const std::vector<Strings>& subcommands() {
 const Strings& take_subcommand(Strings& arguments) {
     auto word = arguments.begin();
     while (word != arguments.end() && starts_with(*word, "--") && *word != "--") {
-        const bool alone =
-            contains(*word, '=') || one_of(*word, {"--help", "--version", "--suggest"});
+        const bool alone = contains(*word, '=') ||
+                           one_of(*word, {"--help", "--version", "--suggest", "--bandwidth"});
         word += alone || word + 1 == arguments.end() ? 1 : 2;
     }
     for (const Strings& subcommand : subcommands()) {
@@ -95,6 +96,9 @@ void add_flags(CLI::App& app, Options& options) {
             ->take_all();
         app.add_option("FILE", options.operands, "reports; standard input by default")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    } else if (name == "fabric") {
+        app.add_flag("--bandwidth", options.bandwidth,
+                     "also measure each port, and name slow ones");
     } else if (name == "run") {
         app.prefix_command();
     }

@@ -21,6 +21,7 @@ struct Options {
     std::string node;
     Strings expect;
     bool suggest = false;
+    bool bandwidth = false;
     Strings operands;  // the command of `run`, the files of `summary`
 };
 

@@ -29,7 +29,7 @@ add_folder(probe KNOWS model os ${CMAKE_DL_LIBS})
 add_folder(judge KNOWS settings)
 add_folder(report KNOWS judge)
 add_folder(preflight KNOWS limits probe report)
-add_folder(fabric KNOWS probe settings)
+add_folder(fabric KNOWS probe judge)
 
 target_include_directories(os SYSTEM PRIVATE "${CAP_INCLUDE_DIR}")
 target_include_directories(model SYSTEM PUBLIC "${JSON_INCLUDE_DIR}")

@@ -52,6 +52,11 @@ bench() {
     local status=0
     say 'summary, on this machine'
     tests/bench/summary "$CACHE/bookworm/root/stage/usr/bin/ib-preflight" || status=1
+    say 'fabric in simulated jobs of up to 10,000 nodes, on this machine'
+    need_build_tools
+    quietly cmake -S . -B build/plain
+    quietly cmake --build build/plain -j"$(nproc)" --target fabric_scale
+    build/plain/tests/fabric_scale || status=1
     say 'the command and the plugin, in the lab (about six minutes)'
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
     return $status

@@ -1,40 +1,21 @@
 // Variables with which NCCL or UCX would not use RDMA.
 
 #include "judge/rules.h"
+#include "judge/selection.h"
 
 namespace ibp {
 namespace {
 
-// "a,b" picks those; "^a,b" picks all but those.
-struct Selection {
-    explicit Selection(std::string_view value) : excludes(starts_with(value, "^")) {
-        value.remove_prefix(excludes ? 1 : 0);
-        exact = starts_with(value, "=");
-        names = nonempty_pieces(value.substr(exact ? 1 : 0), ',');
-    }
-
-    bool excludes;
-    bool exact = false;
-    Strings names;
-};
-
 bool picks_a_port(const Evidence& evidence, const Selection& selection, bool exact) {
-    const auto picks = [&](const std::string& device, int number) {
-        return selection.excludes != any(selection.names, [&](const std::string& name) {
-                   const Strings parts = split(name, ':');
-                   const bool port = parts.size() < 2 || number == 0 ||
-                                     to_number<int>(parts[1]).value_or(number) == number;
-                   return port && (exact ? device == parts[0] : starts_with(device, parts[0]));
-               });
-    };
     // Nothing is known of a skipped device's ports, so it gets the benefit of the doubt.
     return selection.names.empty() ||
            any(evidence.census.ports,
                [&](const PortView& view) {
-                   return view.port->active() && picks(view.adapter->name, view.port->number);
+                   return view.port->active() &&
+                          selection.picks(view.adapter->name, view.port->number, exact);
                }) ||
            any(evidence.survey.adapters, [&](const Adapter& adapter) {
-               return adapter.ports.empty() && picks(adapter.name, 0);
+               return adapter.ports.empty() && selection.picks(adapter.name, 0, exact);
            });
 }
 

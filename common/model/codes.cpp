@@ -39,6 +39,13 @@ const std::vector<CodeEntry>& code_table() {
         {Code::mixed_link_layers, "mixed-link-layers", Severity::note},
         {Code::rdma_cm_missing, "rdma-cm-missing", Severity::note},
         {Code::pcie_limited, "pcie-limited", Severity::note},
+        {Code::link_unreachable, "link-unreachable", Severity::failure},
+        {Code::link_mtu, "link-mtu", Severity::failure},
+        {Code::fabric_split, "fabric-split", Severity::failure},
+        {Code::peer_silent, "peer-silent", Severity::unknown},
+        {Code::link_lossy, "link-lossy", Severity::warning},
+        {Code::link_slow, "link-slow", Severity::warning},
+        {Code::ports_differ, "ports-differ", Severity::warning},
     };
     return table;
 }

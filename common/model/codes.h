@@ -43,6 +43,13 @@ enum class Code {
     mixed_link_layers,
     rdma_cm_missing,
     pcie_limited,
+    link_unreachable,
+    link_mtu,
+    fabric_split,
+    peer_silent,
+    link_lossy,
+    link_slow,
+    ports_differ,
 };
 
 // What `health`, whose failure drains a node, makes of a failure.

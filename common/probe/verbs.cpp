@@ -49,6 +49,8 @@ Verbs load_verbs() {
     bind(verbs.modify_qp, "ibv_modify_qp");
     bind(verbs.destroy_qp, "ibv_destroy_qp");
     bind(verbs.wc_status_str, "ibv_wc_status_str");
+    bind(verbs.create_ah, "ibv_create_ah");
+    bind(verbs.destroy_ah, "ibv_destroy_ah");
     if (!verbs.error.empty()) return verbs;
     errno = 0;
     verbs.devices = verbs.get_device_list(nullptr);

@@ -28,6 +28,8 @@ struct Verbs {
     decltype(&ibv_modify_qp) modify_qp = nullptr;
     decltype(&ibv_destroy_qp) destroy_qp = nullptr;
     decltype(&ibv_wc_status_str) wc_status_str = nullptr;
+    decltype(&ibv_create_ah) create_ah = nullptr;
+    decltype(&ibv_destroy_ah) destroy_ah = nullptr;
     ibv_device** devices = nullptr;
     int list_error = 0;  // errno, if `devices` is null
 

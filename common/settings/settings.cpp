@@ -213,6 +213,9 @@ const std::vector<Setting>& setting_table() {
         {"timeout", "time allowed for the whole check", "a time such as 5s or 500ms, up to 600s",
          [](S& s, Text v) { return assign(s.timeout, parse_duration(v)); },
          [](const S& s) { return canonical_duration(s.timeout); }},
+        {"fabric_timeout", "time allowed for `fabric`", "a time such as 30s, up to 600s",
+         [](S& s, Text v) { return assign(s.fabric_timeout, parse_duration(v)); },
+         [](const S& s) { return canonical_duration(s.fabric_timeout); }},
     };
     return table;
 }

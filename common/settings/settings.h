@@ -47,6 +47,7 @@ struct Settings {
     std::string health_user = "nobody";
     Depth probe = Depth::quick;
     Milliseconds timeout{5000};
+    Milliseconds fabric_timeout{30'000};
 
     Limit needed_memlock() const {
         return min_memlock.value_or(std::min(Limit{512 * MiB}, memlock));

@@ -8,6 +8,8 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight* [*check*] [*--user* _NAME_ | *--sysroot* _DIR_] [_OPTION_...]
 
+*ib-preflight fabric* [*--bandwidth*] [_OPTION_...]
+
 *ib-preflight run* [*--mode* _MODE_] [_OPTION_...] *--* _COMMAND_...
 
 *ib-preflight health* [_OPTION_...]
@@ -26,6 +28,13 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 	judges as the mode strict does. *--user* (root only) asks for someone else,
 	under the caller's limits. *--sysroot* judges the sys/, proc/ and etc/ that
 	were captured in _DIR_.
+
+*fabric*
+	Can this job's nodes reach each other over RDMA, and if not, which port of
+	which node is at fault? Start it on every node with srun --mpi=pmi2, srun
+	--mpi=pmix, mpirun or mpiexec. Run by hand inside a Slurm job, it starts
+	that step itself. Each node is first checked as by *check*, and rank 0
+	prints one report. *--bandwidth* also measures each port.
 
 *run*
 	Raises the limits as far as the caller may, checks, then becomes _COMMAND_.

@@ -82,6 +82,10 @@ Defaults are in brackets.
 *timeout* (5s)
 	For the whole check.
 
+*fabric_timeout* (30s)
+	For a whole run of *ib-preflight fabric*. A rank that has not answered by
+	then is reported as silent.
+
 # FILES
 
 /etc/ib-preflight.off

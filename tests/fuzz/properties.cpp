@@ -308,6 +308,7 @@ const std::vector<Property>& properties() {
           R"("adapters":[{"firmware":"1","ports":[{"counted":true,"usable":true,"rate_gbps":1e308}]}],)",
           "]}", "]}\n", "{", "[", "\"", "\\", "0: ", "n1: ", "n1.a: ", R"("schema":)",
           "clush: n[1-2]: exited", "\n", "\r\n"}},
+        fabric_messages(),
     };
     return all;
 }

@@ -18,4 +18,6 @@ struct Property {
 
 const std::vector<Property>& properties();
 
+Property fabric_messages();
+
 }  // namespace ibp

@@ -1,0 +1,79 @@
+#include "fabric/job.h"
+
+#include <cstdlib>
+
+#include "judge/selection.h"
+
+namespace ibp::fabric {
+namespace {
+
+std::string value_of(const Variables& variables, const std::string& name) {
+    const auto found = variables.find(name);
+    return found == variables.end() ? "" : found->second;
+}
+
+// Both libraries read "0x" as hexadecimal, and take "auto" and -1 for "choose one".
+std::optional<Forced> first_number(const Variables& variables, const Strings& names) {
+    for (const std::string& name : names) {
+        const std::string value(trim(value_of(variables, name)));
+        char* end = nullptr;
+        const int base = name == "UCX_IB_PKEY" ? 16 : 0;
+        const long number = std::strtol(value.c_str(), &end, base);
+        if (end == value.c_str() || number < 0) continue;
+        return Forced{static_cast<int>(std::min(number, 1L << 16)), name + "=" + excerpt(value)};
+    }
+    return std::nullopt;
+}
+
+bool job_selects(const Variables& variables, const PortView& view) {
+    const std::string for_nccl = value_of(variables, "NCCL_IB_HCA");
+    const std::string for_ucx = value_of(variables, "UCX_NET_DEVICES");
+    // NCCL reaches EFA through a plugin, which does not read its list.
+    const bool nccl_chooses = !for_nccl.empty() && view.port->link_layer != "Unknown";
+    if (!nccl_chooses && for_ucx.empty()) return true;
+    const Selection nccl(for_nccl);
+    const Selection ucx(for_ucx);
+    const std::string& device = view.adapter->name;
+    return (nccl_chooses && nccl.picks(device, view.port->number, nccl.exact)) ||
+           (!for_ucx.empty() &&
+            (contains(ucx.names, "all") || ucx.picks(device, view.port->number, true)));
+}
+
+}  // namespace
+
+std::vector<PortCard> ports_for_job(const Judgement& judgement, const Variables& variables) {
+    std::vector<PortCard> ports;
+    if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return ports;
+    for (const PortView& view : judgement.census->ports) {
+        if (!view.counts || !view.usable() || !job_selects(variables, view)) continue;
+        if (ports.size() == most_ports) break;
+        PortCard& port = ports.emplace_back();
+        port.name = view.name();
+        port.link_layer = view.port->link_layer;
+        port.rate = static_cast<std::uint32_t>(view.port->rate);
+        // Jobs on Omni-Path and True Scale use PSM, not verbs.
+        port.unproven = one_of(view.adapter->hardware.driver, {"hfi1", "hfi2", "ib_qib"});
+    }
+    return ports;
+}
+
+AddressWishes wishes_of_job(const Variables& variables) {
+    const auto number = [&](const Strings& names) {
+        return first_number(variables, names).value_or(Forced()).value;
+    };
+    AddressWishes wishes;
+    wishes.roce_gid_index = first_number(variables, {"NCCL_IB_GID_INDEX", "UCX_IB_GID_INDEX"});
+    wishes.infiniband_gid_index = first_number(variables, {"UCX_IB_GID_INDEX"});
+    wishes.key_index = first_number(variables, {"NCCL_IB_PKEY"});
+    wishes.key = first_number(variables, {"UCX_IB_PKEY"});
+    if (wishes.key) wishes.key->value &= 0x7fff;
+    wishes.service_level = static_cast<std::uint8_t>(number({"NCCL_IB_SL", "UCX_IB_SL"}) & 0xf);
+    wishes.traffic_class =
+        static_cast<std::uint8_t>(number({"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}));
+    wishes.ipv6 = value_of(variables, "NCCL_IB_ADDR_FAMILY") == "AF_INET6";
+    if (number({"NCCL_IB_ROCE_VERSION_NUM"}) == 1) wishes.roce_version = 1;
+    wishes.range = value_of(variables, "NCCL_IB_ADDR_RANGE");
+    return wishes;
+}
+
+}  // namespace ibp::fabric

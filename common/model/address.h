@@ -1,0 +1,37 @@
+#pragma once
+
+// How an RDMA port is addressed, and what a job's variables demand of that.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace ibp {
+
+// What another port must know to send to this one.
+struct Address {
+    std::uint64_t gid_high = 0;  // the subnet prefix, on InfiniBand
+    std::uint64_t gid_low = 0;
+    std::uint16_t lid = 0;
+    std::uint16_t mtu = 0;  // bytes
+};
+
+struct Forced {
+    int value = 0;
+    std::string by;  // "NCCL_IB_GID_INDEX=3"
+};
+
+struct AddressWishes {
+    std::optional<Forced> roce_gid_index;
+    std::optional<Forced> infiniband_gid_index;
+    std::optional<Forced> key_index;
+    std::optional<Forced> key;  // without its membership bit, and not for RoCE
+    std::uint8_t service_level = 0;
+    std::uint8_t traffic_class = 0;
+    // Where no index is forced, these choose among a RoCE port's GIDs.
+    bool ipv6 = false;
+    int roce_version = 2;
+    std::string range;  // "10.1.0.0/16"
+};
+
+}  // namespace ibp

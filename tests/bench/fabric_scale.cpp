@@ -1,0 +1,83 @@
+// How well `fabric` lays blame in simulated jobs with 8 rails, and what 10,000 nodes cost rank 0.
+
+#include <sys/resource.h>
+
+#include <cstdio>
+#include <map>
+
+#include "fabric/job_report.h"
+#include "simulation.h"
+
+namespace ibp::fabric {
+namespace {
+
+constexpr std::uint32_t rails = 8;
+
+// From the cards as text to the report. The launcher's own time is not in it.
+double seconds_of_rank_0(const Scenario& scenario) {
+    Simulation job{cards_for(10'000, rails), scenario.paths};
+    job.as_text = true;
+    const Network network = job.run();
+    const auto start = std::chrono::steady_clock::now();
+    FabricReport(network.cards, judge_network(network, 1), Settings()).as_json();
+    return (job.time_of_rank_0 + (std::chrono::steady_clock::now() - start)).count();
+}
+
+bool rank_0_is_fast_enough() {
+    const std::vector<Scenario> all = scenarios(10'000, rails, 1);
+    const double healthy = seconds_of_rank_0(all[0]);
+    const double faulty = seconds_of_rank_0(all[1]);
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    const long mib = usage.ru_maxrss / 1024;
+    std::printf(
+        "rank 0 of 10,000: %.2f s with %s, %.2f s with %s (at most 1.5), %ld MiB (at most 200)\n",
+        healthy, all[0].name.c_str(), faulty, all[1].name.c_str(), mib);
+    return std::max(healthy, faulty) <= 1.5 && mib <= 200;
+}
+
+struct Score {
+    std::size_t broken = 0;
+    std::size_t missed = 0;
+    std::size_t wronged = 0;
+    std::size_t most_links = 0;
+
+    void add(std::uint32_t nodes, const Scenario& scenario, unsigned seed) {
+        Simulation job{cards_for(nodes, rails), scenario.paths, seed};
+        const Ends blamed = blamed_ports(job.run());
+        broken += scenario.broken.size();
+        for (const End& port : scenario.broken) missed += 1 - blamed.count(port);
+        for (const End& port : blamed) wronged += 1 - scenario.broken.count(port);
+        most_links = std::max(most_links, job.most_tasks);
+    }
+};
+
+bool blame_is_right() {
+    std::map<std::string, Score> scores;
+    for (const std::uint32_t nodes : {2U, 3U, 4U, 5U, 8U, 16U, 33U, 64U, 256U, 1000U, 10'000U}) {
+        for (unsigned seed = 1; seed <= std::clamp(5000 / nodes, 1U, 50U); ++seed) {
+            for (const Scenario& scenario : scenarios(nodes, rails, seed)) {
+                scores[scenario.name].add(nodes, scenario, seed);
+            }
+        }
+    }
+    bool right = true;
+    std::printf("%-38s %8s %8s %15s %13s\n", "", "broken", "missed", "healthy blamed",
+                "links a node");
+    for (const auto& [name, score] : scores) {
+        std::printf("%-38s %8zu %8zu %15zu %13zu\n", name.c_str(), score.broken, score.missed,
+                    score.wronged, score.most_links);
+        // Loss is a matter of chance, and can spare a port for a round.
+        right = right && score.wronged == 0 &&
+                score.missed <= (name.find("lose") == std::string::npos ? 0 : score.broken / 100);
+    }
+    return right;
+}
+
+}  // namespace
+}  // namespace ibp::fabric
+
+int main() {
+    const bool fast = ibp::fabric::rank_0_is_fast_enough();
+    return ibp::fabric::blame_is_right() && fast ? 0 : 1;
+}

@@ -1,0 +1,226 @@
+// Rails, peers and blame, on simulated fabrics. `./dev bench` runs the same at full size.
+
+#include "fabric/outcome.h"
+#include "settings/hostlist.h"
+#include "simulation.h"
+#include "support.h"
+
+namespace ibp::fabric {
+namespace {
+
+// "n2 link-mtu mlx5_0:1" for a node to blame, and "between n[1-2] ..." where none is.
+Strings findings_of(const Network& network, std::size_t needed_rails = 1) {
+    const Outcome outcome = judge_network(network, needed_rails);
+    Strings lines;
+    for (std::size_t rank = 0; rank < outcome.by_rank.size(); ++rank) {
+        for (const Finding& finding : outcome.by_rank[rank]) {
+            lines.emplace_back(trim(network.cards[rank].node + " " + shown({finding}) + " " +
+                                    finding.subject.text()));
+        }
+    }
+    for (const SharedFinding& shared : outcome.shared) {
+        lines.push_back("between " + fold_hosts(shared.nodes) + " " + shown({shared.finding}) +
+                        " " + shared.finding.subject.text());
+    }
+    return lines;
+}
+
+Strings findings_of(std::uint32_t nodes, const Paths& paths) {
+    return findings_of(Simulation{cards_for(nodes, 2), paths}.run());
+}
+
+Paths apart(const std::function<bool(std::uint32_t node)>& side) {
+    return [side](End a, End b) {
+        return a.second == 0 && side(a.first) != side(b.first) ? dead_path : Path();
+    };
+}
+
+class AnySize : public testing::TestWithParam<std::uint32_t> {};
+
+TEST_P(AnySize, BlamesTheBrokenPortsAndNoOthers) {
+    const std::uint32_t nodes = GetParam();
+    for (const Scenario& scenario : scenarios(nodes, 8, nodes)) {
+        Simulation job{cards_for(nodes, 8), scenario.paths};
+        EXPECT_EQ(blamed_ports(job.run()), scenario.broken) << scenario.name;
+        EXPECT_LE(job.most_tasks, 8U * 12) << scenario.name;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Blame, AnySize, testing::Values(2, 3, 4, 5, 6, 7, 12, 35, 70));
+
+TEST(Blame, FindsOneDeadPortAmongTenThousandNodes) {
+    Simulation job{cards_for(10'000, 1), from({{4711, 0}}, dead_path)};
+    EXPECT_EQ(blamed_ports(job.run()), (Ends{{4711, 0}}));
+    EXPECT_LE(job.most_tasks, 7U);
+}
+
+TEST(Blame, AHealthyJobTakesOneRoundWithFourPeersForEachPort) {
+    Simulation job{cards_for(100, 8), at({}, {})};
+    EXPECT_THAT(findings_of(job.run()), IsEmpty());
+    EXPECT_THAT(job.stages, ElementsAre(Stage::first_round, Stage::stop));
+    EXPECT_EQ(job.most_tasks, 8U * 4);
+}
+
+TEST(Blame, EachSymptomHasItsCode) {
+    const auto found = [](Path path) { return findings_of(4, from({{0, 1}}, path)); };
+    EXPECT_THAT(found(dead_path), ElementsAre("n1 link-unreachable mlx5_1:1"));
+    EXPECT_THAT(found({0, true, false}), ElementsAre("n1 link-unreachable mlx5_1:1"));
+    EXPECT_THAT(found({0.9}), ElementsAre("n1 link-unreachable mlx5_1:1"));
+    EXPECT_THAT(found({0, false}), ElementsAre("n1 link-mtu mlx5_1:1"));
+    EXPECT_THAT(found({0.2}), ElementsAre("n1 link-lossy mlx5_1:1"));
+    EXPECT_THAT(found({0.005}), IsEmpty());
+}
+
+TEST(Blame, SparesAHealthyNodeAllOfWhosePeersAreBroken) {
+    // Of 12 nodes, the one at 5 is linked to those 1 and 4 away.
+    const Ends around{{1, 0}, {4, 0}, {6, 0}, {9, 0}};
+    EXPECT_EQ(blamed_ports(Simulation{cards_for(12, 1), at(around, dead_path)}.run()), around);
+}
+
+TEST(Blame, TellsTwoFaultsOfFourNodesApart) {
+    const Paths both = [](End a, End b) {
+        return a == End{1, 0} ? dead_path : from({{2, 0}}, {0, false})(a, b);
+    };
+    EXPECT_THAT(findings_of(4, both),
+                ElementsAre("n2 link-unreachable mlx5_0:1", "n3 link-mtu mlx5_0:1"));
+}
+
+TEST(Blame, NamesThePairWhereTheEvidenceCannotTell) {
+    EXPECT_THAT(findings_of(2, from({{1, 0}}, dead_path)),
+                ElementsAre("between n[1-2] link-unreachable mlx5_0:1"));
+    const Paths one_route = [](End a, End b) {
+        return a == End{2, 1} && b == End{3, 1} ? dead_path : Path();
+    };
+    EXPECT_THAT(findings_of(9, one_route), ElementsAre("between n[3-4] link-unreachable mlx5_1:1"));
+}
+
+TEST(Blame, AnMtuThatIsWrongEverywhereBlamesNoNodeAndHidesNoDeadPort) {
+    const Paths paths = [](End a, End /*b*/) {
+        return a == End{0, 0} ? dead_path : Path{0, a.second != 0};
+    };
+    EXPECT_THAT(findings_of(6, paths),
+                ElementsAre("n1 link-unreachable mlx5_0:1", "between n[2-6] link-mtu mlx5_0:1"));
+}
+
+TEST(Splits, NameTheirGroupsAndFailOnlyIfTooFewRailsAreWhole) {
+    const Network network =
+        Simulation{cards_for(16, 2), apart([](std::uint32_t node) { return node < 6; })}.run();
+    EXPECT_THAT(findings_of(network), ElementsAre("between n[1-16] warning:fabric-split mlx5_0:1"));
+    EXPECT_THAT(findings_of(network, 2), ElementsAre("between n[1-16] fabric-split mlx5_0:1"));
+    EXPECT_THAT(judge_network(network, 1).shared.at(0).finding.message,
+                testing::EndsWith("n[7-16], n[1-6]"));
+    EXPECT_THAT(findings_of(Simulation{cards_for(3, 1), at({{0, 0}, {1, 0}}, dead_path)}.run()),
+                ElementsAre("between n[1-3] fabric-split mlx5_0:1"));
+}
+
+TEST(Splits, BlameNoNodeHoweverTheNodesAreSpread) {
+    for (const std::uint32_t nodes : {4U, 9U, 50U, 200U}) {
+        for (const Paths& paths :
+             {apart([](std::uint32_t node) { return node % 2 == 0; }),
+              apart([](std::uint32_t node) { return node * node % 17 < 4; })}) {
+            EXPECT_THAT(findings_of(nodes, paths), ElementsAre(HasSubstr("fabric-split"))) << nodes;
+        }
+    }
+}
+
+TEST(Blame, WhatArrivesLateIsNotLost) {
+    Simulation job{cards_for(5, 1), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Stage stage, Answer& answer) {
+        if (rank == 2 && stage != Stage::recount) answer.tallies.clear();
+    };
+    EXPECT_THAT(findings_of(job.run()), IsEmpty());
+    EXPECT_TRUE(contains(job.stages, Stage::recount));
+}
+
+TEST(Blame, ANodeThatDropsOutIsSilentAndItsPeersAreSound) {
+    for (const std::uint32_t nodes : {2U, 3U, 8U}) {
+        Simulation job{cards_for(nodes, 2), at({{1, 0}, {1, 1}}, dead_path)};
+        job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+            if (rank == 1) answer.trouble = "it hung";
+        };
+        EXPECT_THAT(findings_of(job.run()), ElementsAre("n2 peer-silent"));
+    }
+}
+
+TEST(Answers, CountOnlyWithTheTokenAndForTheirOwnLinks) {
+    Simulation job{cards_for(8, 1), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+        if (rank == 1) ++answer.token;
+        if (rank != 7) return;
+        const std::vector<Tally> own = answer.tallies;
+        for (LinkId link = 0; link < 100; ++link) answer.tallies.push_back({link});
+        answer.tallies.insert(answer.tallies.end(), own.begin(), own.end());
+    };
+    EXPECT_THAT(findings_of(job.run()), ElementsAre("n2 peer-silent"));
+}
+
+// Rails that do not reach each other, where the node `odd` has lost its first adapter.
+Strings after_losing_an_adapter(std::uint32_t nodes, const std::string& name_of_second, bool dead) {
+    constexpr std::uint32_t odd = 1;
+    std::vector<Card> cards = cards_for(nodes, 2);
+    cards[odd].ports.erase(cards[odd].ports.begin());
+    cards[odd].ports[0].name = name_of_second;
+    const Paths paths = [dead](End a, End b) {
+        const auto rail = [](End end) { return end.first == odd ? 1 : end.second; };
+        return rail(a) != rail(b) || (dead && a.first == odd) ? dead_path : Path();
+    };
+    return findings_of(Simulation{cards, paths}.run());
+}
+
+TEST(Rails, ALostAdapterDoesNotShiftTheNextEvenIfThatIsRenamed) {
+    for (const std::uint32_t nodes : {2U, 3U, 20U}) {
+        for (const std::string name : {"mlx5_1:1", "mlx5_0:1", "ibp1s0:1"}) {
+            EXPECT_THAT(after_losing_an_adapter(nodes, name, false),
+                        ElementsAre("n2 ports-differ " + name));
+        }
+    }
+    EXPECT_THAT(after_losing_an_adapter(4, "mlx5_1:1", true),
+                ElementsAre("n2 ports-differ mlx5_1:1", "n2 link-unreachable mlx5_1:1"));
+}
+
+TEST(Rails, PortsWithOtherNamesArePairedByPosition) {
+    std::vector<Card> cards = cards_for(3, 2);
+    cards[0].ports[0].name = "mlx5_1:1";
+    cards[0].ports[1].name = "mlx5_2:1";
+    const Network network = pair_into_rails(cards);
+    ASSERT_EQ(network.rails.size(), 2U);
+    EXPECT_EQ(network.rails[1].name, "mlx5_1:1");
+    EXPECT_EQ(network.card_of(network.rails[1].ports.at(0)).name, "mlx5_2:1");
+}
+
+TEST(Rails, AnotherLinkLayerOrRateIsAWarningAndAFailedNodeGetsNoSecondFinding) {
+    std::vector<Card> cards = cards_for(6, 1);
+    cards[1].ports[0].link_layer = "Ethernet";
+    cards[2].ports[0].rate = 100'000;
+    cards[3] = {"n4", {{Code::memlock_low, {Subject::limit, {}}, "", {}}}};
+    EXPECT_THAT(
+        findings_of(Simulation{cards, at({{1, 0}}, dead_path)}.run()),
+        ElementsAre("n2 ports-differ mlx5_0:1", "n3 ports-differ mlx5_0:1", "n4 memlock-low"));
+}
+
+TEST(Bandwidth, BlamesTheSlowEndInEitherDirection) {
+    const Path slow{0, true, true, 5'000'000'000};
+    const auto found = [](std::uint32_t nodes, const Paths& paths) {
+        return findings_of(Simulation{cards_for(nodes, 2), paths, 1, true}.run());
+    };
+    const Paths into = [slow](End /*a*/, End b) { return b == End{1, 1} ? slow : Path(); };
+    for (const Paths& paths : {from({{1, 1}}, slow), into, at({{1, 1}}, slow)}) {
+        EXPECT_THAT(found(4, paths), ElementsAre("n2 link-slow mlx5_1:1"));
+        EXPECT_THAT(found(40, paths), ElementsAre("n2 link-slow mlx5_1:1"));
+    }
+    EXPECT_THAT(found(2, into), ElementsAre("between n[1-2] link-slow mlx5_1:1"));
+    EXPECT_THAT(found(4, from({{1, 1}}, {0, true, true, 7'000'000'000})), IsEmpty());
+}
+
+TEST(Bandwidth, OneSlowMomentIsNoFindingAndTurnsDoNotGrowWithTheJob) {
+    Simulation job{cards_for(300, 2), at({}, {}), 1, true};
+    bool once = true;
+    job.meddle = [&](std::uint32_t /*rank*/, Stage /*stage*/, Answer& answer) {
+        if (answer.bytes_per_second > 0 && std::exchange(once, false)) answer.bytes_per_second = 1;
+    };
+    EXPECT_THAT(findings_of(job.run()), IsEmpty());
+    EXPECT_LE(std::count(job.stages.begin(), job.stages.end(), Stage::bandwidth), 16);
+}
+
+}  // namespace
+}  // namespace ibp::fabric
