@@ -38,7 +38,7 @@ void check(const std::string& bytes) {
     // One rank of five says it, and the others are sound.
     Simulation job{cards_for(5, 2), at({}, {}), 1, true};
     if (card) job.cards[2] = *card;
-    job.meddle = [&](std::uint32_t rank, Stage /*stage*/, Answer& own) {
+    job.meddle = [&](std::uint32_t rank, fabric::Stage /*stage*/, Answer& own) {
         if (rank == 2 && answer)
             own = {own.token, answer->tallies, answer->bytes_per_second, answer->trouble};
     };
@@ -75,7 +75,7 @@ Property fabric_messages() {
              "1,,",
              encode(cards_for(1, 2)[0]),
              encode(Answer{7, {{1, 255, 4, true}}, 1}),
-             encode(Order{7, Stage::bandwidth, {{}}})}};
+             encode(Order{7, fabric::Stage::bandwidth, {{}}})}};
 }
 
 }  // namespace ibp
