@@ -50,7 +50,7 @@ std::vector<Section> sections_of(const Fleet& fleet) {
 
 // Names that follow no pattern do not fold, and a long list of them hides the rest.
 std::string few_hosts(const Strings& nodes) {
-    const std::string list = fold_hosts_for_people(nodes);
+    std::string list = fold_hosts_for_people(nodes);
     if (list.size() <= 400) return list;
     return counted(std::set(nodes.begin(), nodes.end()).size(), "node");
 }
@@ -177,11 +177,13 @@ std::string doubts_text(const Fleet& fleet) {
         text +=
             "cut short or damaged, from no known node: " + counted(fleet.nameless, "report") + "\n";
     }
-    if (!fleet.missing.empty())
+    if (!fleet.missing.empty()) {
         text += "did not answer: " + fold_hosts_for_people(fleet.missing) + "\n";
+    }
     text += messages_text(fleet.errors);
-    for (const std::string& source : fleet.without_report)
+    for (const std::string& source : fleet.without_report) {
         text += "no report from " + source + "\n";
+    }
     if (fleet.skipped_lines > 0) {
         text += "skipped " + counted(fleet.skipped_lines, "line") + " that held no report\n";
     }

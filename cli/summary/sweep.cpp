@@ -49,7 +49,7 @@ std::string name_for(const std::string& label, const std::string& node, const Ro
                      const Roll& expected) {
     if (label.empty()) return node;
     if (is_address(label)) return node.empty() || expected.has_exactly(label) ? label : node;
-    const std::string short_form = short_name(label);
+    std::string short_form = short_name(label);
     const bool namesake_expected = expected.has(short_form) && !expected.has(label);
     if (namesake_expected || labels.several_share(short_form) ||
         expected.several_share(short_form)) {
@@ -126,8 +126,9 @@ std::set<std::string> Sweep::gateways() const {
     std::unordered_map<std::string, std::string> first_node;
     std::set<std::string> labels;
     for (const auto& [label, node, state] : replies_) {
-        if (!node.empty() && first_node.emplace(label, node).first->second != node)
+        if (!node.empty() && first_node.emplace(label, node).first->second != node) {
             labels.insert(label);
+        }
     }
     return labels;
 }
@@ -138,8 +139,9 @@ std::map<std::string, std::string> Sweep::hosts_with_errors(
     const bool labelled = any(replies_, [](const Reply& reply) { return !reply.label.empty(); });
     std::map<std::string, std::string> hosts = complaints_;
     for (const auto& [label, line] : last_lines_) {
-        if (labelled || hosts.count(label) > 0 || shapes.count(shape_of(label)) > 0)
+        if (labelled || hosts.count(label) > 0 || shapes.count(shape_of(label)) > 0) {
             hosts[label] = line;
+        }
     }
     return hosts;
 }

@@ -147,8 +147,9 @@ std::string fold_hosts(const Strings& hosts) {
             folded.insert(host);
         }
     }
-    for (const auto& [stem, numbers] : numbered)
+    for (const auto& [stem, numbers] : numbered) {
         folded.insert(stem + fold_numbers(numbers, most_in_a_slurm_range));
+    }
     return join({folded.begin(), folded.end()}, ",");
 }
 

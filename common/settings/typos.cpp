@@ -32,7 +32,6 @@ const Strings& all_keys() {
 }
 
 void lower_to(Configuration& configuration, const std::string& key, const std::string& text) {
-    if (key == "config") return restrain_all(configuration);
     configuration.in_doubt.insert(key);
     Settings& settings = configuration.settings;
     // An unset limit is not raised, and compares as the lowest.
@@ -78,6 +77,7 @@ void restrain(Configuration& configuration, const Word& word) {
     const Strings keys = likely_keys(word.key);
     // "node" is as near to mode as to nodes, so its value tells.
     if (contains(keys, "nodes") && !parse_mode(word.value.value_or(""))) return;
+    if (contains(keys, "config")) return restrain_all(configuration);
     for (const std::string& key : keys) lower_to(configuration, key, word.value.value_or(""));
 }
 
