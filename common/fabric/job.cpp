@@ -19,7 +19,7 @@ std::optional<Forced> first_number(const Variables& variables, const Strings& na
         char* end = nullptr;
         const int base = name == "UCX_IB_PKEY" ? 16 : 0;
         const long number = std::strtol(value.c_str(), &end, base);
-        if (end == value.c_str() || number < 0) continue;
+        if (value.empty() || *end != '\0' || number < 0) continue;
         return Forced{static_cast<int>(std::min(number, 1L << 16)), name + "=" + excerpt(value)};
     }
     return std::nullopt;

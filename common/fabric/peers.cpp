@@ -7,11 +7,10 @@
 namespace ibp::fabric {
 namespace {
 
-// How many ports that work a port in doubt is tried against.
-constexpr std::size_t witnesses = 3;
-// Of a rail that fell into groups, it is also tried against each of the largest.
+// Where a rail fell into groups, a port in doubt is tried against each of the largest.
 constexpr std::size_t most_groups = 4;
-constexpr int most_links_as_witness = 8;
+// With this many, two ports that work can convict all those of a dead leaf switch.
+constexpr std::size_t most_links_as_witness = 32;
 // A port that may be on the wrong rail is tried on those this near to it.
 constexpr RailId rails_to_each_side = 3;
 
@@ -80,6 +79,9 @@ private:
             link(groups[i].ports.front(), groups[0]);
             link(groups[i].ports.back(), groups[i - 1]);
         }
+        // Blame takes two witnesses. The third is a spare.
+        const bool plenty = 3 * alone.size() <= working.size() * most_links_as_witness / 2;
+        const std::size_t witnesses = plenty ? 3 : 2;
         for (const PortId port : alone) {
             for (std::size_t i = 0; i < witnesses; ++i) link(port, working_[rail]);
             if (groups.size() == 1) continue;
@@ -117,7 +119,7 @@ private:
     }
 
     Network& network_;
-    std::vector<int> links_as_witness_;
+    std::vector<std::size_t> links_as_witness_;
     std::vector<Witnesses> working_;  // by rail
     std::set<std::pair<PortId, PortId>> linked_;
 };

@@ -12,7 +12,7 @@ std::map<std::string, Strings> layouts_of(const Card& card) {
     return layouts;
 }
 
-// What most nodes have. In a tie the longer list wins.
+// What most nodes have. In a tie the longer list wins, and then that of the lower rank.
 std::map<std::string, Strings> usual_layouts(const std::vector<Card>& cards) {
     std::map<std::pair<std::string, Strings>, std::size_t> counts;
     for (const Card& card : cards) {
@@ -20,11 +20,13 @@ std::map<std::string, Strings> usual_layouts(const std::vector<Card>& cards) {
     }
     std::map<std::string, Strings> usual;
     std::map<std::string, std::pair<std::size_t, std::size_t>> best;
-    for (const auto& [layout, count] : counts) {
-        const auto& [link_layer, names] = layout;
-        if (std::pair(count, names.size()) <= best[link_layer]) continue;
-        best[link_layer] = {count, names.size()};
-        usual[link_layer] = names;
+    for (const Card& card : cards) {
+        for (const auto& [link_layer, names] : layouts_of(card)) {
+            const std::pair merit(counts[{link_layer, names}], names.size());
+            if (merit <= best[link_layer]) continue;
+            best[link_layer] = merit;
+            usual[link_layer] = names;
+        }
     }
     return usual;
 }

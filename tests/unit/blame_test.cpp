@@ -42,7 +42,7 @@ TEST_P(AnySize, BlamesTheBrokenPortsAndNoOthers) {
     for (const Scenario& scenario : scenarios(nodes, 8, nodes)) {
         Simulation job{cards_for(nodes, 8), scenario.paths};
         EXPECT_EQ(blamed_ports(job.run()), scenario.broken) << scenario.name;
-        EXPECT_LE(job.most_tasks, 8U * 12) << scenario.name;
+        EXPECT_LE(job.most_tasks, 8U * 40) << scenario.name;
     }
 }
 
