@@ -31,8 +31,8 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 
 *fabric*
 	Can this job's nodes reach each other over RDMA, and if not, which port of
-	which node is at fault? Start it on every node with srun --mpi=pmi2, srun
-	--mpi=pmix, mpirun or mpiexec. Run by hand inside a Slurm job, it starts
+	which node is at fault? Start it on every node with srun --mpi=pmi2,
+	srun --mpi=pmix, mpirun or mpiexec. Run by hand inside a Slurm job, it starts
 	that step itself. Each node is first checked as by *check*, and rank 0
 	prints one report. *--bandwidth* also measures each port.
 
