@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each way to install, followed by the manual's own steps. These tests build on each other.
-# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jobs expand their own variables; `run` sets stderr
 load guest/testing
 load guest/mpi
 

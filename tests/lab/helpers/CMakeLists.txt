@@ -4,6 +4,10 @@ target_include_directories(faults SYSTEM PRIVATE "${VERBS_INCLUDE_DIR}")
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS faults DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
+add_executable(floor floor.cpp)
+target_link_libraries(floor PRIVATE ibverbs)
+install(TARGETS floor DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)
