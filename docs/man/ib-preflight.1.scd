@@ -6,7 +6,9 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 # SYNOPSIS
 
-*ib-preflight* [*check*] [*--user* _NAME_ | *--sysroot* _DIR_] [_OPTION_...]
+*ib-preflight* [*check*] [*--user* _NAME_ | *--sysroot* _DIR_ | *--from* _FILE_] [_OPTION_...]
+
+*ib-preflight capture* [*--user* _NAME_ | *--sysroot* _DIR_] [_OPTION_...]
 
 *ib-preflight fabric* [*--bandwidth*] [_OPTION_...]
 
@@ -27,7 +29,11 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 	Can a job use RDMA from here, as I am? Changes nothing, needs no root, and
 	judges as the mode strict does. *--user* (root only) asks for someone else,
 	under the caller's limits. *--sysroot* judges the sys/, proc/ and etc/ that
-	were captured in _DIR_.
+	were copied to _DIR_. *--from* judges a capture; - is standard input.
+
+*capture*
+	Probes as *check* does, and prints the node's facts as JSON. They can then
+	be judged anywhere, under any settings.
 
 *fabric*
 	Can this job's nodes reach each other over RDMA, and if not, which port of
@@ -57,7 +63,8 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 # OPTIONS
 
 *--format* _FORMAT_
-	text or json; for *health* also line and prometheus. Not for *run*.
+	text or json; for *health* also line and prometheus. Not for *run* or
+	*capture*.
 
 *--config* _PATH_
 	Read this in place of /etc/ib-preflight.conf.

@@ -4,11 +4,17 @@
 
 missed=0
 
-# within TITLE VALUE TARGET [REMARK]
+# within TITLE VALUE TARGET [REMARK]: the target may be "none".
 within() {
-    local verdict=ok
-    [[ $(jq -n "$2 <= $3") == true ]] || verdict=MISSED missed=1
-    printf '%-46s %6s  at most %-5s %-6s %s\n' "$1" "$2" "$3" $verdict "${4-}"
+    local verdict="at most $3"
+    if [[ $3 == none ]]; then
+        verdict=
+    elif [[ $(jq -n "$2 <= $3") == true ]]; then
+        verdict+=' ok'
+    else
+        verdict+=' MISSED' missed=1
+    fi
+    printf '%-50s %6s  %-20s %s\n' "$1" "$2" "$verdict" "${4-}"
 }
 
 # ratio TITLE TARGET ROUNDS HYPERFINE-ARGUMENT...: the last two are the command and its peer.
