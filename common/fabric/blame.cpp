@@ -90,7 +90,9 @@ void keep_those_above_the_background(const Network& network, Pairs others,
                                      std::vector<PortFault>& faults) {
     remove_ports(others, ports_of(faults));
     remove_pairs(others, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
-    const double bound = 3 * mean_loss(network, others);
+    // A few links can all be spared by chance, so one more datagram counts as lost.
+    const double sent = small_datagrams(Stage::first_round) * static_cast<double>(others.size());
+    const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
     const auto ordinary = [&](const PortFault& fault) {
         Pairs measured = fault.proof;
         remove_pairs(measured, [](const Pair& pair) { return pair.symptom != Symptom::lossy; });

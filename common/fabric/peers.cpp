@@ -40,23 +40,27 @@ public:
 
 private:
     // A port that failed with most of its peers gets all of its links again.
+    // On a small rail every port does, since a few short trials say little about how much it loses.
     bool repeat_failures(const Pairs& pairs) {
+        if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; }))
+            return false;
+        const bool small_rail = pairs.size() <= 10;
         std::vector<int> balance(network_.ports.size());
         for (const Pair& pair : pairs) {
             for (const PortId end : {pair.a, pair.b}) {
                 balance[end] += pair.symptom == Symptom::none ? 1 : -1;
             }
         }
-        const std::size_t before = network_.links.size();
         for (const Pair& pair : pairs) {
-            if (pair.symptom == Symptom::none && balance[pair.a] >= 0 && balance[pair.b] >= 0) {
+            if (!small_rail && pair.symptom == Symptom::none && balance[pair.a] >= 0 &&
+                balance[pair.b] >= 0) {
                 continue;
             }
             network_.links[pair.first].repeated_as = static_cast<LinkId>(network_.links.size());
             network_.links.push_back({pair.a, pair.b, Stage::second_round, no_link, true});
             linked_.insert(std::minmax(pair.a, pair.b));
         }
-        return network_.links.size() > before;
+        return true;
     }
 
     void confirm_groups(RailId rail, const Pairs& pairs, PortIds& apart) {

@@ -20,7 +20,8 @@ double seconds_of_rank_0(const Scenario& scenario) {
     const Network network = job.run();
     const auto start = std::chrono::steady_clock::now();
     FabricReport(network.cards, judge_network(network, 1), Settings()).as_json();
-    return (job.time_of_rank_0 + (std::chrono::steady_clock::now() - start)).count();
+    job.time_of_rank_0 += std::chrono::steady_clock::now() - start;
+    return job.time_of_rank_0.count();
 }
 
 bool rank_0_is_fast_enough() {

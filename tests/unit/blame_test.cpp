@@ -123,6 +123,17 @@ TEST(Splits, BlameNoNodeHoweverTheNodesAreSpread) {
     }
 }
 
+TEST(Blame, OnOmniPathOnlyARailThatCarriesSomethingIsJudged) {
+    std::vector<Card> cards = cards_for(4, 2);
+    for (Card& card : cards) card.ports[0].unproven = card.ports[1].unproven = true;
+    const Paths paths = [](End a, End /*b*/) {
+        return a.second == 0 || a.first == 2 ? dead_path : Path{0.1};
+    };
+    const Network network = Simulation{cards, paths}.run();
+    EXPECT_THAT(findings_of(network), ElementsAre("n3 link-unreachable mlx5_1:1"));
+    EXPECT_EQ(judge_network(network, 1).untested.size(), 1U);
+}
+
 TEST(Blame, WhatArrivesLateIsNotLost) {
     Simulation job{cards_for(5, 1), at({}, {})};
     job.meddle = [](std::uint32_t rank, Stage stage, Answer& answer) {
