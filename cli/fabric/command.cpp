@@ -166,7 +166,8 @@ int run_as_step(const Site& site, const Options& options) {
 }  // namespace
 
 int fabric_command(const Options& options) {
-    const auto site = open_site(options, true);
+    // A typo on one node is its own warning. If that rank left, all others would wait for it.
+    const auto site = open_site(options, false);
     if (!site) return exit_usage;
     if (launcher_offers_rendezvous() && !in_interactive_shell()) return run_as_rank(*site, options);
     if (may_start_step()) return run_as_step(*site, options);
