@@ -28,6 +28,16 @@ bool in_initial_user_namespace() {
     return stat("/proc/self/ns/user", &status) != 0 || status.st_ino == initial;
 }
 
+// Torque passes the user's own group as its server knows it: by a name that this node may lack, by
+// number, or as "???". It starts no job in an unknown group that the user asked for.
+gid_t group_id(const std::string& name, gid_t own) {
+    if (name.empty()) return own;
+    if (const group* entry = getgrnam(name.c_str())) return entry->gr_gid;
+    const gid_t number = to_number<gid_t>(name).value_or(0);
+    // Both would leave root's group in place: to setresgid, -1 means no change.
+    return number == 0 || number == static_cast<gid_t>(-1) ? own : number;
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -54,14 +64,7 @@ void become(const std::string& user, const std::string& group) {
     const passwd* account = getpwnam(user.c_str());
     if (account == nullptr) throw std::runtime_error("there is no user " + excerpt(user));
     const uid_t uid = account->pw_uid;
-    gid_t gid = account->pw_gid;
-    if (!group.empty()) {
-        // Torque passes the number of a group that has no name.
-        const struct group* entry = getgrnam(group.c_str());
-        const auto chosen = entry != nullptr ? entry->gr_gid : to_number<gid_t>(group);
-        if (!chosen) throw std::runtime_error("there is no group " + excerpt(group));
-        gid = *chosen;
-    }
+    const gid_t gid = group_id(group, account->pw_gid);
 
     const Capabilities none(cap_init(), cap_free);
     if (initgroups(user.c_str(), gid) != 0 || setresgid(gid, gid, gid) != 0 ||

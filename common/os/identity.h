@@ -14,8 +14,8 @@ std::string environment_value(const char* name);
 bool exempt_from_memlock();
 
 // Turns a root process into `user` for good, with their groups and no capability (root stays
-// root). An empty `group` is the user's own. Throws if any of that fails. The look-up can wait
-// for a directory server, so this belongs under a deadline.
+// root). An empty or unknown `group` is the user's own. Throws if any of that fails. The look-up
+// can wait for a directory server, so this belongs under a deadline.
 void become(const std::string& user, const std::string& group);
 
 }  // namespace ibp
