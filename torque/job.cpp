@@ -1,15 +1,21 @@
 #include "job.h"
 
+#include "os/files.h"
 #include "os/identity.h"
 
 namespace ibp {
 namespace {
 
-// "1:ppn=8" and "n17" are; "2:ppn=8" and "n17+n18" are not.
-bool is_one_node(std::string_view request) {
-    const std::string_view first = request.substr(0, request.find(':'));
-    const bool count = first.find_first_not_of(decimal_digits) == std::string_view::npos;
-    return !contains(request, '+') && (!count || first == "1");
+Strings read_nodes() {
+    // With this variable, pbs_mom fills the file with the user's text instead of the job's nodes.
+    if (!environment_value("BEOWULF_JOB_MAP").empty()) return {};
+    return parse_node_file(read_file(environment_value("PBS_NODEFILE"), 64 << 20).text);
+}
+
+// Torque may know the host n1 as n1.cluster, n1-ib or ib-n1, but not as n10.
+bool is_name_for(const std::string& node, const std::string& host) {
+    const std::size_t start = lower(node).find(lower(host));
+    return start != std::string::npos && !contains(decimal_digits, node[start + host.size()]);
 }
 
 }  // namespace
@@ -18,33 +24,43 @@ std::optional<TorqueJob> read_job(const Strings& arguments) {
     // The sixth is the queue. The seventh, the account, is lost by a wrapper that passes $*.
     if (arguments.size() < 6) return std::nullopt;
     // A node in doubt acts as a sister, which never exits with an error.
-    return TorqueJob{arguments[0],
-                     arguments[1],
-                     arguments[2],
-                     arguments[3],
-                     arguments[4],
-                     environment_value("PBS_O_WORKDIR"),
-                     environment_value("PBS_NODENUM") == "0"};
+    const bool first_node = environment_value("PBS_NODENUM") == "0";
+    return TorqueJob{arguments[0], arguments[1],
+                     arguments[2], arguments[3],
+                     arguments[4], environment_value("PBS_O_WORKDIR"),
+                     first_node,   first_node ? read_nodes() : Strings()};
 }
 
-Resources parse_resources(std::string_view list) {
+Strings parse_node_file(std::string_view text) {
+    Strings nodes = nonempty_pieces(text, '\n');
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    return nodes;
+}
+
+bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host) {
+    // Where Torque's names are unlike the hosts' own, they rule nobody out.
+    if (nodes.empty() || !is_name_for(nodes.front(), this_host)) return host != this_host;
+    return any(nodes, [&](const std::string& node) {
+        return node != nodes.front() && is_name_for(node, host);
+    });
+}
+
+std::string asked_mode(std::string_view resources) {
+    // Sites keep their own words in `other` too. pbs_mom does not quote a comma between them, so
+    // nothing shows where `other` ends.
+    constexpr std::string_view separators = ",:;+= \t";
     constexpr std::string_view asks = "ib-preflight=";
-    Resources resources;
-    for (const std::string& item : split(list, ',')) {
-        const std::string key = item.substr(0, item.find('='));
-        const std::string value = item.substr(std::min(item.size(), key.size() + 1));
-        if (key == "procs" ||
-            (one_of(key, {"nodes", "neednodes", "nodect"}) && !is_one_node(value))) {
-            resources.one_node = false;
-        }
-        if (key != "other") continue;
-        // Sites keep their own words in `other` too, with colons between them.
-        for (const std::string& word : nonempty_pieces(value, ':')) {
-            if (!starts_with(lower(word), asks)) continue;
-            resources.mode = word.size() > asks.size() ? word.substr(asks.size()) : " ";
-        }
+    const std::string list = "," + lower(resources);
+    const std::size_t other = list.find(",other=");
+    std::string mode;
+    for (auto at = list.find(asks, other); at != std::string::npos; at = list.find(asks, at + 1)) {
+        if (!contains(separators, list[at - 1])) continue;
+        const std::string_view rest = trim(std::string_view(list).substr(at + asks.size()));
+        mode = rest.substr(0, rest.find_first_of(separators));
+        // No mode, but a wish all the same, which the plan complains of.
+        if (mode.empty()) mode = " ";
     }
-    return resources;
+    return mode;
 }
 
 }  // namespace ibp

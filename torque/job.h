@@ -19,16 +19,23 @@ struct TorqueJob {
     std::string resources;
     std::string folder;  // PBS_O_WORKDIR
     bool first_node = false;
+    Strings nodes = {};  // the first node, then its sisters; empty on a sister, or if unknown
+
+    // The resource list cannot tell: it leaves out `qsub -L`, and `procs=8` may be either.
+    bool has_one_node() const { return nodes.size() == 1; }
 };
 
 // From the prologue's arguments and environment; nothing if there are too few arguments.
 std::optional<TorqueJob> read_job(const Strings& arguments);
 
-struct Resources {
-    std::string mode;  // from other=ib-preflight=MODE; empty if there is none
-    bool one_node = true;
-};
+// The nodes of a PBS_NODEFILE, which has a line for each core.
+Strings parse_node_file(std::string_view text);
 
-Resources parse_resources(std::string_view list);
+// Whether `host` may be a sister in this run of the job, whose first node is `this_host`. Both are
+// short host names.
+bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host);
+
+// MODE from other=ib-preflight=MODE; empty if there is none.
+std::string asked_mode(std::string_view resources);
 
 }  // namespace ibp

@@ -39,9 +39,8 @@ int prologue(const Strings& arguments) {
     if (under_pbs_mom && switched_off()) return 0;
     if (!job || moms.empty() || geteuid() != 0) return explain_usage(under_pbs_mom);
 
-    const Resources resources = parse_resources(job->resources);
-    Plan plan = make_plan(load_settings({host_name(), {}, ""}), resources.mode,
-                          resources.one_node && job->first_node);
+    Plan plan = make_plan(load_settings({host_name(), {}, ""}), asked_mode(job->resources),
+                          job->has_one_node());
     // pbs_mom fails a prologue that outlasts $prologalarm, which is 300 s by default.
     Milliseconds& timeout = plan.configuration.settings.timeout;
     timeout = std::min(timeout, Milliseconds(60'000));

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -15,16 +16,32 @@
 namespace ibp {
 namespace {
 
-// A file that has ended a job loses its write bit, so it stays to be read and a rerun ignores it.
+// A file counts once. Then it loses its write bit, and stays for the user to read.
 constexpr mode_t fresh = S_IRUSR | S_IWUSR;
 constexpr mode_t spent = S_IRUSR;
 
+// A node's name for its file may be taken, by an earlier run of the job for one.
+constexpr int most_names = 100;
+
+std::string numbered(const std::string& name, int number) {
+    return number == 1 ? name : name + "." + std::to_string(number);
+}
+
+// qsub passes a relative -w on as it was typed, and pbs_mom takes it from the user's home.
+bool enter_folder(const TorqueJob& job) {
+    const passwd* account = getpwnam(job.user.c_str());
+    const std::string home = account != nullptr ? account->pw_dir : "/";
+    const std::string folder = starts_with(job.folder, "/") ? job.folder : home + "/" + job.folder;
+    return (access(folder.c_str(), W_OK) == 0 && chdir(folder.c_str()) == 0) ||
+           chdir(home.c_str()) == 0;
+}
+
 void write_new_file(const std::string& name, const std::string& text) {
     umask(S_IRWXG | S_IRWXO);
-    // The name may be taken, by an earlier run of the job for one. O_EXCL follows no link.
-    for (int attempt = 1; attempt <= 100; ++attempt) {
-        const std::string path = attempt == 1 ? name : name + "." + std::to_string(attempt);
-        const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fresh));
+    for (int number = 1; number <= most_names; ++number) {
+        // O_EXCL follows no link.
+        const Fd file(
+            open(numbered(name, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fresh));
         if (file) write_all(file.get(), text);
         if (file || errno != EEXIST) return;
     }
@@ -34,16 +51,34 @@ bool is_fresh(const struct stat& status) {
     return S_ISREG(status.st_mode) && status.st_uid == getuid() && (status.st_mode & S_IWUSR) != 0;
 }
 
-void count_fresh_files(const std::string& prefix) {
+// Tells whether the file was fresh.
+bool spend(const std::string& name) {
+    struct stat status {};
+    if (lstat(name.c_str(), &status) != 0 || !is_fresh(status)) return false;
+    const Fd file(open(name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (!file || fstat(file.get(), &status) != 0 || !is_fresh(status)) return false;
+    fchmod(file.get(), spent);
+    return true;
+}
+
+// They are still fresh if the job was requeued before its first node looked. This goes by name,
+// since thousands of sisters should not list one folder.
+void spend_earlier_files(const std::string& name) {
+    struct stat status {};
+    for (int number = 1; number <= most_names; ++number) {
+        if (lstat(numbered(name, number).c_str(), &status) != 0) return;
+        spend(numbered(name, number));
+    }
+}
+
+void report_sisters_files(const TorqueJob& job, const std::string& node) {
+    const std::string prefix = refusal_prefix(job);
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("."), closedir);
     while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-        if (!starts_with(entry->d_name, prefix)) continue;
-        struct stat status {};
-        if (lstat(entry->d_name, &status) != 0 || !is_fresh(status)) continue;
-        const Fd file(open(entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-        if (!file || fstat(file.get(), &status) != 0 || !is_fresh(status)) continue;
-        write_all(reply_fd, "!");
-        fchmod(file.get(), spent);
+        const std::string name = entry->d_name;
+        if (!starts_with(name, prefix) || !spend(name)) continue;
+        const std::string writer = short_name(name.substr(prefix.size()));
+        if (may_be_sister(job.nodes, node, writer)) write_all(reply_fd, "!");
     }
 }
 
@@ -56,14 +91,15 @@ std::string refusal_prefix(const TorqueJob& job) {
 
 bool exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
                        Deadline deadline) {
-    if (!starts_with(job.folder, "/") || (refusal.empty() && !job.first_node)) return false;
-    const std::string prefix = refusal_prefix(job);
+    if (refusal.empty() && job.has_one_node()) return false;
+    const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
     const Reply reply = run_supervised(
         [&] {
             become(job.user, job.group);
-            if (chdir(job.folder.c_str()) != 0) return;
-            if (!refusal.empty()) write_new_file(prefix + keep_characters(node, "._-"), refusal);
-            if (job.first_node) count_fresh_files(prefix);
+            if (!enter_folder(job)) return;
+            if (!job.first_node) spend_earlier_files(name);
+            if (!refusal.empty()) write_new_file(name, refusal);
+            if (job.first_node) report_sisters_files(job, node);
         },
         deadline);
     return !reply.text.empty();

@@ -1,7 +1,7 @@
 #pragma once
 
-// pbs_mom delivers no prologue's stderr and lets no sister refuse a job, so a refusal travels as a
-// file in the job's working folder: to the user, and from a sister to the first node.
+// pbs_mom discards a refused job's stderr and lets no sister refuse a job, so a refusal travels as
+// a file in the job's working folder: to the user, and from a sister to the first node.
 
 #include <string>
 
@@ -13,8 +13,8 @@ namespace ibp {
 // JOBNAME.ib-preflight.JOBID.
 std::string refusal_prefix(const TorqueJob& job);
 
-// Writes `refusal`, if there is one, to a new file. On the first node, also tells whether any
-// node has left one that was not counted before. Only a child that has become the job's user
+// Writes `refusal`, if there is one, to a new file. On the first node, also tells whether a
+// sister has left one in this run of the job. Only a child that has become the job's user
 // touches the folder.
 bool exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
                        Deadline deadline);

@@ -138,11 +138,11 @@ void dat_conf(const std::string& bytes) {
 }
 
 void resources(const std::string& bytes) {
-    require(parse_resources(bytes + ",other=ib-preflight=strict").mode == "strict",
+    require(asked_mode("other=" + bytes + ",ib-preflight=strict,nodes=2") == "strict",
             "other text hides the mode");
-    require(!parse_resources(bytes + ",nodes=2," + bytes).one_node,
-            "other text hides the size of the job");
-    require_text(make_plan({}, parse_resources(bytes).mode, false).complaint);
+    require(may_be_sister(parse_node_file("n1\n" + bytes + "\nn2\n" + bytes), "n1", "n2"),
+            "other text hides a sister");
+    require_text(make_plan({}, asked_mode(bytes), false).complaint);
     const std::string name = refusal_prefix({bytes, "", "", bytes, "", "", true});
     require(name.size() < 190 && keep_characters(name, "._-[]") == name,
             "the file's name is not plain");
@@ -298,7 +298,7 @@ const std::vector<Property>& properties() {
         {"resources",
          resources,
          {"nodes=", "other=", "ib-preflight=", "off", "1", "2", ":ppn=8", "+", ",", "=", "/", "\n",
-          "procs=4"}},
+          "n2"}},
         {"probe_replies", probe_replies, survey_pieces("{", "}\n")},
         {"captures", captures, survey_pieces("", ",")},
         {"summaries",

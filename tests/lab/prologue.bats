@@ -18,7 +18,7 @@ setup_file() {
 setup() {
     start_clean
     export PBS_O_WORKDIR=$WORK
-    rm -rf $WORK
+    rm -rf $WORK /home/alice/job.*
     install -d -o alice -g alice $WORK
 }
 
@@ -27,7 +27,7 @@ mom() {
     local node=n2
     [[ $1 == sister ]] || node=n1
     run -0 --separate-stderr on "$node" timeout 90 prlimit --memlock=65536 "${WRAP[@]}" "${MOM:-/opt/mom/pbs_mom}" \
-        /opt/lab/guest/stand-in-mom "$1" "${SCRIPT:-$PROLOGUE}" 7.lab alice alice "${3-job}" "${2-nodes=1}" batch '' /dev/null
+        /opt/lab/guest/stand-in-mom "$1" "${SCRIPT:-$PROLOGUE}" 7.lab alice "${GROUP-alice}" "${3-job}" "${2-nodes=1}" batch '' /dev/null
 }
 
 @test "it raises the job's shell and the daemon, and on a sister the daemon, in silence" {
@@ -74,6 +74,32 @@ mom() {
     equal "$(cut -d' ' -f1-7 /run/lab/probes)" 'n1 uid=1000 gid=1000 groups=1 memlock=1073741824 descriptors=4 environment=0'
 }
 
+@test "the probe has the job's group, or the user's own for one that the node does not know" {
+    local pair
+    for pair in bob:1001 4242:4242 '???:1000' staff-elsewhere:1000 0:1000 4294967295:1000; do
+        watch_probes
+        GROUP=${pair%:*} mom first $STRICT
+        equal "$output$stderr" "$RAISED"
+        has "$(</run/lab/probes)" "uid=1000 gid=${pair#*:} "
+    done
+    close_device n1
+    GROUP='???' mom first $STRICT
+    has "$(<$WORK/job.ib-preflight.7.lab.n1)" '[device-denied]'
+}
+
+@test "check_jobs=multi-node goes by the job's nodes, and checks where they are unknown" {
+    settings mode=strict check_jobs=multi-node
+    close_device n1
+    NODES='n1 n1' mom first procs=2
+    equal "$output" "$RAISED"
+    NODES='n1 n1 n2' mom first walltime=1:00:00
+    equal "$output" "$REFUSED"
+    NODES='' mom first
+    equal "$output" "$REFUSED"
+    BEOWULF_JOB_MAP=n1 NODES=n1 mom first
+    equal "$output" "$REFUSED"
+}
+
 @test "off, observe and the off switch change nothing; observe logs" {
     close_device n1
     mom first other=ib-preflight=off
@@ -117,6 +143,38 @@ mom() {
         mom first $STRICT
         equal "$output" "$RAISED"
     done
+}
+
+@test "a refusal that no first node saw ends a later run only if that sister refuses again" {
+    close_device n2
+    mom sister $STRICT
+    NODES='n1 n20' mom first $STRICT
+    equal "$output" "$RAISED"
+
+    mom sister $STRICT
+    mom sister $STRICT
+    NODES='n1-ib n2-ib' mom first $STRICT
+    equal "$output" "$REFUSED"
+
+    mom sister $STRICT
+    on n2 chmod 666 /dev/infiniband/uverbs0
+    mom sister $STRICT
+    mom first $STRICT
+    equal "$output" "$RAISED"
+
+    # From when the first node was a sister.
+    as alice touch $WORK/job.ib-preflight.7.lab.n1
+    mom first $STRICT
+    equal "$output" "$RAISED"
+}
+
+@test "a relative working folder is taken from the user's home" {
+    close_device n2
+    cd /
+    PBS_O_WORKDIR=work mom sister $STRICT
+    PBS_O_WORKDIR=work mom first $STRICT
+    equal "$output" "$REFUSED"
+    has "$(<$WORK/job.ib-preflight.7.lab.n2)" 'n2: job refused'
 }
 
 @test "another user's file, and another job's, refuse nothing" {
@@ -178,16 +236,18 @@ mom() {
     done
 }
 
-@test "a folder that is missing, read-only or another user's gets nothing, and the job is refused" {
+@test "a folder that is missing, read-only or another user's gets nothing, and the home gets the reason" {
     close_device n1
     chmod 555 $WORK
     local folder
-    for folder in /nowhere '' $WORK /home/bob /etc; do
+    for folder in /nowhere nowhere '' $WORK /home/bob /etc; do
         PBS_O_WORKDIR=$folder mom first $STRICT
         equal "$output" "$REFUSED"
+        has "$(</home/alice/job.ib-preflight.7.lab.n1)" 'n1: job refused'
+        rm /home/alice/job.*
     done
     equal "$(find /home/{alice/work,bob} /etc / -maxdepth 1 -name '*.ib-preflight.*')" ''
-    equal "$(count "$(logged)" outcome=refused)" 5
+    equal "$(count "$(logged)" outcome=refused)" 6
 }
 
 @test "a link, a FIFO or a file under the file's name is left as it is" {

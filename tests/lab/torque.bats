@@ -14,7 +14,7 @@ setup_file() {
 setup() {
     [[ -d /lab/torque ]] || skip 'TORQUE names no installed Torque 6.1'
     start_clean
-    rm -f job.* "$TORQUE_HOME"-n?/mom_priv/prologue*
+    rm -rf job.* sub "$TORQUE_HOME"-n?/mom_priv/prologue*
 }
 
 link_prologue() {
@@ -29,14 +29,20 @@ field() { qstat -f "$job" | sed -n "s/^ *$1 = //p"; }
 
 has_ended() { [[ $(field job_state) == C ]]; }
 
+# submit SCRIPT [FLAG...]
+submit() {
+    job=$(as "${OWNER:-alice}" qsub -N job "${@:2}" <<<"$1")
+}
+
+# start_job [FLAG...]
 start_job() {
-    eventually qrun "$job"
+    eventually qrun "$@" "$job"
     eventually has_ended
 }
 
 # job NODES SCRIPT [FLAG...]: runs it to its end.
 job() {
-    job=$(as alice qsub -N job -j oe -o job.out -l "nodes=$1" "${@:3}" <<<"$2")
+    submit "$2" -j oe -o job.out -l "nodes=$1" "${@:3}"
     start_job
 }
 
@@ -45,6 +51,34 @@ mom_limit() { prlimit --pid "$(mom_pid "$1")" --memlock --noheadings -o SOFT | x
 lower_moms() {
     prlimit --pid "$(mom_pid n1)" --memlock=65536
     prlimit --pid "$(mom_pid n2)" --memlock=65536
+}
+
+# site_script NAME LINE...: the lines, then the prologue, as mom_priv/NAME of both nodes.
+site_script() {
+    local node
+    for node in n1 n2; do
+        printf '%s\n' '#!/bin/sh' "${@:2}" "exec $PROLOGUE"' "$@"' |
+            install -m 755 /dev/stdin "$TORQUE_HOME-$node/mom_priv/$1"
+    done
+}
+
+# forget PID FILE NAME: that daemon no longer finds NAME in /etc/passwd or /etc/group.
+forget() {
+    grep -v "^$3:" "$2" >"/run/lab/without-$3"
+    undo nsenter --target "$1" --mount umount "$2"
+    nsenter --target "$1" --mount mount --bind "/run/lab/without-$3" "$2"
+}
+
+# A strict job that n2 refuses, and that the site's script on n1 requeues before the prologue runs.
+requeue_after_refusal() {
+    link_prologue
+    site_script prologue '[ -e /home/alice/job.requeued ] || { touch /home/alice/job.requeued; exit 2; }'
+    close_device n2
+    submit 'touch job.ran' -l procs=2,other=ib-preflight=strict
+    eventually qrun -H n1+n2 "$job"
+    is_queued_again() { [[ -e job.requeued && $(field job_state) == Q ]]; }
+    eventually is_queued_again
+    has "$(<"job.ib-preflight.$job.n2")" 'n2: job refused'
 }
 
 @test "without the prologue, the job's shell and its tasks on both nodes have 64 KiB" {
@@ -106,6 +140,145 @@ lower_moms() {
     qrerun "$job"
     start_job
     [[ -e job.ran ]]
+}
+
+@test "a refusal from before a requeue does not end the job once the sister is repaired" {
+    requeue_after_refusal
+    on n2 chmod 666 /dev/infiniband/uverbs0
+    start_job -H n1+n2
+    [[ -e job.ran ]]
+}
+
+@test "a refusal from before a requeue does not end the job on other nodes" {
+    requeue_after_refusal
+    start_job -H n1:ppn=2
+    [[ -e job.ran ]]
+}
+
+@test "a refusal from before a requeue does not end the job whose first node is the repaired sister" {
+    requeue_after_refusal
+    on n2 chmod 666 /dev/infiniband/uverbs0
+    start_job -H n2+n1
+    [[ -e job.ran ]]
+}
+
+@test "a sister that is still broken after a requeue refuses again" {
+    requeue_after_refusal
+    start_job -H n1+n2
+    [[ ! -e job.ran ]]
+    has "$(<"job.ib-preflight.$job.n2.2")" 'n2: job refused'
+}
+
+@test "a user whom the server does not know has the group ???, and runs in their own" {
+    link_prologue
+    site_script prologue 'echo "group=$3"'
+    undo qmgr -c 'unset server disable_server_id_check'
+    qmgr -c 'set server disable_server_id_check=true'
+    forget "$(pidof -s pbs_server)" /etc/passwd bob
+    cd /home/bob
+    # On a sister, pbs_mom itself rejects a group that it does not know, before any prologue.
+    OWNER=bob job n1 'id -g' -l other=ib-preflight=strict
+    equal "$(logged | grep outcome=refused)" ''
+    equal "$(xargs <job.out)" 'group=??? 1001'
+}
+
+@test "a user whose own group has no name on the node runs in it" {
+    link_prologue
+    forget "$(mom_pid n1)" /etc/group alice
+    job n1 'id -g' -l other=ib-preflight=strict
+    equal "$(logged | grep outcome=refused)" ''
+    equal "$(<job.out)" 1000
+}
+
+@test "check_jobs=multi-node checks the first node of a job that -L spreads over two" {
+    link_prologue
+    settings mode=strict check_jobs=multi-node
+    close_device n1
+    submit 'touch job.ran' -L tasks=2:lprocs=4
+    start_job -H n1:ppn=4+n2:ppn=4
+    [[ ! -e job.ran ]]
+    has "$(<"job.ib-preflight.$job.n1")" '[device-denied]'
+}
+
+@test "check_jobs=multi-node does not check a job whose processes are all on one node" {
+    link_prologue
+    settings mode=strict check_jobs=multi-node
+    close_device n1
+    submit 'touch job.ran' -l procs=2
+    start_job -H n1:ppn=2
+    [[ -e job.ran ]]
+}
+
+@test "the mode is found after a comma in other" {
+    link_prologue
+    close_device n1
+    job n1 'touch job.ran' -l "other='x,ib-preflight=strict'"
+    equal "$(field Resource_List.other)" x,ib-preflight=strict
+    [[ ! -e job.ran ]]
+}
+
+@test "with a relative -w, a sister's refusal ends the job and is left where the output would go" {
+    link_prologue
+    as alice mkdir sub
+    submit true -w sub -l nodes=n1
+    start_job
+    [[ -e sub/job.o${job%%.*} ]]
+
+    close_device n2
+    job n1+n2 'touch job.ran' -w sub -l other=ib-preflight=strict
+    [[ ! -e job.ran ]]
+    has "$(<"sub/job.ib-preflight.$job.n2")" 'n2: job refused'
+}
+
+@test "with a relative -w that is not in the user's home, the refusal is left in the home" {
+    link_prologue
+    close_device n2
+    as alice mkdir -p sub/run
+    cd sub
+    job n1+n2 'touch job.ran' -w run -l other=ib-preflight=strict
+    [[ ! -e ../job.ran ]]
+    has "$(<"../job.ib-preflight.$job.n2")" 'n2: job refused'
+}
+
+@test "a job that runs gets its first node's warnings, and never a sister's" {
+    link_prologue
+    close_device n1
+    close_device n2
+    job n1+n2 'echo ran'
+    has "$(<job.out)" 'n1: warning' ran
+    lacks "$(<job.out)" n2:
+    equal "$(count "$(logged)" 'outcome=started findings=device-denied')" 2
+}
+
+@test "a refused job's stderr is delivered only under -k" {
+    link_prologue
+    close_device n1
+    job n1 true -l other=ib-preflight=strict
+    [[ ! -e job.out ]]
+    submit true -k oe -l nodes=n1,other=ib-preflight=strict
+    start_job
+    has "$(<"job.e${job%%.*}")" 'n1: job refused'
+}
+
+@test "qsub -T runs the site's prologue.TYPE instead, if there is one" {
+    link_prologue
+    close_device n1
+    close_device n2
+    job n1+n2 'touch job.ran' -T gpu -l other=ib-preflight=strict
+    [[ ! -e job.ran ]]
+    ln -s /bin/true "$TORQUE_HOME-n1/mom_priv/prologue.gpu"
+    ln -s /bin/true "$TORQUE_HOME-n2/mom_priv/prologue.parallel.gpu"
+    : >/var/log/syslog
+    job n1+n2 'touch job.ran' -T gpu -l other=ib-preflight=strict
+    [[ -e job.ran ]]
+    equal "$(logged)" ''
+}
+
+@test "pbs_mom leaves the mode out of a resource list that is too long" {
+    link_prologue
+    close_device n1
+    job n1 'touch job.ran' -l "other=$(printf %02048d 0):ib-preflight=strict"
+    has "$(logged)" 'mode=fix outcome=started'
 }
 
 @test "a probe that crashes or hangs is no pass, and leaves the nodes free" {

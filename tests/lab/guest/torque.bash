@@ -26,7 +26,8 @@ start_torque() {
     make_torque_home $TORQUE_HOME-n1
     make_torque_home $TORQUE_HOME-n2
     detached trqauthd
-    detached pbs_server -t create -f
+    # With mounts of its own, so that a test can give it other users than the nodes have.
+    detached unshare --mount pbs_server -t create -f
     eventually qmgr -c 'create queue batch queue_type=execution, enabled=true, started=true'
     qmgr -c 'set server default_queue=batch, keep_completed=600, operators=root@lab, managers=root@lab'
     qmgr -c 'create node n1 np=4, mom_service_port=30011, mom_manager_port=30012'
