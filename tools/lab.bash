@@ -23,6 +23,7 @@ lab() {
     prepare_guest "$1"
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
+        fabric.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
         packages.bats)
             package
             install_from_source
@@ -38,12 +39,16 @@ whole_lab() {
     lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats
     lab_tests trixie slurm.bats
     LAB_INIT=systemd lab_tests bookworm systemd.bats
+    LAB_CLUSTER=yes lab_tests bookworm fabric.bats
+    LAB_CLUSTER=yes lab_tests trixie fabric.bats --filter-tags both-guests
 }
 
 demo() {
     prepare_guest bookworm
     say 'booting the lab: two Slurm nodes and a Soft-RoCE adapter (about two minutes in all)'
     tests/lab/boot "$CACHE/bookworm" guest/demo
+    say 'booting four guests with two rails between them (about two minutes more)'
+    LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/demo-fabric
 }
 
 bench() {
@@ -59,5 +64,7 @@ bench() {
     build/plain/tests/fabric_scale || status=1
     say 'the command and the plugin, in the lab (about six minutes)'
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
+    say 'traffic between nodes, on four guests (about five minutes)'
+    LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/bench-fabric || status=1
     return $status
 }

@@ -187,8 +187,9 @@ RendezvousValue Pmi1::get(int rank, const std::string& key, Deadline deadline) {
             deadline);
     if (broken_) return {"", broken_};
     if (found.failure) return {"", error("the launcher does not have " + what)};
-    if (!is_word(found.message["value"], most_value_bytes))
+    if (!is_word(found.message["value"], most_value_bytes)) {
         return {"", error(what + " is garbled")};
+    }
     return {found.message["value"], std::nullopt};
 }
 

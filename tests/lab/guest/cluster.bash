@@ -91,6 +91,7 @@ nodes_are_idle() {
 
 # start_slurm [LINE...]: also starts it afresh, with no job or drained node and these lines added to
 # slurm.conf.
+# shellcheck disable=SC2120 # the lines are optional
 start_slurm() {
     stop_daemon /run/slurmctld.pid
     everywhere configure_slurm "$@"

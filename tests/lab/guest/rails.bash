@@ -63,7 +63,7 @@ move_gid() {
 }
 
 # gid_is_set RAIL INDEX
-gid_is_set() { [[ $(<"/sys/class/infiniband/rxe$1/ports/1/gids/$2") == *[1-9a-f]* ]]; }
+gid_is_set() { grep -qs '[1-9a-f]' "/sys/class/infiniband/rxe$1/ports/1/gids/$2"; }
 gid_is_empty() { ! gid_is_set "$@"; }
 
 # Undoes all of the above. Run it everywhere, so that no node remembers an address that did not
@@ -71,7 +71,7 @@ gid_is_empty() { ! gid_is_set "$@"; }
 mend_rails() {
     local rail
     for rail in 0 1; do
-        if gid_is_set $rail 1 2>/dev/null; then continue; fi
+        if gid_is_set $rail 1; then continue; fi
         ip -4 address flush dev rail$rail
         set_up_rail $rail
         eventually gid_is_set $rail 1

@@ -1,4 +1,5 @@
-// The demo's MPI program: every rank adds 1 MiB of ones to the others'.
+// The demo's MPI program: every rank adds 1 MiB of ones to the others'. With an argument it is the
+// smallest such job, and adds one number.
 
 #include <mpi.h>
 
@@ -11,11 +12,12 @@ int main(int argc, char** argv) {
     int ranks = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    std::vector<int> numbers((1 << 20) / sizeof(int), 1);
+    std::vector<int> numbers(argc > 1 ? 1 : (1 << 20) / sizeof(int), 1);
     MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT, MPI_SUM,
                   MPI_COMM_WORLD);
     const bool right = numbers == std::vector<int>(numbers.size(), ranks);
-    std::printf("rank %d of %d: the sum of 1 MiB is %s\n", rank, ranks, right ? "right" : "WRONG");
+    std::printf("rank %d of %d: the sum of %s is %s\n", rank, ranks,
+                argc > 1 ? "one number" : "1 MiB", right ? "right" : "WRONG");
     MPI_Finalize();
     return right ? 0 : 1;
 }
