@@ -19,7 +19,8 @@ Vantage clean_vantage(const std::string& user) {
 }
 
 Report examine(const Site& site, Mode mode, bool raising, const Vantage& vantage) {
-    const Plan plan{site.configuration, mode};
+    Plan plan{site.configuration, mode};
+    plan.checks = !probe_in_doubt(site.configuration);
     const auto raise = [&]() -> std::optional<Limits> {
         if (!site.sysroot.empty()) return std::nullopt;
         return raise_own_limits(targets_of(plan.settings(), raising),

@@ -23,8 +23,10 @@ int run_command(const Options& options) {
     const auto site = open_site(options, false);
     if (!site) return exit_usage;
     // The caller could as well leave `run` out, so user_modes does not bind it.
-    Plan plan{site->configuration, site->configuration.settings.mode};
-    plan.picked = any(options.settings, [](const Word& word) { return word.key == "mode"; });
+    const Configuration& configuration = site->configuration;
+    const bool picked = any(options.settings, [](const Word& word) { return word.key == "mode"; });
+    const Plan plan = picked ? Plan{configuration, configuration.settings.mode, true}
+                             : make_plan(configuration, "", false);
 
     Vantage vantage;
     vantage.start = Vantage::Start::fork_supervised;

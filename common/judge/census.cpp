@@ -13,11 +13,10 @@ Survey without_the_ignored(Survey survey, const Settings& settings) {
         adapter.ports.clear();
         adapter.trial = {};
     }
-    // A card that is not to be reported must not explain another fault away either.
+    // Sites with nodes that have no RDMA ignore no-adapter, and need not learn of another code.
+    const bool none_expected = settings.ignores(Code::no_adapter) && !settings.expects_rdma();
     const auto is_ignored = [&](const BareCard& card) {
-        const bool none_expected = settings.ignores(Code::no_adapter) && !settings.expects_rdma();
-        return settings.ignores(Code::driver_missing) ||
-               (card.kind == BareCard::Kind::onboard && none_expected) ||
+        return (card.kind == BareCard::Kind::onboard && none_expected) ||
                is_named_by(settings.ignore_devices, "", card.address);
     };
     std::vector<BareCard>& cards = survey.bare_cards;
@@ -32,7 +31,7 @@ bool is_unused_nic(const PortView& view, const Host& host) {
 }
 
 bool is_of_the_kind(const Port& port, bool ethernet) {
-    // An active port whose link layer is not known has no LID, or it would be known.
+    // An active port whose link layer is not known shows no LID, as InfiniBand would.
     if (port.link_layer.empty()) return ethernet || !port.active();
     return port.ethernet() == ethernet;
 }

@@ -4,6 +4,7 @@
 
 #include "judge/judge.h"
 #include "judge/rules.h"
+#include "settings/plan.h"
 
 namespace ibp {
 namespace {
@@ -54,7 +55,11 @@ void judge_fitness(Findings& findings, const Facts& facts, const Configuration& 
     // The word that could not be read may be the very one that excuses a fault, on every node.
     for (Finding& finding : findings) {
         finding.severity = std::max(finding.severity, Severity::unknown);
+        if (finding.code == Code::config_invalid && probe_in_doubt(configuration)) {
+            finding.severity = Severity::unknown;  // nothing was checked
+        }
     }
+    sort_worst_first(findings);
 }
 
 }  // namespace ibp

@@ -13,12 +13,17 @@ Finding driver_missing(const std::vector<BareCard>& group) {
     Strings addresses;
     for (const BareCard& card : group) addresses.push_back(card.address);
     const BareCard& card = group[0];
+    std::string advice = "load the driver; if it is loaded, look for its error in `dmesg`";
+    if (card.kind == Kind::onboard) {
+        advice = "if jobs use this card, " + advice +
+                 "; if they use another, look for that one in `lspci`; if the node is meant to "
+                 "have no RDMA, set min_ports=0 for it";
+    }
     return {
         Code::driver_missing,
         {Subject::cards, addresses},
         "there is an adapter at PCI address " + in_words(addresses) + ", but no RDMA device for it",
-        by_administrator("load the driver; if it is loaded, look for its error in `dmesg`",
-                         {"modprobe " + shell_word(card.module)}),
+        by_administrator(advice, {"modprobe " + shell_word(card.module)}),
         card.bound_driver.empty()
             ? "no driver is bound to it"
             : card.bound_driver + " is bound to it, but " + card.module + " is not"};
@@ -132,16 +137,20 @@ void judge_supply(const Evidence& evidence, Findings& findings) {
     std::size_t present = 0;
     std::size_t linked = 0;
     for (const PortView& view : census.ports) {
-        present += view.counts ? 1 : 0;
+        present += view.counts || view.port->link_layer.empty() ? 1 : 0;
         linked += view.counts && view.port->state != "DOWN" ? 1 : 0;
     }
-    if (judge_bare_cards(evidence, linked < census.needed || !absent.empty(), findings)) return;
+    // Ignoring a code does not take back the ports that the site asked for.
+    const auto is_reason_enough = [&](Code code) {
+        return !evidence.settings.ignores(code) || !evidence.settings.expects_rdma();
+    };
+    const bool by_cards =
+        judge_bare_cards(evidence, linked < census.needed || !absent.empty(), findings);
+    if (by_cards && is_reason_enough(Code::driver_missing)) return;
 
     // What is left is a shortfall that would remain if every other finding were mended.
     if (present >= census.needed && absent.empty()) return;
-    // Ignoring no-adapter does not take back the ports that the site asked for.
-    const Settings& settings = evidence.settings;
-    if (present == 0 && !(settings.ignores(Code::no_adapter) && settings.expects_rdma())) {
+    if (present == 0 && !by_cards && is_reason_enough(Code::no_adapter)) {
         findings.push_back(no_adapter(evidence));
     } else if (!absent.empty()) {
         findings.push_back(

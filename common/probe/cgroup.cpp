@@ -21,7 +21,8 @@ std::optional<std::int64_t> figure(const Strings& lines, const std::string& devi
     return std::nullopt;
 }
 
-bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device) {
+bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device,
+                  bool wants_handle) {
     const Strings limits = lines_in(tree, folder + "/rdma.max");
     const Strings usage = lines_in(tree, folder + "/rdma.current");
     const auto has_less_than = [&](std::int64_t needed, const std::string& key) {
@@ -29,12 +30,12 @@ bool is_exhausted(const Tree& tree, const std::string& folder, const std::string
         return limit && *limit - figure(usage, device, key).value_or(0) < needed;
     };
     // One call can need several objects, and gives them back when it fails.
-    return has_less_than(1, "hca_handle") || has_less_than(32, "hca_object");
+    return (wants_handle && has_less_than(1, "hca_handle")) || has_less_than(32, "hca_object");
 }
 
 }  // namespace
 
-std::string find_exhausted_cgroup(const Tree& tree, const std::string& device) {
+std::string find_exhausted_cgroup(const Tree& tree, const std::string& device, bool wants_handle) {
     for (const std::string& line : lines_in(tree, "/proc/self/cgroup")) {
         // "0::/path" under cgroup v2, and "7:rdma:/path" under v1.
         const Strings fields = split(line, ':');
@@ -42,7 +43,8 @@ std::string find_exhausted_cgroup(const Tree& tree, const std::string& device) {
         const std::string top = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/rdma";
         Strings path = nonempty_pieces(join({fields.begin() + 2, fields.end()}, ":"), '/');
         for (path.insert(path.begin(), top); !path.empty(); path.pop_back()) {
-            if (is_exhausted(tree, join(path, "/"), device)) return join(path, "/") + "/rdma.max";
+            if (is_exhausted(tree, join(path, "/"), device, wants_handle))
+                return join(path, "/") + "/rdma.max";
         }
     }
     return "";

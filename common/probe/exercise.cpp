@@ -55,6 +55,7 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
               Limit to_register, TrialLog& log) {
     log.begin(Step::open, overhead());
     const auto context = own(verbs.open_device(device), verbs.close_device, log);
+    log.note_open();
     ibv_device_attr most{};
     if (const int error = verbs.query_device(context.get(), &most)) log.fail(error);
     const auto pd = own(verbs.alloc_pd(context.get()), verbs.dealloc_pd, log);

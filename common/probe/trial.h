@@ -32,10 +32,13 @@ public:
         errno = 0;  // some providers fail without setting it
     }
 
+    void note_open() { is_open_ = true; }
+
     // Reports before it unwinds, since releasing what a sick device holds can hang.
     [[noreturn]] void fail(int error, const std::string& detail = "") {
-        if (error == EAGAIN)
-            send_exhausted_cgroup(adapter_, find_exhausted_cgroup(Tree(""), device_));
+        if (error == EAGAIN) {
+            send_exhausted_cgroup(adapter_, find_exhausted_cgroup(Tree(""), device_, !is_open_));
+        }
         trial_.error = error;
         trial_.detail = detail;
         end(Trial::State::failed);
@@ -51,6 +54,7 @@ private:
     std::size_t adapter_;
     std::string device_;
     Trial trial_;
+    bool is_open_ = false;
     std::array<int, static_cast<std::size_t>(Step::close) + 1> times_taken_{};
 };
 

@@ -100,6 +100,7 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Scope sco
                 "nodes takes a list such as gpu[01-16],login*, not '" + excerpt(list) + "'");
         }
     }
+    std::string last_key;
     for (const Word& word : words) {
         const bool valid = is_valid(word);
         if (!valid && problems.size() < most_problems) problems.push_back({where, fault_in(word)});
@@ -109,7 +110,11 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Scope sco
             configuration.in_doubt.erase(word.key);
         } else if (scope != Scope::other_hosts) {
             restrain(configuration, word);
+            // As in "ignore_devices=mlx5_0 mlx5_1".
+            if (!word.value && last_key == "ignore_devices")
+                configuration.in_doubt.insert(last_key);
         }
+        if (word.value) last_key = word.key;
     }
 }
 

@@ -2,6 +2,12 @@
 
 namespace ibp {
 
+bool probe_in_doubt(const Configuration& configuration) {
+    return any(configuration.in_doubt, [](const std::string& key) {
+        return one_of(key, {"probe", "ignore_devices", "timeout"});
+    });
+}
+
 Plan make_plan(Configuration configuration, const std::string& asked, bool job_of_one_node) {
     Plan plan{std::move(configuration)};
     const Settings& settings = plan.settings();
@@ -19,9 +25,8 @@ Plan make_plan(Configuration configuration, const std::string& asked, bool job_o
     const auto in_doubt = [&](const char* key) {
         return plan.configuration.in_doubt.count(key) > 0;
     };
-    // A word that was not obeyed may be the one that keeps the probe away from here.
     const bool spared =
-        in_doubt("probe") || in_doubt("ignore_devices") || in_doubt("timeout") ||
+        probe_in_doubt(plan.configuration) ||
         (job_of_one_node && (settings.check_jobs != JobChoice::all || in_doubt("check_jobs")));
     plan.checks = plan.mode != Mode::off && (plan.picked || !spared);
     // With no check, this does nothing but log the typo, which `off` would hide.

@@ -22,6 +22,9 @@ struct Plan {
     }
 };
 
+// Whether a word that was not obeyed may be the one that keeps the probe away from a device.
+bool probe_in_doubt(const Configuration& configuration);
+
 // `asked` is the user's text, or empty.
 Plan make_plan(Configuration configuration, const std::string& asked, bool job_of_one_node);
 

@@ -74,6 +74,7 @@ Strings likely_keys(const std::string& word) {
 }
 
 void restrain(Configuration& configuration, const Word& word) {
+    if (!word.value && parse_mode(word.key)) return lower_to(configuration, "mode", word.key);
     const Strings keys = likely_keys(word.key);
     // "node" is as near to mode as to nodes, so its value tells.
     if (contains(keys, "nodes") && !parse_mode(word.value.value_or(""))) return;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "settings/settings.h"
+
 namespace ibp {
 namespace {
 
@@ -33,12 +35,17 @@ std::vector<Token> tokens_of(std::string_view line) {
     return tokens;
 }
 
-// "8 MiB" and "a, b" are one value each.
+bool is_key(std::string_view text) {
+    return any(setting_table(), [&](const Setting& setting) { return setting.key == lower(text); });
+}
+
+// "8 MiB" and "a, b" are one value each, but "8 mode:off" and "8 mode off" hold another word.
 bool continues(const std::string& value, const std::string& next) {
     if (value.empty() || next.empty() || contains(next, '=')) return false;
-    return value.back() == ',' || next.front() == ',' ||
-           (value.size() < 32 && value.find_first_not_of("0123456789.") == std::string::npos &&
-            !contains(decimal_digits, next.front()));
+    const std::string head = next.substr(0, next.find(':'));
+    if (value.back() == ',' || next.front() == ',') return head == next || !is_key(head);
+    return value.size() < 32 && value.find_first_not_of("0123456789.") == std::string::npos &&
+           !contains(decimal_digits, next.front()) && !is_key(head) && !parse_mode(next);
 }
 
 Word make_word(std::string_view key, std::optional<std::string> value) {

@@ -81,6 +81,10 @@ TEST_F(Command, AnUnreadableLinkLayerDecidesNothing) {
     EXPECT_EQ(check().status, 1);
     tree.write(devices + "mlx5_1/ports/1/lid", "0x11\n");
     EXPECT_EQ(check().status, 0);
+
+    tree.add_port("mlx5_0", 1);
+    make_unreadable(tree, devices + "mlx5_1/ports/1/lid");
+    EXPECT_EQ(codes("--min-ports=2"), "");
 }
 
 TEST_F(Command, AnUnreadableGidIsNoMissingAddress) {
@@ -226,12 +230,13 @@ TEST(Cgroups, TheOneThatIsExhaustedIsFoundAboveTheJobs) {
         folder.write(slurm + "/rdma.max",
                      "mlx5_10 hca_handle=0 hca_object=0 \n"
                      "mlx5_1 hca_handle=2 hca_object=2000 \n");
-        const auto with_usage = [&](const std::string& usage) {
+        const auto with_usage = [&](const std::string& usage, bool wants_handle = true) {
             folder.write(slurm + "/rdma.current", "mlx5_1 " + usage + " \n");
-            return find_exhausted_cgroup(Tree(folder.path()), "mlx5_1");
+            return find_exhausted_cgroup(Tree(folder.path()), "mlx5_1", wants_handle);
         };
         EXPECT_EQ(with_usage("hca_handle=1 hca_object=7"), "");
         EXPECT_EQ(with_usage("hca_handle=2 hca_object=7"), slurm + "/rdma.max");
+        EXPECT_EQ(with_usage("hca_handle=2 hca_object=7", false), "");
         EXPECT_EQ(with_usage("hca_handle=1 hca_object=1999"), slurm + "/rdma.max");
     }
 }

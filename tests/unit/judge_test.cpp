@@ -215,6 +215,9 @@ TEST(Ignore, DropsOneCodeAndUncoversWhatThatStoodFor) {
     EXPECT_EQ(judged(facts, "min_ports=8 ignore=driver-missing"), "too-few-ports");
     facts.survey->adapters[0] = good_adapter("roce", "Ethernet");
     EXPECT_EQ(judged(facts, "ignore=driver-missing"), "");
+    EXPECT_EQ(judged(facts, "ignore=driver-missing min_ports=1"), "too-few-ports");
+    facts.survey->adapters.clear();
+    EXPECT_EQ(judged(facts, "ignore=driver-missing"), "");
 
     facts = limited_to(Limit{64 * KiB}, failing(Step::cq, ENOMEM));
     ASSERT_EQ(judged(facts, "ignore=memlock-low"), "cq-failed");

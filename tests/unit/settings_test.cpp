@@ -232,6 +232,26 @@ TEST(Typos, OneThatMayKeepTheProbeAwayDoes) {
     EXPECT_TRUE(make_plan(configured("probe=non probe=full"), "", true).checks);
 }
 
+TEST(Typos, AWordWithoutItsEqualsSignIsNotLostInTheValueBeforeIt) {
+    for (const char* text : {"min_ports=8 mode:observe", "min_ports=8 mode observe", "observe",
+                             "min_ports=8 observe", "nodes=*, mode:off"}) {
+        EXPECT_FALSE(make_plan(configured(text), "", false).raises()) << text;
+    }
+    EXPECT_LE(configured("min_ports=8 memlock 1M").settings.memlock, Limit{MiB});
+    EXPECT_TRUE(probe_in_doubt(configured("ignore_devices=mlx5_0 mlx5_1")));
+    EXPECT_THAT(configured("nodes=a, stack mode=off").problems, IsEmpty());
+}
+
+TEST(Typos, HealthAndRunKeepTheProbeAwayToo) {
+    const TempFolder folder;
+    const std::string config = " --config=" + folder.write("a.conf", "ignore_devices=mlx5_[4-10]");
+    const Outcome health = shell("ib-preflight health --format=json" + config);
+    EXPECT_EQ(health.status, 3);
+    EXPECT_THAT(health.out, HasSubstr(R"("adapters":null)"));
+    EXPECT_THAT(shell("ib-preflight run --min-ports=999" + config + " true").err,
+                Not(HasSubstr("warning")));
+}
+
 TEST(Typos, OneThatTurnsTheToolOffIsLogged) {
     EXPECT_EQ(make_plan(configured("mode=of"), "", false).mode, Mode::observe);
     EXPECT_EQ(make_plan(configured("mode=off min_port=8"), "", false).mode, Mode::off);
