@@ -93,7 +93,9 @@ bool exchange_refusals(const TorqueJob& job, const std::string& node, const std:
                        Deadline deadline) {
     if (refusal.empty() && job.has_one_node()) return false;
     const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
-    const Reply reply = run_supervised(
+    // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
+    if (refusal.empty() && !job.first_node) deadline = Deadline(deadline.left() / 4);
+    const Reply reply = run_worker(
         [&] {
             become(job.user, job.group);
             if (!enter_folder(job)) return;

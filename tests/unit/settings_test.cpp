@@ -70,7 +70,7 @@ TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
               "512M\nnofile=unset\nstack=unset\n"
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
               "unset\nignore=unset\nfail=unset\n"
-              "check_jobs=all\nhealth_user=nobody\nprobe=quick\ntimeout=5s\n");
+              "check_jobs=all\nhealth_user=nobody\nprobe=quick\ntimeout=5s\nfabric_timeout=30s\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
 }
 
