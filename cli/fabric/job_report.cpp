@@ -1,5 +1,6 @@
 #include "fabric/job_report.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/terminal.h"
@@ -52,7 +53,7 @@ std::string FabricReport::as_json() const {
     all["not_tested"] = json::array();
     for (const fabric::TestedRail& rail : outcome_.rails) {
         const auto gbps = [](std::uint64_t bytes) {
-            return static_cast<double>(bytes / 125) / 1e6;
+            return std::round(static_cast<double>(bytes) / 125) / 1e6;
         };
         const fabric::RailSpeed& speed = rail.speed;
         const json figures{

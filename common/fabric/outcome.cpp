@@ -108,8 +108,9 @@ std::string why_unreachable(const Directions& sum) {
     if (sum.small_in == 0 && sum.small_out == 0) return "nothing passes in either direction";
     if (sum.small_out == 0) return "it receives, but nothing that it sends arrives";
     if (sum.small_in == 0) return "what it sends arrives, but it receives nothing";
-    if (2 * std::min(sum.small_in, sum.small_out) < sum.sent_each_way)
+    if (2 * std::min(sum.small_in, sum.small_out) < sum.sent_each_way) {
         return "most packets are lost";
+    }
     return "datagrams pass, but reliable connections do not";
 }
 

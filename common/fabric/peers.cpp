@@ -42,8 +42,9 @@ private:
     // A port that failed with most of its peers gets all of its links again.
     // On a small rail every port does, since a few short trials say little about how much it loses.
     bool repeat_failures(const Pairs& pairs) {
-        if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; }))
+        if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; })) {
             return false;
+        }
         const bool small_rail = pairs.size() <= 10;
         std::vector<int> balance(network_.ports.size());
         for (const Pair& pair : pairs) {

@@ -83,8 +83,9 @@ private:
         if (task.peer_rank >= static_cast<std::uint32_t>(mailbox_.rendezvous.size())) return;
         const auto [place, is_new] = peers_.try_emplace(task.peer_rank);
         std::vector<PortCard>& ports = place->second;
-        if (is_new)
+        if (is_new) {
             ports = decode<Card>(mailbox_.get(task.peer_rank, "card")).value_or(Card()).ports;
+        }
         if (task.peer_port >= ports.size()) return;
         task.peer = ports[task.peer_port].address;
         task.peer_inbox = ports[task.peer_port].inbox;

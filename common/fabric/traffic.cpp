@@ -107,8 +107,9 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
     std::uint64_t written = 0;
     for (bool good = true; good && now < start + writing_time + draining_time;) {
         const auto window = std::min<std::uint64_t>(written + 2, LinkQueues::most_writes);
-        while (now < start + writing_time && posted < written + window && exchange.write())
+        while (now < start + writing_time && posted < written + window && exchange.write()) {
             ++posted;
+        }
         if (posted == written) break;
         for (const Completion& completion : exchange.port().poll()) {
             if (completion.kind != Completion::Kind::written || completion.link != link) continue;

@@ -39,12 +39,14 @@ void check(const std::string& bytes) {
     Simulation job{cards_for(5, 2), at({}, {}), 1, true};
     if (card) job.cards[2] = *card;
     job.meddle = [&](std::uint32_t rank, fabric::Stage /*stage*/, Answer& own) {
-        if (rank == 2 && answer)
+        if (rank == 2 && answer) {
             own = {own.token, answer->tallies, answer->bytes_per_second, answer->trouble};
+        }
     };
     const Network network = job.run();
-    for (const End& port : blamed_ports(network))
+    for (const End& port : blamed_ports(network)) {
         require(port.first == 2, "another node is blamed");
+    }
     const FabricReport report(network.cards, judge_network(network, 1), Settings());
     for (const std::string& line : split(report.as_text(false) + report.as_json(), '\n')) {
         require(printable(line) == line, "the report is not printable");
