@@ -39,9 +39,8 @@ Card check_and_open(Site site, bool bandwidth, fabric::Worker& worker, Deadline 
     settings.probe = std::max(settings.probe, Depth::quick);
     const Report report = check_site(site, "");
     const fabric::Variables& variables = report.facts.environment;
-    Card card{
-        node_name(site), report.findings(), fabric::ports_for_job(report.judgement, variables), "",
-        settings.ignore, settings.fail};
+    Card card{node_name(site), report.findings(), {}, "", settings.ignore, settings.fail};
+    fabric::offer_ports(report.judgement, variables, card);
     if (!card.ports.empty()) {
         worker.start(card, fabric::wishes_of_job(variables), bandwidth,
                      Deadline(deadline.left() / 2));

@@ -56,16 +56,14 @@ Strings srun_command(const Options& options) {
     _exit(127);
 }
 
-// False if the deadline came before the end.
-bool read_to_end(const Fd& pipe, Deadline deadline, std::string& text) {
+void read_to_end(const Fd& pipe, Deadline deadline, std::string& text) {
     std::array<char, 65536> buffer{};
     for (pollfd readable{pipe.get(), POLLIN, 0}; !deadline.passed();) {
         if (poll(&readable, 1, static_cast<int>(deadline.left().count())) <= 0) continue;
         const ssize_t size = TEMP_FAILURE_RETRY(read(pipe.get(), buffer.data(), buffer.size()));
-        if (size <= 0) return true;
+        if (size <= 0) return;
         text.append(buffer.data(), static_cast<std::size_t>(size));
     }
-    return false;
 }
 
 }  // namespace
@@ -91,14 +89,21 @@ StepResult run_step(const Options& options, Deadline deadline) {
     if (srun == 0) become_srun(srun_command(options), to);
     to = Fd();
 
-    const bool in_time = read_to_end(from, deadline, result.output);
+    int status = 0;
+    const auto ends_by = [&](Deadline limit) {
+        read_to_end(from, limit, result.output);
+        while (waitpid(srun, &status, WNOHANG) == 0) {
+            if (limit.passed()) return false;
+            usleep(1000);
+        }
+        return true;
+    };
+    const bool in_time = ends_by(deadline);
     if (!in_time) {
         // On SIGTERM srun kills its tasks.
         kill(srun, SIGTERM);
-        if (!read_to_end(from, Deadline(Milliseconds(5000)), result.output)) kill(srun, SIGKILL);
+        if (!ends_by(Deadline(Milliseconds(5000)))) kill(srun, SIGKILL);
     }
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(srun, &status, 0));
     if (in_time && WIFEXITED(status)) result.status = WEXITSTATUS(status);
     result.failure = in_time ? describe_ending(status) : "did not end in time";
     return result;

@@ -17,17 +17,30 @@ void remove_ports(Pairs& pairs, const std::set<PortId>& ports) {
                  [&](const Pair& pair) { return ports.count(pair.a) + ports.count(pair.b) > 0; });
 }
 
-// A port that works on another rail is sound, and its failures on this one were our bad guess.
-void remove_misplaced(const Network& network, Pairs& pairs) {
-    const auto across = [&](const Pair& pair) {
-        return network.ports[pair.a].rail != network.ports[pair.b].rail;
-    };
+bool is_across(const Network& network, const Pair& pair) {
+    return network.ports[pair.a].rail != network.ports[pair.b].rail;
+}
+
+// A port that works on another rail is sound, and its failures on its own were our bad guess. If
+// its node has ports to spare, the one that we took for the other rail's may be on no rail at all.
+std::set<PortId> find_misplaced(const Network& network, const std::vector<Pairs>& rails) {
+    const auto usual = static_cast<std::size_t>(std::count_if(
+        network.rails.begin(), network.rails.end(), [](const Rail& rail) { return rail.usual; }));
     std::set<PortId> misplaced;
-    for (const Pair& pair : pairs) {
-        if (across(pair) && pair.symptom == Symptom::none) misplaced.insert(pair.a);
+    std::set<std::pair<std::uint32_t, RailId>> replaced;
+    for (const Pairs& pairs : rails) {
+        for (const Pair& pair : pairs) {
+            if (!is_across(network, pair) || pair.symptom != Symptom::none) continue;
+            misplaced.insert(pair.a);
+            if (network.node_of(pair.a).ports.size() <= usual) continue;
+            replaced.emplace(network.ports[pair.a].rank, network.ports[pair.b].rail);
+        }
     }
-    remove_pairs(pairs, across);
-    remove_ports(pairs, misplaced);
+    for (PortId port = 0; port < network.ports.size(); ++port) {
+        const RailPort& place = network.ports[port];
+        if (replaced.count({place.rank, place.rail}) > 0) misplaced.insert(port);
+    }
+    return misplaced;
 }
 
 std::unordered_map<PortId, std::size_t> index_of(const std::vector<PortIds>& groups) {
@@ -129,7 +142,6 @@ std::vector<PortIds> find_split(Pairs& pairs) {
 
 RailBlame blame_on_rail(const Network& network, Pairs pairs) {
     RailBlame blame;
-    remove_misplaced(network, pairs);
     if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; })) return blame;
     if (any(pairs, [&](const Pair& pair) { return network.card_of(pair.a).unproven; })) {
         // Jobs there use no datagrams, so how many of ours arrive says little.
@@ -156,10 +168,15 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs) {
 }  // namespace
 
 std::vector<RailBlame> lay_blame(const Network& network) {
+    std::vector<Pairs> rails = pairs_by_rail(network);
+    const std::set<PortId> misplaced = find_misplaced(network, rails);
     std::vector<RailBlame> blame;
-    for (Pairs& pairs : pairs_by_rail(network)) {
+    for (Pairs& pairs : rails) {
+        remove_pairs(pairs, [&](const Pair& pair) { return is_across(network, pair); });
+        remove_ports(pairs, misplaced);
         blame.push_back(blame_on_rail(network, std::move(pairs)));
     }
+    for (const PortId port : misplaced) blame[network.ports[port].rail].misplaced.push_back(port);
     return blame;
 }
 

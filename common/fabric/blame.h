@@ -17,6 +17,7 @@ struct RailBlame {
     std::vector<PortFault> faults;
     std::vector<PortIds> split;  // two or more groups between which nothing passes, or none
     Pairs unexplained;           // failed twice, and neither end is to blame more than the other
+    PortIds misplaced;           // they belong on another rail, or on none
     bool unproven = false;       // nothing passed, on hardware where that may be our own fault
 };
 

@@ -12,7 +12,7 @@ public:
 
     // Plans the next orders, once the answers to the last have been taken.
     Stage next();
-    Order order_for(std::uint32_t rank) const { return {token_, stage_, tasks_[rank]}; }
+    Order order_for(std::uint32_t rank) const { return {token_, stage_, tasks_[rank], rank}; }
     // Nothing stands for an answer that could not be read.
     void take(std::uint32_t rank, const std::optional<Answer>& answer);
 

@@ -20,11 +20,11 @@ int resolve_patiently(LinkQueues& queues) {
 
 }  // namespace
 
-std::optional<Head> read_head(std::string_view bytes, std::uint64_t token) {
+std::optional<Head> read_head(std::string_view bytes, std::uint64_t stamp) {
     Head head{};
     if (bytes.size() < sizeof head) return std::nullopt;
     std::memcpy(&head, bytes.data(), sizeof head);
-    return head.token == token ? std::optional(head) : std::nullopt;
+    return head.stamp == stamp ? std::optional(head) : std::nullopt;
 }
 
 bool Arrivals::count(const Head& from, std::size_t size) {
@@ -36,16 +36,16 @@ bool Arrivals::count(const Head& from, std::size_t size) {
     return true;
 }
 
-Exchange::Exchange(PortQueues& port, const Task& task, Stage round, std::uint64_t token,
-                   const Arrivals& arrivals)
+Exchange::Exchange(PortQueues& port, const Task& task, const Order& order, const Arrivals& arrivals)
     : port_(port),
       queues_(port, task.link, task.peer, task.peer_inbox),
       arrivals_(arrivals),
-      token_(token),
+      own_stamp_(stamp_for(order, order.rank)),
       link_(task.link),
-      small_(small_datagrams(round)) {
+      small_(small_datagrams(order.stage)) {
     const Scratch scratch = port.scratch();
-    const Head head{token, scratch.address, scratch.key, link_, queues_.connection()};
+    const Head head{stamp_for(order, task.peer_rank), scratch.address, scratch.key, link_,
+                    queues_.connection()};
     queues_.set_head({reinterpret_cast<const char*>(&head), sizeof head});
     // In a thread, so that a dead peer holds up no other.
     call_ = std::async(std::launch::async, resolve_patiently, std::ref(queues_));
@@ -95,7 +95,7 @@ bool Exchange::advance() {
 
 void Exchange::take(const Completion& completion) {
     if (completion.kind == Completion::Kind::message) {
-        message_received_ = completion.good && read_head(queues_.received_head(), token_);
+        message_received_ = completion.good && read_head(queues_.received_head(), own_stamp_);
     }
     if (completion.kind == Completion::Kind::message_sent) message_delivered_ = completion.good;
 }

@@ -16,15 +16,21 @@ namespace ibp::fabric {
 
 // How every packet begins. A datagram's length tells its kind.
 struct Head {
-    std::uint64_t token;
+    std::uint64_t stamp;
     std::uint64_t scratch_address;
     std::uint32_t scratch_key;
     std::uint32_t link;
     std::uint64_t connection;
 };
 
-// Takes any bytes. Nothing unless they are a head of this run.
-std::optional<Head> read_head(std::string_view bytes, std::uint64_t token);
+// Tells a packet of this run, for that rank. Where two nodes have the same address, what one sends
+// to the other comes back to itself, and must not count.
+inline std::uint64_t stamp_for(const Order& order, std::uint32_t rank) {
+    return order.token + rank;
+}
+
+// Takes any bytes. Nothing unless they are a head with that stamp.
+std::optional<Head> read_head(std::string_view bytes, std::uint64_t stamp);
 
 struct Arrivals {
     // Tells whether it was news.
@@ -38,8 +44,7 @@ struct Arrivals {
 
 class Exchange {
 public:
-    Exchange(PortQueues& port, const Task& task, Stage round, std::uint64_t token,
-             const Arrivals& arrivals);
+    Exchange(PortQueues& port, const Task& task, const Order& order, const Arrivals& arrivals);
 
     // Takes the next step, which is at most one datagram. Tells whether there was a new one.
     bool advance();
@@ -65,7 +70,7 @@ private:
     PortQueues& port_;
     LinkQueues queues_;
     const Arrivals& arrivals_;
-    std::uint64_t token_;
+    std::uint64_t own_stamp_;
     std::uint32_t link_;
     unsigned small_;
     State state_ = State::resolving;

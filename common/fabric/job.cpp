@@ -41,20 +41,26 @@ bool job_selects(const Variables& variables, const PortView& view) {
 
 }  // namespace
 
-std::vector<PortCard> ports_for_job(const Judgement& judgement, const Variables& variables) {
-    std::vector<PortCard> ports;
-    if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return ports;
-    for (const PortView& view : judgement.census->ports) {
-        if (!view.counts || !view.usable() || !job_selects(variables, view)) continue;
-        if (ports.size() == most_ports) break;
-        PortCard& port = ports.emplace_back();
-        port.name = view.name();
-        port.link_layer = view.port->link_layer;
-        port.rate = static_cast<std::uint32_t>(view.port->rate);
-        // Jobs on Omni-Path and True Scale use PSM, not verbs.
-        port.unproven = one_of(view.adapter->hardware.driver, {"hfi1", "hfi2", "ib_qib"});
+void offer_ports(const Judgement& judgement, const Variables& variables, Card& card) {
+    if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return;
+    const PortViews usable =
+        judgement.census->where([](const PortView& view) { return view.counts && view.usable(); });
+    const auto selected = [&](const PortView& view) { return job_selects(variables, view); };
+    // A list that keeps one library off RDMA leaves every port to the other.
+    const bool all = !any(usable, selected) && (value_of(variables, "NCCL_IB_HCA").empty() ||
+                                                value_of(variables, "UCX_NET_DEVICES").empty());
+    for (const PortView& view : usable) {
+        if (!all && !selected(view)) {
+            card.left_out.push_back(view.name());
+        } else if (card.ports.size() < most_ports) {
+            PortCard& port = card.ports.emplace_back();
+            port.name = view.name();
+            port.link_layer = view.port->link_layer;
+            port.rate = static_cast<std::uint32_t>(view.port->rate);
+            // Jobs on Omni-Path and True Scale use PSM, not verbs.
+            port.unproven = one_of(view.adapter->hardware.driver, {"hfi1", "hfi2", "ib_qib"});
+        }
     }
-    return ports;
 }
 
 AddressWishes wishes_of_job(const Variables& variables) {

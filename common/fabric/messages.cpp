@@ -24,16 +24,18 @@ auto fields(PortCard& r) {
     return std::tie(r.name, r.link_layer, r.rate, r.address, r.inbox, r.can_connect, r.unproven,
                     r.untested, r.forced);
 }
-auto fields(Card& r) { return std::tie(r.node, r.findings, r.ports, r.trouble, r.ignore, r.fail); }
+auto fields(Card& r) {
+    return std::tie(r.node, r.findings, r.ports, r.trouble, r.ignore, r.fail, r.left_out);
+}
 auto fields(Task& r) {
     return std::tie(r.link, r.port, r.peer_rank, r.peer_port, r.peer, r.peer_inbox);
 }
-auto fields(Order& r) { return std::tie(r.token, r.stage, r.tasks); }
+auto fields(Order& r) { return std::tie(r.token, r.stage, r.tasks, r.rank); }
 auto fields(Tally& r) { return std::tie(r.link, r.small, r.full, r.message, r.error); }
 auto fields(Answer& r) { return std::tie(r.token, r.tallies, r.bytes_per_second, r.trouble); }
 
 template <class Item>
-constexpr std::size_t most_items = 32 * most_ports;
+constexpr std::size_t most_items = most_links;
 template <>
 constexpr std::size_t most_items<PortCard> = most_ports;
 template <>

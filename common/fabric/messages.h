@@ -16,6 +16,8 @@ namespace ibp::fabric {
 
 inline constexpr std::size_t most_ports = 64;
 inline constexpr std::size_t most_findings = 32;
+// Of one node, over both rounds. An order with that many fits in a message.
+inline constexpr std::size_t most_links = 16 * most_ports;
 inline constexpr std::size_t most_message_bytes = 64 << 10;
 
 // A port that the job would use.
@@ -30,6 +32,8 @@ struct PortCard {
     bool unproven = false;
     std::string untested = {};  // why it takes no part
     std::string forced = {};    // what the job's variables did to its address
+
+    bool misdirected() const { return inbox == 0; }
 };
 
 struct Card {
@@ -40,6 +44,7 @@ struct Card {
     // Its settings `ignore` and `fail`, which also apply to what rank 0 finds about it.
     std::vector<Code> ignore = {};
     std::vector<Code> fail = {};
+    Strings left_out = {};  // usable ports that the job's device lists do not select
 };
 
 enum class Stage : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
@@ -65,6 +70,7 @@ struct Order {
     std::uint64_t token = 0;  // the run's; answers and packets without it do not count
     Stage stage = Stage::stop;
     std::vector<Task> tasks = {};
+    std::uint32_t rank = 0;  // whose order it is
 };
 
 // What one end of a link has received so far.

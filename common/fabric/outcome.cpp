@@ -51,7 +51,7 @@ Finding finding_about(const Network& network, Code code, const PortIds& ports,
         const PortCard& card = network.card_of(port);
         names.insert(card.name);
         if (!card.forced.empty()) forced.insert(card.forced);
-        misdirected = misdirected || card.inbox == 0;
+        misdirected = misdirected || card.misdirected();
     }
     Finding finding{
         code, {Subject::ports, {names.begin(), names.end()}}, message, remedy_for(code)};
@@ -132,7 +132,8 @@ std::string message_of(const Network& network, const PortFault& fault) {
                lost(sum.small_in) + " of those sent to it";
     }
     const std::string message = name + " reaches none of its peers, which reach each other";
-    return network.card_of(fault.port).inbox == 0 ? message : message + ": " + why_unreachable(sum);
+    return network.card_of(fault.port).misdirected() ? message
+                                                     : message + ": " + why_unreachable(sum);
 }
 
 using Ends = std::vector<std::pair<PortId, PortId>>;
@@ -153,7 +154,9 @@ SharedFinding between_pairs(const Network& network, Code code, const Ends& pairs
                               "so no node is excluded")};
 }
 
-void add_unexplained(const Network& network, const Pairs& pairs, Outcome& outcome) {
+// Ports that only a few nodes have may rightly be on unrelated networks.
+void add_unexplained(const Network& network, const Rail& rail, const Pairs& pairs,
+                     Outcome& outcome) {
     for (const auto& [symptom, what] :
          {std::pair(Symptom::cut, "RDMA traffic does not pass"),
           std::pair(Symptom::mtu, "small packets pass, but those of the full MTU do not,"),
@@ -164,6 +167,7 @@ void add_unexplained(const Network& network, const Pairs& pairs, Outcome& outcom
         }
         if (ends.empty()) continue;
         outcome.shared.push_back(between_pairs(network, code_of(symptom), ends, what));
+        if (!rail.usual) outcome.shared.back().finding.severity = Severity::warning;
     }
 }
 
@@ -228,6 +232,9 @@ Outcome judge_nodes(const Network& network) {
     for (const Card& card : network.cards) {
         Findings& findings = outcome.by_rank.emplace_back(card.findings);
         if (!card.trouble.empty()) findings.push_back(silent("it dropped out: " + card.trouble));
+        for (const std::string& port : card.left_out) {
+            outcome.untested[{port, "the job's device list leaves it out"}].push_back(card.node);
+        }
         for (const PortCard& port : card.ports) {
             if (port.untested.empty()) continue;
             outcome.untested[{port.name, port.untested}].push_back(card.node);
@@ -251,16 +258,20 @@ Outcome judge_network(const Network& network, std::size_t needed_rails) {
     }
     for (RailId id = 0; id < network.rails.size(); ++id) {
         const Rail& rail = network.rails[id];
+        const std::string why = why_untested(pairs[id], blame[id]);
         PortIds ports;
-        std::copy_if(rail.ports.begin(), rail.ports.end(), std::back_inserter(ports),
-                     [&](PortId port) { return network.node_of(port).trouble.empty(); });
-        if (const std::string why = why_untested(pairs[id], blame[id]); !why.empty()) {
-            for (const PortId port : ports) {
-                outcome.untested[{network.card_of(port).name, why}].push_back(
-                    network.node_of(port).node);
+        for (const PortId port : rail.ports) {
+            const Card& node = network.node_of(port);
+            if (!node.trouble.empty()) continue;
+            const bool misplaced = contains(blame[id].misplaced, port);
+            if (!misplaced && why.empty()) {
+                ports.push_back(port);
+                continue;
             }
-            continue;
+            const std::string reason = misplaced ? "its name does not tell its rail" : why;
+            outcome.untested[{network.card_of(port).name, reason}].push_back(node.node);
         }
+        if (ports.empty()) continue;
         outcome.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
         for (const PortFault& fault : blame[id].faults) {
             outcome.by_rank[network.ports[fault.port].rank].push_back(finding_about(
@@ -271,7 +282,7 @@ Outcome judge_network(const Network& network, std::size_t needed_rails) {
                 outcome.shared.emplace_back(split_of(network, rail, blame[id].split)).finding;
             if (whole >= std::max<std::size_t>(needed_rails, 1)) split.severity = Severity::warning;
         }
-        add_unexplained(network, blame[id].unexplained, outcome);
+        add_unexplained(network, rail, blame[id].unexplained, outcome);
         add_slow(network, speeds[id], outcome);
     }
     return outcome;

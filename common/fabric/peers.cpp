@@ -9,8 +9,6 @@ namespace {
 
 // Where a rail fell into groups, a port in doubt is tried against each of the largest.
 constexpr std::size_t most_groups = 4;
-// With this many, two ports that work can convict all those of a dead leaf switch.
-constexpr std::size_t most_links_as_witness = 32;
 // A port that may be on the wrong rail is tried on those this near to it.
 constexpr RailId rails_to_each_side = 3;
 
@@ -24,7 +22,8 @@ class SecondRound {
 public:
     explicit SecondRound(Network& network)
         : network_(network),
-          links_as_witness_(network.ports.size()),
+          links_of_port_(network.ports.size()),
+          links_of_node_(network.cards.size()),
           working_(network.rails.size()) {}
 
     void plan() {
@@ -58,8 +57,7 @@ private:
                 continue;
             }
             network_.links[pair.first].repeated_as = static_cast<LinkId>(network_.links.size());
-            network_.links.push_back({pair.a, pair.b, Stage::second_round, no_link, true});
-            linked_.insert(std::minmax(pair.a, pair.b));
+            add({pair.a, pair.b, Stage::second_round, no_link, true});
         }
         return true;
     }
@@ -85,7 +83,7 @@ private:
             link(groups[i].ports.back(), groups[i - 1]);
         }
         // Blame takes two witnesses. The third is a spare.
-        const bool plenty = 3 * alone.size() <= working.size() * most_links_as_witness / 2;
+        const bool plenty = 3 * alone.size() <= working.size() * most_links_of_port / 2;
         const std::size_t witnesses = plenty ? 3 : 2;
         for (const PortId port : alone) {
             for (std::size_t i = 0; i < witnesses; ++i) link(port, working_[rail]);
@@ -109,22 +107,34 @@ private:
         }
     }
 
+    bool has_room(PortId port) const {
+        return links_of_port_[port] < most_links_of_port &&
+               links_of_node_[network_.ports[port].rank] < most_links / 2;
+    }
+
     void link(PortId port, Witnesses& to) {
         for (std::size_t tries = std::min<std::size_t>(to.ports.size(), 32); tries > 0; --tries) {
             const PortId witness = to.ports[to.turn++ % to.ports.size()];
-            if (links_as_witness_[witness] == most_links_as_witness ||
-                network_.ports[witness].rank == network_.ports[port].rank ||
-                !linked_.insert(std::minmax(port, witness)).second) {
-                continue;
+            if (has_room(port) && has_room(witness) &&
+                network_.ports[witness].rank != network_.ports[port].rank &&
+                linked_.count(std::minmax(port, witness)) == 0) {
+                return add({port, witness, Stage::second_round});
             }
-            ++links_as_witness_[witness];
-            network_.links.push_back({port, witness, Stage::second_round});
-            return;
+        }
+    }
+
+    void add(const Link& link) {
+        network_.links.push_back(link);
+        linked_.insert(std::minmax(link.a, link.b));
+        for (const PortId end : {link.a, link.b}) {
+            ++links_of_port_[end];
+            ++links_of_node_[network_.ports[end].rank];
         }
     }
 
     Network& network_;
-    std::vector<std::size_t> links_as_witness_;
+    std::vector<std::size_t> links_of_port_;
+    std::vector<std::size_t> links_of_node_;
     std::vector<Witnesses> working_;  // by rail
     std::set<std::pair<PortId, PortId>> linked_;
 };

@@ -6,6 +6,9 @@
 
 namespace ibp::fabric {
 
+// In one round. With this many, two ports that work can convict all those of a dead leaf switch.
+inline constexpr std::size_t most_links_of_port = 38;
+
 // Links each port to its two neighbours on its rail and to two ports that are far from it.
 void add_first_round(Network& network);
 

@@ -7,6 +7,8 @@
 namespace ibp::fabric {
 namespace {
 
+constexpr int most_steps = 1000;
+
 std::uint64_t new_token() {
     std::random_device random;
     return std::uniform_int_distribution<std::uint64_t>(1, UINT64_MAX)(random);
@@ -25,7 +27,7 @@ public:
         mailbox_.put("card", encode(self_.card));
         mailbox_.barrier();
         if (rank_ == 0) conductor_.emplace(read_cards(), token_, self_.bandwidth);
-        for (;; ++step_) {
+        for (; step_ < most_steps; ++step_) {
             if (conductor_) give_orders(*conductor_);
             mailbox_.barrier();
             const Stage stage = read_order(key("s")).stage;
@@ -35,6 +37,7 @@ public:
             mailbox_.barrier();
             if (conductor_) take_answers(*conductor_);
         }
+        throw MeetingFailed({false, "rank 0 gives orders without end"});
     }
 
 private:

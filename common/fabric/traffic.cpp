@@ -2,14 +2,19 @@
 
 #include <thread>
 
+#include "fabric/peers.h"
+
 namespace ibp::fabric {
 namespace {
+
+static_assert(most_links_of_port * (small_datagrams(Stage::second_round) + full_datagrams) <=
+                  PortQueues::slots,
+              "a process that gets no CPU for a whole round must lose nothing");
 
 // How long a node waits after the last thing that happened. What comes later is counted with the
 // next order, and there always is one when something is missing.
 constexpr Milliseconds patience(1000);
 constexpr Milliseconds pace(1);
-constexpr std::size_t most_links = 32 * most_ports;
 
 constexpr Milliseconds writing_time(400);
 constexpr Milliseconds draining_time(1000);
@@ -44,16 +49,15 @@ void Traffic::open(PortCard& card, const Tree& tree, const AddressWishes& wishes
     }
 }
 
-void Traffic::start(const Task& task, Stage round) {
+void Traffic::start(const Task& task, const Order& order) {
     if (task.port >= ports_.size() || !ports_[task.port] || task.peer_inbox == 0) return;
-    exchanges_.try_emplace(task.link, *ports_[task.port], task, round, token_,
-                           arrivals_[task.link]);
+    exchanges_.try_emplace(task.link, *ports_[task.port], task, order, arrivals_[task.link]);
 }
 
 void Traffic::collect(std::size_t port) {
     for (const Completion& completion : ports_[port]->poll()) {
         if (completion.kind == Completion::Kind::datagram) {
-            const auto head = read_head(completion.head, token_);
+            const auto head = read_head(completion.head, own_stamp_);
             if (!head || (arrivals_.size() >= most_links && arrivals_.count(head->link) == 0)) {
                 continue;
             }
@@ -125,15 +129,15 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
 }
 
 Answer Traffic::carry_out(const Order& order) {
-    token_ = order.token;
-    Answer answer{token_};
+    own_stamp_ = stamp_for(order, order.rank);
+    Answer answer{order.token};
     if (order.stage == Stage::bandwidth) {
         announce_("measuring bandwidth");
         if (!order.tasks.empty()) answer.bytes_per_second = measure(order.tasks[0].link);
         return answer;
     }
     announce_("exchanging packets with its peers");
-    for (const Task& task : order.tasks) start(task, order.stage);
+    for (const Task& task : order.tasks) start(task, order);
     await_arrivals();
     for (const auto& entry : exchanges_) answer.tallies.push_back(entry.second.tally());
     return answer;

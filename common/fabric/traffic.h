@@ -30,14 +30,14 @@ public:
     bool advance();
 
 private:
-    void start(const Task& task, Stage round);
+    void start(const Task& task, const Order& order);
     void collect(std::size_t port);
     void await_arrivals();
     std::uint64_t measure(std::uint32_t link);
 
     const Verbs& verbs_;
     Announce announce_;
-    std::uint64_t token_ = 0;
+    std::uint64_t own_stamp_ = 0;
     std::vector<std::unique_ptr<PortQueues>> ports_;  // null for one that cannot send
     // A peer may get its order first, so datagrams can come for a link that is not yet known.
     std::map<std::uint32_t, Arrivals> arrivals_;

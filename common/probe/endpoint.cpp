@@ -12,8 +12,12 @@ constexpr unsigned full_member = 0x8000;
 // An address vector has one byte for the index.
 constexpr int most_gids = 256;
 
-bool is_empty(const ibv_gid& gid) { return gid.global.interface_id == 0; }
 bool is_link_local(const ibv_gid& gid) { return be64toh(gid.global.subnet_prefix) >> 48 == 0xfe80; }
+// On InfiniBand an empty entry still has the subnet's prefix.
+bool is_empty(const ibv_gid& gid, bool ethernet) {
+    return gid.global.interface_id == 0 &&
+           (!ethernet || gid.global.subnet_prefix == 0 || is_link_local(gid));
+}
 bool is_ipv4(const ibv_gid& gid) {
     return gid.global.subnet_prefix == 0 && be64toh(gid.global.interface_id) >> 32 == 0xffff;
 }
@@ -110,7 +114,7 @@ int Endpoint::best_roce_gid(const Tree& tree, int count, const AddressWishes& wi
     int best_score = -1;
     for (int index = 0; index < std::min(count, most_gids) && best_score < perfect; ++index) {
         const ibv_gid gid = gid_at(index);
-        if (is_empty(gid) || is_link_local(gid)) continue;
+        if (is_empty(gid, ethernet_) || is_link_local(gid)) continue;
         const bool family = is_ipv4(gid) != wishes.ipv6;
         const int version = tree.value(types + std::to_string(index)) == "RoCE v2" ? 2 : 1;
         const int score = (family ? 4 : 0) + (family && in_range(gid, wishes) ? 2 : 0) +
@@ -126,6 +130,8 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
                           const AddressWishes& wishes) {
     std::optional<Forced> forced;
     if (can_connect_) forced = ethernet_ ? wishes.roce_gid_index : wishes.infiniband_gid_index;
+    // Images for RoCE often set it. UCX then leaves the port alone, and NCCL uses it all the same.
+    if (forced && !ethernet_ && is_empty(gid_at(forced->value), false)) forced.reset();
     int index = 0;
     if (forced) {
         index = forced->value;
@@ -135,10 +141,11 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
     } else if (can_connect_ && attributes.gid_tbl_len > 1) {
         // Where routers join subnets, the second GID is the one that they route.
         const ibv_gid second = gid_at(1);
-        if (!is_empty(second) && floating_lid(be64toh(second.global.subnet_prefix)) != 0) index = 1;
+        if (!is_empty(second, false) && floating_lid(be64toh(second.global.subnet_prefix)) != 0)
+            index = 1;
     }
     const ibv_gid gid = index >= 0 && index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
-    if (is_empty(gid)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");
+    if (is_empty(gid, ethernet_)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");
     gid_index_ = static_cast<std::uint8_t>(index);
     address_.gid_high = be64toh(gid.global.subnet_prefix);
     address_.gid_low = be64toh(gid.global.interface_id);

@@ -13,9 +13,7 @@ constexpr std::uint32_t queue_key = 0x1b9f1b9f;
 constexpr std::size_t route_header_bytes = 40;
 constexpr std::size_t slot_bytes = route_header_bytes + PortQueues::head_bytes;
 constexpr std::size_t largest_mtu = 4096;
-// Room for all that the peers send in a round, so that a process which gets no CPU loses nothing.
-constexpr std::uint32_t slots = 2048;
-constexpr int completions = 4095;
+constexpr int completions = 8191;
 // More than one packet at any MTU.
 constexpr std::size_t message_bytes = 6144;
 constexpr Retries two_seconds{16, 7};

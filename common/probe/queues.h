@@ -41,6 +41,8 @@ struct Completion {
 class PortQueues {
 public:
     static constexpr std::size_t head_bytes = 32;
+    // How many datagrams can wait to be polled.
+    static constexpr std::uint32_t slots = 4000;
     // As ib_write_bw writes by default.
     static constexpr std::size_t write_bytes = 65536;
 

@@ -189,6 +189,23 @@ TEST(Rails, ALostAdapterDoesNotShiftTheNextEvenIfThatIsRenamed) {
                 ElementsAre("n2 ports-differ mlx5_1:1", "n2 link-unreachable mlx5_1:1"));
 }
 
+TEST(Rails, AnExtraAdapterOnAnotherNetworkFailsNoJob) {
+    const auto found = [](const std::set<std::uint32_t>& with_extra, std::uint32_t extra) {
+        std::vector<Card> cards = cards_for(8, 2);
+        for (const std::uint32_t node : with_extra) cards[node] = cards_for(8, 3)[node];
+        const auto network_of = [=](End end) {
+            if (with_extra.count(end.first) == 0 || end.second < extra) return end.second;
+            return end.second == extra ? 100 + end.first : end.second - 1;
+        };
+        const Paths paths = [=](End a, End b) {
+            return network_of(a) == network_of(b) ? Path() : dead_path;
+        };
+        return findings_of(Simulation{cards, paths}.run());
+    };
+    EXPECT_THAT(found({3}, 0), IsEmpty());
+    EXPECT_THAT(found({3, 6}, 2), ElementsAre("between n[4,7] warning:link-unreachable mlx5_2:1"));
+}
+
 TEST(Rails, PortsWithOtherNamesArePairedByPosition) {
     std::vector<Card> cards = cards_for(3, 2);
     cards[0].ports[0].name = "mlx5_1:1";

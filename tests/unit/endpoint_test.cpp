@@ -90,10 +90,13 @@ TEST_F(Addressing, AnotherSubnetIsReachedByItsFloatingLid) {
     EXPECT_EQ(route(adapter).dlid, 2);
 }
 
-TEST_F(Addressing, NcclsGidIndexDoesNotApplyToInfiniBandButUcxsDoes) {
-    EXPECT_TRUE(connect(DoubleAdapter::infiniband(1), {{"NCCL_IB_GID_INDEX", "3"}}));
-    EXPECT_FALSE(connect(DoubleAdapter::infiniband(1), {{"UCX_IB_GID_INDEX", "1"}}));
-    EXPECT_TRUE(misdirected);
+TEST_F(Addressing, OnInfiniBandOnlyUcxsGidIndexAppliesAndOnlyIfItNamesAnEntry) {
+    DoubleAdapter adapter = DoubleAdapter::infiniband(1);
+    adapter.port.flags = IBV_QPF_GRH_REQUIRED;
+    adapter.gids = {"fe80::1", "fe80::2", "fe80::"};
+    EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_GID_INDEX", "1"}}), 0);
+    EXPECT_EQ(gid_index(adapter, {{"UCX_IB_GID_INDEX", "1"}}), 1);
+    EXPECT_EQ(gid_index(adapter, {{"UCX_IB_GID_INDEX", "2"}}), 0);
 }
 
 TEST_F(Addressing, TheKeyIsTheFirstOfAFullMemberUnlessTheJobForcesOne) {
@@ -123,6 +126,8 @@ TEST_F(Addressing, RoceTakesVersion2WithAnIpv4AddressUnlessTheJobSaysOtherwise) 
     EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_ADDR_RANGE", "10.1.0.0/16"}}), 7);
     EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_ADDR_RANGE", "10.1.0.0/33"}}), 5);
     EXPECT_EQ(gid_index(adapter, {{"UCX_IB_GID_INDEX", "0"}}), 0);
+    adapter.gids[2] = "2001:db8:1::";
+    EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_GID_INDEX", "2"}}), 2);
     for (const char* index : {"6", "8", "300"}) {
         EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_GID_INDEX", index}}), -1);
         EXPECT_TRUE(misdirected);

@@ -38,7 +38,7 @@ TEST(FabricCommand, TasksWithoutARendezvousStartNoStepsOfTheirOwn) {
 }
 
 TEST(FabricCommand, AStepWithoutAReportIsUnknownWhateverSrunExitsWith) {
-    for (const char* srun : {"exit 0", "exit 1", "kill -9 $$", "exec sleep 600"}) {
+    for (const char* srun : {"exit 0", "exit 1", "kill -9 $$", "exec sleep 600 >&-"}) {
         const Outcome outcome = in_job(srun, "--format=json --fabric-timeout=1ms");
         EXPECT_EQ(outcome.status, 3) << srun;
         EXPECT_THAT(outcome.out, HasSubstr(R"("code":"peer-silent")")) << srun;

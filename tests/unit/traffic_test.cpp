@@ -161,6 +161,20 @@ TEST(Traffic, AWrongGidIndexOnOneNodeIsNamed) {
                                           testing::EndsWith("--exclude=n2")));
 }
 
+TEST(Traffic, WhatComesBackToItsSenderDoesNotCount) {
+    VerbsDouble lab({DoubleAdapter::roce(1)});
+    const TempFolder nowhere;
+    Traffic traffic(lab.verbs, [](const std::string& /*action*/) {});
+    PortCard port{"hca1:1", "Ethernet"};
+    traffic.open(port, Tree(nowhere.path()), {}, false);
+    const auto received = [&](std::uint32_t link, std::uint32_t peer_rank) {
+        const Task task{link, 0, peer_rank, 0, port.address, port.inbox};
+        return traffic.carry_out({7, Stage::first_round, {task}, 0}).tallies.at(link).small;
+    };
+    EXPECT_EQ(received(0, 0), small_datagrams(Stage::first_round));
+    EXPECT_EQ(received(1, 1), 0);
+}
+
 TEST(Traffic, ANodeThatIsLateInEveryRoundLosesNothing) {
     Job job(DoubleAdapter::roce, 4);
     job.before_each_order = [](const Order& order) {
@@ -205,9 +219,12 @@ TEST(Jobs, OfferThePortsThatTheirDeviceListsSelect) {
     const auto offered = [](const Variables& variables, Adapter third = good_adapter("mlx5_10")) {
         const Facts facts = node_with({good_adapter("mlx5_0"), good_adapter("mlx5_1"),
                                        std::move(third), good_adapter("mlx5_bond", "Ethernet")});
+        Card card;
+        offer_ports(judge(facts, configured(""), true), variables, card);
         Strings names;
-        for (const PortCard& port : ports_for_job(judge(facts, configured(""), true), variables)) {
-            names.push_back(port.name);
+        for (const PortCard& port : card.ports) names.push_back(port.name);
+        if (variables.count("NCCL_IB_HCA") > 0) {
+            EXPECT_EQ(names.size() + card.left_out.size(), 3U);
         }
         return join(names, " ");
     };
@@ -216,6 +233,7 @@ TEST(Jobs, OfferThePortsThatTheirDeviceListsSelect) {
     EXPECT_EQ(offered({{"NCCL_IB_HCA", "^=mlx5_1"}}), "mlx5_0:1 mlx5_10:1");
     EXPECT_EQ(offered({{"NCCL_IB_HCA", "=mlx5_1"}, {"UCX_NET_DEVICES", "mlx5_0:1"}}),
               "mlx5_0:1 mlx5_1:1");
+    EXPECT_EQ(offered({{"UCX_NET_DEVICES", "eth0"}}), "mlx5_0:1 mlx5_1:1 mlx5_10:1");
     EXPECT_EQ(offered({}, down_adapter("mlx5_10")), "mlx5_0:1 mlx5_1:1");
     EXPECT_EQ(offered({}, failed_adapter("mlx5_10", Step::cq, EIO)), "");
 }
