@@ -48,15 +48,24 @@ Card check_and_open(Site site, bool bandwidth, fabric::Worker& worker, Deadline 
     return card;
 }
 
-// Whether it falls to this rank to report a run that failed: it does if every lower one is silent.
-bool must_report(Rendezvous& rendezvous, Milliseconds margin) {
+// Whether every lower rank is silent, so that it falls to this one to report a run that failed.
+// Nothing if the launcher cannot tell.
+std::optional<bool> is_lowest_left(Rendezvous& rendezvous, Deadline deadline) {
     for (int lower = 0; lower < rendezvous.rank(); ++lower) {
-        const auto reached = rendezvous.reached_barrier(lower, Deadline(margin));
-        if (reached.value_or(rendezvous.rank() > 1)) return false;
-        // The launcher cannot tell. If rank 0 is there, it ends the job meanwhile.
-        if (!reached) std::this_thread::sleep_for(2 * margin);
+        const auto reached = rendezvous.reached_barrier(lower, deadline);
+        if (!reached) return std::nullopt;
+        if (*reached) return false;
     }
     return true;
+}
+
+// A rank that is stuck would keep the launcher waiting for ever. The pause lets the others leave
+// first, and under PMI-1 we do not wait to be killed: srun would then exit with that signal.
+ExitCode end_the_job(Rendezvous& rendezvous, ExitCode status, Milliseconds pause) {
+    std::this_thread::sleep_for(pause);
+    const bool pmi1 = !environment_value("PMI_FD").empty();
+    rendezvous.abort(status, Deadline(pmi1 ? Milliseconds(0) : parting_time));
+    return status;
 }
 
 // Names the ranks that did not come to the last barrier, as far as the launcher tells. It blames
@@ -130,18 +139,23 @@ int run_as_rank(const Site& site, const Options& options) {
         return fabric::take_part(rendezvous, self, deadline);
     }();
 
-    const bool reports = run.failure ? must_report(rendezvous, margin_of(settings)) : rank == 0;
-    const ExitCode status =
-        reports ? print_report(report_of(rendezvous, run, self.card, settings), options)
-                : exit_pass;
-    if (reports && run.failure) {
-        // A rank that is stuck would keep the launcher waiting for ever. Under PMI-1 we do not wait
-        // to be killed, since srun would then exit with that signal even if no rank is stuck.
-        const bool pmi1 = !environment_value("PMI_FD").empty();
-        rendezvous.abort(status, Deadline(pmi1 ? Milliseconds(0) : parting_time));
-    } else {
-        rendezvous.finish(Deadline(parting_time));
+    const auto report = [&] {
+        return print_report(report_of(rendezvous, run, self.card, settings), options);
+    };
+    const Milliseconds margin = margin_of(settings);
+    const auto lowest = run.failure ? is_lowest_left(rendezvous, Deadline(margin)) : false;
+    if (lowest.value_or(false)) {
+        const ExitCode status = report();
+        return end_the_job(rendezvous, status, std::min(whole.left() * 3 / 4, 2 * margin));
     }
+    if (!lowest && rank == 1) {
+        // If rank 0 is there, it ends the job meanwhile. A second report must not join its own.
+        std::this_thread::sleep_for(4 * margin);
+        complain("rank 0 has not reported: " + std::string(run.failure->what()) + " [peer-silent]");
+        return end_the_job(rendezvous, exit_unknown, Milliseconds(0));
+    }
+    const ExitCode status = rank == 0 ? report() : exit_pass;
+    rendezvous.finish(Deadline(parting_time));
     return status;
 }
 
