@@ -141,8 +141,9 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
     } else if (can_connect_ && attributes.gid_tbl_len > 1) {
         // Where routers join subnets, the second GID is the one that they route.
         const ibv_gid second = gid_at(1);
-        if (!is_empty(second, false) && floating_lid(be64toh(second.global.subnet_prefix)) != 0)
+        if (!is_empty(second, false) && floating_lid(be64toh(second.global.subnet_prefix)) != 0) {
             index = 1;
+        }
     }
     const ibv_gid gid = index >= 0 && index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
     if (is_empty(gid, ethernet_)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");

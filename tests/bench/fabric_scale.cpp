@@ -18,10 +18,10 @@ double seconds_of_rank_0(const Scenario& scenario) {
     Simulation job{cards_for(10'000, rails), scenario.paths};
     job.as_text = true;
     const Network network = job.run();
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = std::clock();
     FabricReport(network.cards, judge_network(network, 1), Settings()).as_json();
-    job.time_of_rank_0 += std::chrono::steady_clock::now() - start;
-    return job.time_of_rank_0.count();
+    job.time_of_rank_0 += std::clock() - start;
+    return static_cast<double>(job.time_of_rank_0) / CLOCKS_PER_SEC;
 }
 
 bool rank_0_is_fast_enough() {

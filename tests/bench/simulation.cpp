@@ -65,9 +65,9 @@ Paths at(Ends ports, Path path) {
 
 Network Simulation::run() {
     const auto on_rank_0 = [&](const auto& work) {
-        const auto start = std::chrono::steady_clock::now();
+        const auto start = std::clock();
         work();
-        time_of_rank_0 += std::chrono::steady_clock::now() - start;
+        time_of_rank_0 += std::clock() - start;
     };
     const auto count = static_cast<std::uint32_t>(cards.size());
     for (std::uint32_t rank = 0; as_text && rank < count; ++rank) {

@@ -2,7 +2,7 @@
 
 // Rank 0's part of `fabric`, against a made-up fabric of any size.
 
-#include <chrono>
+#include <ctime>
 #include <functional>
 #include <set>
 
@@ -45,8 +45,8 @@ struct Simulation {
     Network run();
 
     std::vector<Stage> stages = {};
-    std::size_t most_tasks = 0;  // in one order
-    std::chrono::duration<double> time_of_rank_0{0};
+    std::size_t most_tasks = 0;       // in one order
+    std::clock_t time_of_rank_0 = 0;  // on the CPU
 };
 
 // One fault of each kind that the manual has figures for.
