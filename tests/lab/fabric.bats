@@ -119,7 +119,9 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     launch 0 salloc -Q -N4 -n7 "${FABRIC[@]}"
     passed 'n[1-4]'
     inflict n4 drop_roce 0
-    run -1 as alice sbatch -Q --wait -N3 -w 'n[2-4]' -o report.json -e errors.txt --wrap "${FABRIC[*]}"
+    as alice sbatch -Q -N3 -w 'n[2-4]' -o report.json -e errors.txt --wrap "${FABRIC[*]}; echo \$? >status"
+    eventually test -s status
+    equal "$(<status)" 1
     output=$(<report.json)
     reported n4 'link-unreachable n4 rxe0:1'
 }
