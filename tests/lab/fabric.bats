@@ -147,7 +147,6 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
-# bats test_tags=both-guests
 @test "one node, two nodes, and several ranks a node in any order" {
     launch 0 srun -w n2 -n2 --mpi=pmi2 "${FABRIC[@]}"
     passed n2
@@ -159,7 +158,6 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     passed 'n[1-3]'
 }
 
-# bats test_tags=both-guests
 @test "a dead cable" { each_direction cut_cable 1 link-unreachable; }
 
 @test "dropped RoCE" { each_direction drop_roce 1 link-unreachable; }
@@ -242,7 +240,6 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
-# bats test_tags=both-guests
 @test "a rank that never starts ends a run under PMIx too" {
     with_rank 3 pmix 2 'exit 0'
     equal "$(codes)" peer-silent
