@@ -1,7 +1,5 @@
 find_package(Threads REQUIRED)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
-find_library(CAP_LIBRARY cap REQUIRED)
-find_path(CAP_INCLUDE_DIR sys/capability.h REQUIRED)
 # Headers only: libibverbs is loaded at run time, and only by the probe.
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 
@@ -21,7 +19,7 @@ function(add_folder name)
 endfunction()
 
 add_folder(text)
-add_folder(os KNOWS text "${CAP_LIBRARY}" Threads::Threads)
+add_folder(os KNOWS text Threads::Threads)
 add_folder(model KNOWS text)
 add_folder(settings KNOWS model os)
 add_folder(limits KNOWS settings)
@@ -31,6 +29,5 @@ add_folder(report KNOWS judge)
 add_folder(preflight KNOWS limits probe report)
 add_folder(fabric KNOWS probe judge)
 
-target_include_directories(os SYSTEM PRIVATE "${CAP_INCLUDE_DIR}")
 target_include_directories(model SYSTEM PUBLIC "${JSON_INCLUDE_DIR}")
 target_include_directories(probe SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}")

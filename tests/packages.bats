@@ -52,9 +52,9 @@ setup() {
     done
 }
 
-@test "the plugin exports only what Slurm looks for, and loads only libc and libcap" {
+@test "the plugin exports only what Slurm looks for, and loads only libc" {
     run -1 grep -vE ' (plugin_(name|type|version)|spank_plugin_version|slurm_spank_[a-z_]+)$' < <(nm -D --defined-only "$plugin")
-    run -1 grep -vE 'lib(c|m|cap)\.so|ld-linux' < <(readelf -d "$plugin" | grep NEEDED)
+    run -1 grep -vE 'lib(c|m)\.so|ld-linux' < <(readelf -d "$plugin" | grep NEEDED)
 }
 
 @test "the binaries are hardened" {

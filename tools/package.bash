@@ -32,14 +32,13 @@ portable() {
     fi
     say 'GCC 8, and the portable command'
     local tools=$CACHE/gcc8 headers=$PWD/build/gcc8/include folder=$WORK/ib-preflight-$VERSION-linux-x86_64 library
-    [[ -e $tools/lib/libcap.a ]] ||
-        quietly micromamba create -y -p "$tools" --override-channels -c conda-forge gxx_linux-64=8.5 sysroot_linux-64=2.17 libcap
+    [[ -e $tools/bin/x86_64-conda-linux-gnu-g++ ]] ||
+        quietly micromamba create -y -p "$tools" --override-channels -c conda-forge gxx_linux-64=8.5 sysroot_linux-64=2.17
     # Only these of the machine's headers, since the C library's must be those of glibc 2.17.
-    mkdir -p "$headers/sys"
+    mkdir -p "$headers"
     ln -sfn /usr/include/{CLI,infiniband,nlohmann,rdma,slurm} "$headers"
-    ln -sf "$tools/include/sys/capability.h" "$headers/sys"
-    local flags=(-DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF -DCAP_LIBRARY="$tools/lib/libcap.a"
-        -D{CAP,CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers")
+    local flags=(-DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF
+        -D{CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers")
     build gcc8 "${flags[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=OFF
     build gcc8 -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=ON
 
@@ -47,7 +46,7 @@ portable() {
     # This compiler writes its own folder into what it links.
     quietly patchelf --remove-rpath "$folder/ib-preflight"
     cp LICENSE build/gcc8/docs/man/ib-preflight.1 "$folder"
-    for library in libcap-dev libcli11-dev nlohmann-json3-dev; do
+    for library in libcli11-dev nlohmann-json3-dev; do
         install -D -m 644 "/usr/share/doc/$library/copyright" "$folder/licences/${library%-dev}"
     done
     tar -C "$WORK" -czf "dist/${folder##*/}.tar.gz" --owner=0 --group=0 "${folder##*/}"
@@ -71,6 +70,7 @@ first_release() {
     git cat-file -e $commit 2>/dev/null || return 0
     if ! compgen -G "$folder/ib-preflight-slurm_*.deb" >/dev/null; then
         say 'release 1.0'
+        need libcap-dev
         mkdir -p "$folder/source"
         git archive $commit | tar -C "$folder/source" -x
         (

@@ -23,6 +23,9 @@ namespace {
 constexpr int exit_cannot_fork = 125;
 constexpr int exit_signal_base = 128;
 
+// A forked worker's last byte, if all went well. Nothing is then learnt by waiting for its exit.
+constexpr char all_done = '\0';
+
 void close_inherited_descriptors() {
 #ifdef SYS_close_range  // from Linux 5.9 on
     if (syscall(SYS_close_range, reply_fd + 1, ~0U, 0) == 0) return;
@@ -103,6 +106,10 @@ Reply collect(pid_t worker, Pipe pipe, Deadline deadline) {
         const bool last_look = deadline.passed() || has_ended(worker);
         more = drain(pipe.from, reply.text) && !last_look;
     }
+    if (!reply.text.empty() && reply.text.back() == all_done) {
+        reply.text.pop_back();
+        return reply;
+    }
     const bool too_long = reply.text.size() > most_reply_bytes;
     const bool ended = !too_long && ends_by(worker, deadline);
 
@@ -150,6 +157,8 @@ Reply run_worker(const Work& work, Deadline deadline) {
         leave_the_caller_behind();
         clearenv();
         work();
+        write_all(reply_fd, {&all_done, 1});
+        close(reply_fd);
     });
 }
 

@@ -24,8 +24,8 @@ struct Reply {
 
 using Work = std::function<void()>;
 
-// Forks a worker, which has no environment and has called `leave_the_caller_behind`. One that
-// cannot be killed stays the caller's child, so this is for a caller that will soon exit.
+// Forks a worker, which has no environment and has called `leave_the_caller_behind`. One that has
+// finished, or cannot be killed, may stay the caller's child, so the caller should soon exit.
 Reply run_worker(const Work& work, Deadline deadline);
 
 // The same, for a caller that goes on to become the job. A supervisor stands in between, which

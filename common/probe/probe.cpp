@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <stdexcept>
 
@@ -14,12 +13,11 @@
 #include "probe/dat_conf.h"
 #include "probe/exercise.h"
 #include "probe/host.h"
+#include "probe/lanes.h"
 #include "probe/sysfs.h"
 
 namespace ibp {
 namespace {
-
-constexpr std::size_t most_at_once = 32;
 
 struct Context {
     const ProbeRequest& request;
@@ -110,25 +108,11 @@ void probe_adapter(const Context& context, std::size_t adapter) {
     }
 }
 
-// A process each: one adapter's hang or crash hides no other, and each has the whole limit.
+// A lane releases one adapter before it takes the next, so each has the whole limit.
 void probe_side_by_side(const Context& context, const std::vector<std::size_t>& adapters) {
-    std::map<pid_t, std::size_t> running;
-    const auto await_one = [&] {
-        int status = 0;
-        const auto ended = running.find(wait(&status));
-        if (ended == running.end()) return;
-        if (status != 0) send_ending(ended->second, describe_ending(status));
-        running.erase(ended);
-    };
-    for (const std::size_t adapter : adapters) {
-        if (running.size() == most_at_once) await_one();
-        const pid_t child = adapters.size() > 1 ? fork() : -1;
-        if (child == 0) die_with_parent();
-        if (child <= 0) probe_adapter(context, adapter);
-        if (child == 0) _exit(0);
-        if (child > 0) running[child] = adapter;
-    }
-    while (!running.empty()) await_one();
+    run_in_lanes(
+        adapters.size(), [&](std::size_t item) { probe_adapter(context, adapters[item]); },
+        [&](std::size_t item, const std::string& ending) { send_ending(adapters[item], ending); });
 }
 
 void take_on_the_job(const ProbeRequest& request) {

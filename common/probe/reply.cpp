@@ -35,6 +35,25 @@ void decode_line(std::string_view line, Survey& survey) {
     if (adapter < survey.adapters.size()) keyed::read(json, survey.adapters[adapter]);
 }
 
+// The complete lines, less each trial that a later one of the same adapter replaces. Those are most
+// of a reply, and parsing them would be most of the caller's work.
+std::vector<std::string_view> lines_that_count(std::string_view reply) {
+    std::vector<std::string_view> lines;
+    std::map<std::string_view, std::size_t> last_trials;
+    for (std::size_t end = 0; (end = reply.find('\n')) != std::string_view::npos;) {
+        const std::string_view line = reply.substr(0, end);
+        reply.remove_prefix(end + 1);
+        const std::size_t key = line.find(",\"trial\":");
+        std::size_t place = lines.size();
+        if (starts_with(line, "{\"adapter\":") && key != std::string_view::npos) {
+            place = last_trials.emplace(line.substr(0, key), place).first->second;
+        }
+        lines.resize(std::max(lines.size(), place + 1));
+        lines[place] = line;
+    }
+    return lines;
+}
+
 }  // namespace
 
 void send(Stage stage) { send_line("stage", stage); }
@@ -74,15 +93,14 @@ std::optional<ProbeRequest> read_request(const std::string& text) {
 
 Survey decode(std::string_view reply) {
     Survey survey;
-    for (std::size_t end = 0; (end = reply.find('\n')) != std::string_view::npos;) {
+    for (const std::string_view line : lines_that_count(reply)) {
         try {
-            decode_line(reply.substr(0, end), survey);
+            decode_line(line, survey);
         } catch (const keyed::Error& error) {
             // The line that was lost may be the one that told of a fault.
             survey.failure = std::string("its answer is damaged: line") + error.what();
             break;
         }
-        reply.remove_prefix(end + 1);
     }
     try {
         check_size(survey);

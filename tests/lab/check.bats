@@ -300,6 +300,21 @@ second_adapter() {
     equal "$(count "$(</run/lab/probes)" .)" 1
 }
 
+@test "adapters that hang or crash keep none of the others from its turn" {
+    local n action
+    for n in 1 2 3 4; do
+        undo ip link delete "lab$n"
+        undo rdma link delete "rxe$n"
+        add_adapter "$n"
+    done
+    for action in hang crash; do
+        fault $action open_device 1
+        run -3 check --timeout=4s
+        equal "$(jq -c '[.findings[].subject]' <<<"$output")" '["rxe0,rxe1,rxe2,rxe3,rxe4"]'
+        has "$output" 'opening the device on rxe0, rxe1, rxe2, rxe3, rxe4'
+    done
+}
+
 @test "no-adapter, unless none is expected" {
     undo chmod 666 /dev/infiniband/uverbs0
     undo rdma link add rxe0 type rxe netdev lab0

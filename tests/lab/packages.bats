@@ -57,12 +57,11 @@ repack() {
     equal "$output" unlimited
 }
 
-@test "the portable command probes from a user's home folder, without libcap or libstdc++" {
+@test "the portable command probes from a user's home folder, without libstdc++" {
     compgen -G '/lab/files/*linux-x86_64.tar.gz' || skip 'it is built only where micromamba is on PATH'
     as alice tar -xf /lab/files/*linux-x86_64.tar.gz
     run -0 limited unlimited as alice env LD_DEBUG=libs ./ib-preflight-*/ib-preflight --probe=full --format=json
     has "$output" '"probe":"ok"' libibverbs.so.1
-    lacks "$output" libcap
     lacks "$output" libstdc++
 }
 
