@@ -41,7 +41,7 @@ Report during_upgrade(const LaunchRequest& request, const std::string& command) 
     if (request.plan.settings().ignores(Code::probe_crashed)) return report;
     report.judgement.findings.push_back(
         {Code::probe_crashed,
-         {Subject::probe, {"probe"}},
+         {Subject::whole_probe, {"probe"}},
          "this launch was not checked",
          by_administrator("unless an upgrade is under way, install both from the same release"),
          printable(command) + " is older than the plugin",

@@ -56,7 +56,7 @@ void judge_unfinished(const Evidence& evidence, Findings& findings) {
     // An adapter can also fail, and then hang or crash while it is closed. The failure says enough.
     const bool all_answered = !survey.adapters.empty() && survey.stage == Stage::adapters;
     if (unreached || (!survey.finished() && !all_answered)) {
-        findings.push_back(unfinished(evidence, {Subject::probe, {"probe"}},
+        findings.push_back(unfinished(evidence, {Subject::whole_probe, {"probe"}},
                                       describe(std::min(survey.stage, Stage::adapters)), ""));
         if (survey.stage == Stage::user) {
             findings.back().remedy = by_administrator(

@@ -24,7 +24,7 @@ inline Remedy by_user(std::string text, Strings commands = {}) {
 
 // What a finding is about.
 struct Subject {
-    enum Kind { node, limit, probe, adapters, ports, cards, module, file, variable };
+    enum Kind { node, limit, whole_probe, adapters, ports, cards, module, file, variable };
 
     Kind kind;
     Strings names;  // "mlx5_0" for an adapter, "mlx5_0:1" for a port, a PCI address for a card
