@@ -33,7 +33,7 @@ Capture read_capture(std::string_view text) {
         throw runtime_error("is not one JSON object: " +
                             printable(why.substr(why.find(' ') + 1, 200)));
     }
-    if (!json.is_object() || json.count("capture") == 0) {
+    if (!json.is_object() || !json["capture"].is_number_unsigned()) {
         throw runtime_error("is not what `ib-preflight capture` prints");
     }
     if (json["capture"] != capture_version) {

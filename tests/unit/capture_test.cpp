@@ -62,6 +62,7 @@ TEST(Captures, WhatIsNoneGetsAMessageThatNamesTheCause) {
              {start + "{}}}\n" + start + "{}}}", "is not one JSON object"},
              {std::string("\xff\xfe{\0", 4), "UTF-16"},
              {R"({"schema":1,"node":"n1"})", "is not what `ib-preflight capture` prints"},
+             {R"({"capture":"1"})", "is not what `ib-preflight capture` prints"},
              {R"({"capture":2})", "later release"},
              {R"({"capture":1})", "it has no .facts.survey"},
              {start + R"({"adapters":[{"ports":[{"number":"1"}]}]}}})",
