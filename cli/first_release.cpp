@@ -48,8 +48,9 @@ void send_adapter(const Adapter& adapter, std::size_t index) {
 void send_survey(const Survey& survey, const Strings& ignored) {
     for (std::size_t i = 0; i < survey.adapters.size(); ++i) send_adapter(survey.adapters[i], i);
     for (const BareCard& card : survey.bare_cards) {
-        if (card.kind == BareCard::Kind::onboard || is_named_by(ignored, "", card.address))
+        if (card.kind == BareCard::Kind::onboard || is_named_by(ignored, "", card.address)) {
             continue;
+        }
         send_record("card", 0, card.address, card.bound_driver, card.module,
                     card.kind == BareCard::Kind::fabric);
     }

@@ -63,8 +63,9 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
     site.configuration = load_settings(sources);
 
     // Slurm's name for the node is the one that --exclude takes.
-    if (options.node.empty() && site.is_this_host())
+    if (options.node.empty() && site.is_this_host()) {
         site.node = environment_value("SLURMD_NODENAME");
+    }
     site.full_host = sources.host;
     site.host = short_name(sources.host);
     if (site.node.empty()) site.node = site.host;

@@ -20,8 +20,9 @@ Code code_of(const Adapter& adapter) {
         return trial.error == EACCES || trial.error == EPERM ? Code::device_denied
                                                              : Code::open_failed;
     }
-    if (!adapter.exhausted_cgroup.empty() && trial.step != Step::loopback)
+    if (!adapter.exhausted_cgroup.empty() && trial.step != Step::loopback) {
         return Code::cgroup_limit;
+    }
     if (trial.step == Step::cq) return Code::cq_failed;
     if (trial.step == Step::mr) return Code::mr_failed;
     if (trial.step == Step::qp) return Code::qp_failed;

@@ -31,8 +31,9 @@ void soften(Finding& finding, const Facts& facts) {
             finding.severity = Severity::warning;
             break;
         case InHealth::if_schedulers_limit:
-            if (one_of(facts.limits.value_or(Limits()).origin.program, {"slurmd", "pbs_mom"}))
+            if (one_of(facts.limits.value_or(Limits()).origin.program, {"slurmd", "pbs_mom"})) {
                 break;
+            }
             finding.severity = any_adapter(stopped) ? Severity::unknown : Severity::warning;
             break;
         case InHealth::if_for_all_users:

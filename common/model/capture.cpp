@@ -23,8 +23,9 @@ std::string write_capture(const Capture& capture) {
 Capture read_capture(std::string_view text) {
     using std::runtime_error;
     if (trim(text).empty()) throw runtime_error("is empty");
-    if (contains(text, '\0'))
+    if (contains(text, '\0')) {
         throw runtime_error("has NUL bytes, as UTF-16 does; save it as UTF-8");
+    }
     keyed::Json json;
     try {
         json = keyed::Json::parse(text.begin(), text.end());

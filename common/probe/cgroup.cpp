@@ -43,8 +43,9 @@ std::string find_exhausted_cgroup(const Tree& tree, const std::string& device, b
         const std::string top = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/rdma";
         Strings path = nonempty_pieces(join({fields.begin() + 2, fields.end()}, ":"), '/');
         for (path.insert(path.begin(), top); !path.empty(); path.pop_back()) {
-            if (is_exhausted(tree, join(path, "/"), device, wants_handle))
+            if (is_exhausted(tree, join(path, "/"), device, wants_handle)) {
                 return join(path, "/") + "/rdma.max";
+            }
         }
     }
     return "";

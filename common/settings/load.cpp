@@ -111,8 +111,9 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Scope sco
         } else if (scope != Scope::other_hosts) {
             restrain(configuration, word);
             // As in "ignore_devices=mlx5_0 mlx5_1".
-            if (!word.value && last_key == "ignore_devices")
+            if (!word.value && last_key == "ignore_devices") {
                 configuration.in_doubt.insert(last_key);
+            }
         }
         if (word.value) last_key = word.key;
     }

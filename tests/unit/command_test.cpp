@@ -153,7 +153,7 @@ TEST_F(Command, BadUsageExitsTwoWithOneLine) {
     for (const char* arguments :
          {"--nonsense", "chekc", "--format=line", "--min-rate=fast", "--sysroot=/nowhere", "run",
           "run --mdoe=fix -- true", "run --mode=strct -- true", "health --timeout=0",
-          "summary /nowhere", "summary --expect='n*'", "--internal-probe", "--internal-launch {}",
+          "summary /nowhere", "summary --expect='n*'", "--internal-probe", "--internal-launch x",
           "check --from=/nowhere", "check --from=", "capture --format=text"}) {
         const Outcome outcome = shell(std::string("ib-preflight ") + arguments);
         EXPECT_EQ(outcome.status, 2) << arguments;

@@ -266,8 +266,9 @@ TEST(Summary, EachNodeKeepsItsPorts) {
     }
 
     std::string many;
-    for (const char c : decimal_digits)
+    for (const char c : decimal_digits) {
         many += report_of({'n', c}, node_with({down_adapter({'a', c})}));
+    }
     EXPECT_THAT(summary(many).out, HasSubstr("  and 2 other messages\n  a0:1 on n0\n"));
     EXPECT_THAT(summary(many).out, HasSubstr("  a9:1 on n9\n"));
 }
@@ -284,8 +285,9 @@ TEST(Summary, KeepsCausesApartAndLongListsOfNotesShort) {
     propagated.limits->origin.kind = Origin::propagation;
     std::string input =
         report_of("a1", propagated) + report_of("a2", limited_to(Limit{0}, healthy()));
-    for (std::size_t i = 0; i < 98; ++i)
+    for (std::size_t i = 0; i < 98; ++i) {
         input += report_of(std::string(i % 10 + 1, 'n') + std::string(i / 10 + 1, 'x'), healthy());
+    }
     const std::string text = summary(input).out;
     for (const char* line :
          {"[memlock-low] a1\n", "[memlock-low] a2\n", "[dat-conf-stale] 100 nodes,"}) {
