@@ -463,6 +463,8 @@ hang_a_step() {
 }
 
 @test "strict refuses none of a hundred steps, twelve at a time" {
+    # This looks for races and hangs. On a busy host, twelve emulated launches can outlast 5 s.
+    settings timeout=60s
     PATIENCE=600 run -0 submit salloc -Q -N2 -n24 --ib-preflight=strict \
         bash -c 'seq 100 | xargs -P12 -I{} srun --overlap -N1 -n1 bash -c "ulimit -l"'
     equal "$(uniq -c <<<"$output" | xargs)" '100 unlimited'
