@@ -7,9 +7,10 @@
 
 namespace ibp {
 
-// The command keeps the setting `timeout`, and needs a moment more to start and to answer.
+// The command keeps the setting `timeout`. On an overloaded node, it can take over a second more to
+// start and to say where the probe was.
 inline Milliseconds time_for_check(const Plan& plan) {
-    return plan.settings().timeout + Milliseconds(1000);
+    return plan.settings().timeout + Milliseconds(2000);
 }
 
 // Only the first task starts the command. Where that gives no answer, the limits alone are judged.
