@@ -6,6 +6,8 @@ option(IBP_WERROR "Treat warnings as errors" OFF)
 # srun loads the plugin under the user's LD_LIBRARY_PATH, where an older libstdc++ is common, and
 # loading libstdc++ would be most of what the command and the plugin cost at start-up.
 option(IBP_STATIC_LIBSTDCXX "Link libstdc++ statically" ON)
+option(CMAKE_UNITY_BUILD "Compile each folder as one file, which takes a third of the time" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Distributions name a build type of their own, and pass their own flags.
 if(NOT CMAKE_BUILD_TYPE)

@@ -25,8 +25,8 @@ constexpr std::uint32_t most_nodes_for_a_full_message = 32;
 std::string asked_mode(spank_t spank) {
     if (!option_value().empty()) return option_value();
     // Under `sbatch --export=NONE`, Slurm 22.05 leaves the batch step only this.
-    const std::string inherited = job_variable(spank, inherited_option);
-    return inherited.empty() ? job_variable(spank, mode_variable) : inherited;
+    const std::string kept = job_variable(spank, inherited_option);
+    return kept.empty() ? job_variable(spank, mode_variable) : kept;
 }
 
 // S_JOB_NNODES counts one component of a heterogeneous step, and is not set for a batch step.

@@ -21,7 +21,7 @@ lint() {
     sources '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
     { sources '*.bash' '*.bats' '*.nhc' && sources ':!*.md' | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
     say 'clang-tidy (a few minutes)'
-    quietly cmake -S . -B build/lint -DIBP_LAB=ON -DIBP_FUZZ=ON
+    quietly cmake -S . -B build/lint -DIBP_LAB=ON -DIBP_FUZZ=ON -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
     export -f quietly
     # shellcheck disable=SC2016 # the inner shell expands it
     sources '*.cpp' | xargs -P"$(nproc)" -n1 bash -c 'quietly clang-tidy -p build/lint --quiet "$0"'

@@ -10,7 +10,7 @@
 namespace ibp {
 namespace {
 
-constexpr std::size_t most_line_bytes = 200;
+constexpr std::size_t most_quoted_bytes = 200;
 // So that a few lines of "n[1-999999]" cannot fill the memory.
 constexpr std::size_t most_complaints = 1'000'000;
 
@@ -78,7 +78,7 @@ void Sweep::add_stray_line(std::string_view line, const std::string& label) {
     } else if (is_launcher(label)) {
         add_complaint(line);
     } else if (may_be_host(label)) {
-        last_lines_[label] = printable(trim(line).substr(0, most_line_bytes));
+        last_lines_[label] = printable(trim(line).substr(0, most_quoted_bytes));
     }
 }
 
@@ -98,7 +98,7 @@ void Sweep::add_complaint(std::string_view line) {
     const auto hosts = list->expand(room);
     complained_of_ += hosts ? hosts->size() : room;
     for (const std::string& host : hosts.value_or(Strings())) {
-        complaints_.emplace(host, printable(parts.back().substr(0, most_line_bytes)));
+        complaints_.emplace(host, printable(parts.back().substr(0, most_quoted_bytes)));
     }
 }
 

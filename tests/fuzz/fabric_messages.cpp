@@ -13,10 +13,6 @@ namespace {
 
 using namespace fabric;
 
-void require(bool holds, const char* what) {
-    if (!holds) throw std::logic_error(what);
-}
-
 template <class Message>
 std::optional<Message> read_and_write(const std::string& bytes) {
     auto message = decode<Message>(bytes);

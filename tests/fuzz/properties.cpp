@@ -23,10 +23,6 @@
 namespace ibp {
 namespace {
 
-void require(bool holds, const char* what) {
-    if (!holds) throw std::logic_error(what);
-}
-
 void require_text(const std::string& text) {
     for (const std::string& line : split(text, '\n')) {
         require(printable(line) == line, "output is not printable");

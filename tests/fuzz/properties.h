@@ -3,6 +3,7 @@
 // What must hold of each parser for any bytes. The unit tests feed these from a seeded generator,
 // and `./dev fuzz` from libFuzzer.
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct Property {
     void (*check)(const std::string& bytes);  // throws std::logic_error where it does not hold
     Strings pieces;                           // what its inputs are made of
 };
+
+inline void require(bool holds, const char* what) {
+    if (!holds) throw std::logic_error(what);
+}
 
 const std::vector<Property>& properties();
 

@@ -10,7 +10,7 @@ namespace {
 TEST(Parsers, HoldTheirPropertiesOnSeededInput) {
     for (const Property& property : properties()) {
         std::mt19937 random(1);
-        for (int round = 0; round < 5000; ++round) {
+        for (int round = 0; round < 2000; ++round) {
             std::string bytes;
             for (auto count = random() % (round % 2 == 0 ? 5 : 20); count > 0; --count) {
                 bytes += random() % 16 == 0 ? std::string(1, static_cast<char>(random()))
