@@ -29,6 +29,7 @@ struct Port {
     std::string gid_prefix;
     std::string netdev;
     int address_gid = -1;  // RoCE: the best GID with an IP address
+    bool address_is_v2 = false;
     bool lacks_address = false;
     // It carries no RDMA: a switchdev representor, or a port with RoCE switched off.
     bool lacks_gid_table = false;
@@ -128,6 +129,44 @@ struct Host {
     bool lacks_rdma_cm = false;
 };
 
+// A variable that is set in a file which NCCL or UCX would read.
+struct Assignment {
+    std::string name;
+    std::string value;
+    std::string file = {};
+    int line = 0;
+};
+
+// One address of a network interface. Each interface also appears once without an address.
+struct InterfaceAddress {
+    std::string interface;
+    std::string address;
+    bool running = false;
+};
+
+struct GidEntry {
+    enum class Kind { empty, link_local, roce_v1, routable };
+
+    int index = 0;
+    Kind kind = Kind::empty;
+};
+
+// As much of a port's tables as the job's variables refer to.
+struct PortTables {
+    std::string port;  // "mlx5_0:1"
+    std::vector<GidEntry> gids;
+    std::vector<int> keys = {};  // from index 0, up to the one that the job asks for or to the end
+};
+
+// What the job's own settings are judged by. Each part is read only if a variable calls for it.
+struct JobFacts {
+    std::vector<Assignment> assignments;      // those that take effect
+    std::vector<InterfaceAddress> addresses;  // in the kernel's order, which NCCL goes by
+    std::vector<PortTables> tables;
+    bool has_gpu = false;
+    bool lacks_slingshot = false;
+};
+
 // What the probe does with the node, in order. By `adapters` it has sent all that is not about
 // one adapter.
 enum class Stage { starting, user, devices, library, adapters, finished };
@@ -138,6 +177,7 @@ struct Survey {
     std::vector<BareCard> bare_cards;
     std::vector<StaleEntry> stale_entries;
     Host host;
+    JobFacts job;
     Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;
     std::string failure;  // why it did not finish
@@ -149,6 +189,7 @@ struct Facts {
     std::optional<Limits> limits;  // none for a tree of files
     bool exempt = false;           // CAP_IPC_LOCK
     bool container = false;
+    bool asked = false;            // by a user, through `check` or `run`, rather than by a launch
     std::optional<Survey> survey;  // none if nothing called for a probe
     std::chrono::milliseconds time_allowed{0};
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set

@@ -22,6 +22,9 @@ inline auto words_for(Trial::State /*unused*/) { return std::array{"running", "p
 inline auto words_for(Adapter::Skipped /*unused*/) {
     return std::array{"no", "ignored", "usnic", "no_adapter"};
 }
+inline auto words_for(GidEntry::Kind /*unused*/) {
+    return std::array{"empty", "link_local", "roce_v1", "routable"};
+}
 inline auto words_for(BareCard::Kind /*unused*/) {
     return std::array{"fabric", "ethernet", "onboard"};
 }
@@ -53,6 +56,7 @@ void keys(Port& port, Visit visit) {
     visit("gid_prefix", port.gid_prefix);
     visit("netdev", port.netdev);
     visit("address_gid", port.address_gid);
+    visit("address_is_v2", port.address_is_v2);
     visit("lacks_address", port.lacks_address);
     visit("lacks_gid_table", port.lacks_gid_table);
 }
@@ -126,11 +130,49 @@ void keys(Host& host, Visit visit) {
 }
 
 template <class Visit>
+void keys(Assignment& assignment, Visit visit) {
+    visit("name", assignment.name);
+    visit("value", assignment.value);
+    visit("file", assignment.file);
+    visit("line", assignment.line);
+}
+
+template <class Visit>
+void keys(InterfaceAddress& entry, Visit visit) {
+    visit("interface", entry.interface);
+    visit("address", entry.address);
+    visit("running", entry.running);
+}
+
+template <class Visit>
+void keys(GidEntry& entry, Visit visit) {
+    visit("index", entry.index);
+    visit("kind", entry.kind);
+}
+
+template <class Visit>
+void keys(PortTables& tables, Visit visit) {
+    visit("port", tables.port);
+    visit("gids", tables.gids);
+    visit("keys", tables.keys);
+}
+
+template <class Visit>
+void keys(JobFacts& job, Visit visit) {
+    visit("assignments", job.assignments);
+    visit("addresses", job.addresses);
+    visit("tables", job.tables);
+    visit("has_gpu", job.has_gpu);
+    visit("lacks_slingshot", job.lacks_slingshot);
+}
+
+template <class Visit>
 void keys(Survey& survey, Visit visit) {
     visit("adapters", survey.adapters);
     visit("bare_cards", survey.bare_cards);
     visit("stale_entries", survey.stale_entries);
     visit("host", survey.host);
+    visit("job", survey.job);
     visit("stage", survey.stage);
     visit("timed_out", survey.timed_out);
     visit("failure", survey.failure);
@@ -141,6 +183,7 @@ void keys(Facts& facts, Visit visit) {
     visit("limits", facts.limits);
     visit("exempt", facts.exempt);
     visit("container", facts.container);
+    visit("asked", facts.asked);
     visit("survey", facts.survey);
     visit("timeout_ms", facts.time_allowed);
     visit("environment", facts.environment);
