@@ -78,6 +78,13 @@ Report check_site(const Site& site, const std::string& user) {
     return examine(site, Mode::strict, false, user.empty() ? vantage : clean_vantage(user));
 }
 
+Report check_fitness(const Site& site, bool as_strict) {
+    const std::string user = geteuid() == 0 ? site.configuration.settings.health_user : "";
+    Report report = examine(site, Mode::fix, true, clean_vantage(user));
+    report.judgement = judge_fitness(report.facts, site.configuration, as_strict);
+    return report;
+}
+
 int check_command(const Options& options) {
     const auto site = may_ask_for(options.user) ? open_site(options, true) : std::nullopt;
     if (!site) return exit_usage;
@@ -101,9 +108,7 @@ int capture_command(const Options& options) {
 int health_command(const Options& options) {
     const auto site = open_site(options, false);
     if (!site) return exit_usage;
-    const std::string user = geteuid() == 0 ? site->configuration.settings.health_user : "";
-    Report report = examine(*site, Mode::fix, true, clean_vantage(user));
-    judge_fitness(report.judgement.findings, report.facts, site->configuration);
+    const Report report = check_fitness(*site, options.as_strict);
     return print(formatted(report, *site, options.format),
                  exit_code_of(verdict_of(report.findings())));
 }

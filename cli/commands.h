@@ -37,5 +37,7 @@ bool serve_first_release(const Strings& arguments);
 
 // As `check` sees the site, or `user` if that is not empty.
 Report check_site(const Site& site, const std::string& user);
+// As `health` sees it.
+Report check_fitness(const Site& site, bool as_strict);
 
 }  // namespace ibp

@@ -25,8 +25,9 @@ const std::vector<Strings>& subcommands() {
 const Strings& take_subcommand(Strings& arguments) {
     auto word = arguments.begin();
     while (word != arguments.end() && starts_with(*word, "--") && *word != "--") {
-        const bool alone = contains(*word, '=') ||
-                           one_of(*word, {"--help", "--version", "--suggest", "--bandwidth"});
+        const bool alone =
+            contains(*word, '=') ||
+            one_of(*word, {"--help", "--version", "--suggest", "--bandwidth", "--as-strict"});
         word += alone || word + 1 == arguments.end() ? 1 : 2;
     }
     for (const Strings& subcommand : subcommands()) {
@@ -99,6 +100,9 @@ void add_flags(CLI::App& app, Options& options) {
     } else if (name == "fabric") {
         app.add_flag("--bandwidth", options.bandwidth,
                      "also measure each port, and name slow ones");
+    } else if (name == "health") {
+        app.add_flag("--as-strict", options.as_strict,
+                     "fail wherever the mode strict would refuse every user's job");
     } else if (name == "run") {
         app.prefix_command();
     }

@@ -22,6 +22,7 @@ struct Options {
     Strings expect;
     bool suggest = false;
     bool bandwidth = false;
+    bool as_strict = false;
     Strings operands;  // the command of `run`, the files of `summary`
 };
 

@@ -45,15 +45,49 @@ void soften(Finding& finding, const Facts& facts) {
     }
 }
 
-}  // namespace
-
-void judge_fitness(Findings& findings, const Facts& facts, const Configuration& configuration) {
-    for (Finding& finding : findings) {
-        if (finding.severity == Severity::failure) soften(finding, facts);
+// Of the faults that plain `health` does not fail, those for which `strict` refuses every job here.
+bool stops_every_strict_job(const Finding& finding, const Census& census) {
+    if (finding.severity == Severity::unknown) {
+        // No job waits for `health_user` to be looked up.
+        return census.survey->stage != Stage::user;
     }
+    // An active sibling shows that the subnet manager is not down for every node at once.
+    return finding.severity == Severity::failure && finding.code == Code::no_subnet_manager &&
+           any(census.ports, [](const PortView& view) {
+               return view.counts && view.active() && !view.port->ethernet();
+           });
+}
+
+Judgement judge_for_all_users(const Facts& facts, const Configuration& configuration,
+                              bool as_strict) {
+    Judgement judgement = judge(facts, configuration, as_strict);
+    for (Finding& finding : judgement.findings) {
+        if (as_strict && judgement.census && stops_every_strict_job(finding, *judgement.census)) {
+            finding.severity = Severity::failure;
+        } else if (finding.severity == Severity::failure) {
+            soften(finding, facts);
+        }
+    }
+    apply_site_choices(judgement.findings, configuration.settings);
+    return judgement;
+}
+
+void warn_of_strict(Findings& findings, const Facts& facts, const Configuration& configuration) {
+    if (configuration.settings.mode < Mode::strict || has(findings, Severity::failure)) return;
+    const Findings strict = judge_for_all_users(facts, configuration, true).findings;
+    if (!has(strict, Severity::failure)) return;
+    const Finding& reason = strict[0];
+    findings.push_back(
+        {Code::strict_would_refuse, reason.subject,
+         "the mode strict refuses every job here, for " + name_of(reason.code),
+         by_administrator("run `ib-preflight health --as-strict` for the fix, and let that command "
+                          "decide whether the node is drained"),
+         reason.message});
     apply_site_choices(findings, configuration.settings);
-    if (configuration.problems.empty()) return;
-    // The word that could not be read may be the very one that excuses a fault, on every node.
+}
+
+// The word that could not be read may be the very one that excuses a fault, on every node.
+void doubt_failures(Findings& findings, const Configuration& configuration) {
     for (Finding& finding : findings) {
         finding.severity = std::max(finding.severity, Severity::unknown);
         if (finding.code == Code::config_invalid && probe_in_doubt(configuration)) {
@@ -61,6 +95,18 @@ void judge_fitness(Findings& findings, const Facts& facts, const Configuration& 
         }
     }
     sort_worst_first(findings);
+}
+
+}  // namespace
+
+Judgement judge_fitness(const Facts& facts, const Configuration& configuration, bool as_strict) {
+    Judgement judgement = judge_for_all_users(facts, configuration, as_strict);
+    if (!configuration.problems.empty()) {
+        doubt_failures(judgement.findings, configuration);
+    } else if (!as_strict) {
+        warn_of_strict(judgement.findings, facts, configuration);
+    }
+    return judgement;
 }
 
 }  // namespace ibp

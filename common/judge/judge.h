@@ -25,8 +25,9 @@ Judgement judge_unprobed(const Facts& facts, const Configuration& configuration)
 // Applies the settings `ignore` and `fail`, and puts the worst first. The two above do so.
 void apply_site_choices(Findings& findings, const Settings& settings);
 
-// Keeps as failures only those that prove the node unfit for every user's job.
-void judge_fitness(Findings& findings, const Facts& facts, const Configuration& configuration);
+// Keeps as failures only those that prove the node unfit for every user's job. With `as_strict`,
+// whatever else makes that mode refuse them all is a failure too.
+Judgement judge_fitness(const Facts& facts, const Configuration& configuration, bool as_strict);
 
 enum class Verdict { pass, fail, unknown };
 Verdict verdict_of(const Findings& findings);

@@ -36,6 +36,7 @@ const std::vector<CodeEntry>& code_table() {
         {Code::env_bad_gid, "env-bad-gid", Severity::warning},
         {Code::env_bad_pkey, "env-bad-pkey", Severity::warning},
         {Code::config_invalid, "config-invalid", Severity::warning},
+        {Code::strict_would_refuse, "strict-would-refuse", Severity::warning},
         {Code::memlock_raised, "memlock-raised", Severity::note},
         {Code::memlock_exempt, "memlock-exempt", Severity::note},
         {Code::default_gid_prefix, "default-gid-prefix", Severity::note},

@@ -40,6 +40,7 @@ enum class Code {
     env_bad_gid,
     env_bad_pkey,
     config_invalid,
+    strict_would_refuse,
     memlock_raised,
     memlock_exempt,
     default_gid_prefix,

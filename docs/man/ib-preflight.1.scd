@@ -14,7 +14,7 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight run* [*--mode* _MODE_] [_OPTION_...] *--* _COMMAND_...
 
-*ib-preflight health* [_OPTION_...]
+*ib-preflight health* [*--as-strict*] [_OPTION_...]
 
 *ib-preflight summary* [*--expect* _LIST_]... [_FILE_...]
 
@@ -48,6 +48,8 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 *health*
 	Is this node fit for every user's job? Raises the limit and probes as an
 	unprivileged user. For NHC, Torque's node check and Prometheus.
+	*--as-strict* also fails what only the mode strict refuses jobs for, such as
+	a vanished adapter or a hung probe.
 
 *summary*
 	Folds the JSON reports of many nodes, as srun -l, clush or pdsh print them,

@@ -21,9 +21,11 @@ std::string judged_in_fix(const Facts& facts, const std::string& settings = "") 
 }
 
 std::string judged_for_health(const Facts& facts, const std::string& settings = "") {
-    Findings findings = findings_of(facts, settings, false);
-    judge_fitness(findings, facts, configured(settings));
-    return shown(findings);
+    return shown(judge_fitness(facts, configured(settings), false).findings);
+}
+
+std::string judged_as_strict(const Facts& facts, const std::string& settings = "") {
+    return shown(judge_fitness(facts, configured(settings), true).findings);
 }
 
 Facts healthy() { return node_with({good_adapter("mlx5_0")}); }
@@ -492,6 +494,69 @@ TEST(Health, ItsOwnLimitCountsOnlyIfItIsTheSchedulers) {
               "unknown:memlock-low");
     facts.limits->origin = {Origin::daemon, "slurmd"};
     EXPECT_EQ(judged_for_health(facts), "memlock-low");
+}
+
+Adapter in_state(const std::string& name, const std::string& state) {
+    Adapter adapter = down_adapter(name);
+    adapter.ports[0].state = state;
+    return adapter;
+}
+
+TEST(Health, AsStrictFailsWhatPlainHealthOnlyWarnsOf) {
+    struct Row {
+        Facts facts;
+        std::string settings;
+        std::string plain;
+        std::string as_strict;
+    };
+    for (const Row& row : std::vector<Row>{
+             {node_with({}), "", "", "no-adapter"},
+             {node_with({down_adapter("a", "Ethernet")}), "", "", "port-down"},
+             {node_with({failed_adapter("a", Step::provider, 0, "Ethernet")}), "", "",
+              "provider-missing"},
+             {unfinished(node_with({stuck_adapter("a")}), true), "", "probe-timeout",
+              "failure:probe-timeout"},
+             {unfinished(node_with({}), false), "", "probe-crashed", "failure:probe-crashed"},
+             {node_with({in_state("a", "")}), "", "unknown:port-down", "port-down"},
+             {node_with({good_adapter("a"), in_state("b", "INIT")}), "min_ports=2",
+              "warning:no-subnet-manager", "no-subnet-manager"}}) {
+        SCOPED_TRACE(row.as_strict);
+        const std::string strict = row.settings + " mode=strict";
+        const std::string warned = std::string(trim(row.plain + " strict-would-refuse"));
+        EXPECT_EQ(judged_for_health(row.facts, row.settings), row.plain);
+        EXPECT_EQ(judged_for_health(row.facts, strict), warned);
+        EXPECT_EQ(judged_as_strict(row.facts, row.settings), row.as_strict);
+        EXPECT_EQ(judged_as_strict(row.facts, strict), row.as_strict);
+        // With a typo, strict refuses nothing.
+        const Configuration typo = configured(strict + "\nxyzzy=1");
+        EXPECT_EQ(verdict_of(judge_fitness(row.facts, typo, true).findings), Verdict::unknown);
+        EXPECT_FALSE(
+            has(judge_fitness(row.facts, typo, false).findings, Code::strict_would_refuse));
+    }
+}
+
+TEST(Health, AsStrictSparesWhatMayNotStopEveryJobOfThisNodeAlone) {
+    Facts for_a_group = failing(Step::node, EACCES);
+    for_a_group.survey->adapters[0].node = {"/dev/infiniband/uverbs0", "", 0660, 0, 120};
+    Facts no_such_user = unfinished(node_with({}), false);
+    no_such_user.survey->stage = Stage::user;
+    for (const Facts& facts :
+         {healthy(), for_a_group, no_such_user, limited_to(Limit{8 * MiB}, healthy()),
+          node_with({in_state("a", "INIT"), good_adapter("management", "Ethernet")}),
+          node_with({good_adapter("a"), in_state("spare", "INIT")})}) {
+        const std::string plain = judged_for_health(facts);
+        EXPECT_EQ(judged_as_strict(facts), plain);
+        EXPECT_EQ(judged_for_health(facts, "mode=strict"), plain);
+    }
+    EXPECT_EQ(judged_as_strict(node_with({}), "min_ports=0"), "");
+}
+
+TEST(Health, TheWarningOfStrictIsNoSecondFindingAndObeysTheSite) {
+    EXPECT_EQ(judged_for_health(failing(Step::node, EACCES), "mode=strict"), "device-denied");
+    EXPECT_EQ(judged_for_health(node_with({}), "mode=strict ignore=no-adapter"), "");
+    EXPECT_EQ(judged_for_health(node_with({}), "mode=strict ignore=strict-would-refuse"), "");
+    EXPECT_EQ(judged_for_health(node_with({}), "mode=strict fail=strict-would-refuse"),
+              "failure:strict-would-refuse");
 }
 
 }  // namespace
