@@ -29,5 +29,6 @@ add_folder(report KNOWS judge)
 add_folder(preflight KNOWS limits probe report)
 add_folder(fabric KNOWS probe judge)
 
+target_compile_definitions(report PRIVATE IBP_VERSION="${PROJECT_VERSION}")
 target_include_directories(model SYSTEM PUBLIC "${JSON_INCLUDE_DIR}")
 target_include_directories(probe SYSTEM PUBLIC "${VERBS_INCLUDE_DIR}")

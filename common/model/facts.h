@@ -28,6 +28,7 @@ struct Port {
     std::int64_t rate = 0;   // Mb/s; 0 if it is not known
     std::string gid_prefix;
     std::string netdev;
+    int mtu = 0;           // of that interface; 0 if it is not known
     int address_gid = -1;  // RoCE: the best GID with an IP address
     bool address_is_v2 = false;
     bool lacks_address = false;
@@ -42,6 +43,9 @@ struct Port {
 struct Hardware {
     std::string driver;
     std::string firmware;
+    std::string guid;            // "0002:c903:00f9:bfa0"; empty if it lacks one
+    std::string model;           // "MT4129"
+    std::string board_id;        // which NVIDIA calls the PSID
     std::string pcie;            // "8.0 GT/s x4"
     std::int64_t pcie_rate = 0;  // Mb/s; 0 if it is not known
     bool lacks_guid = false;     // as a virtual function does until it is given one
@@ -93,6 +97,7 @@ struct Adapter {
 
     std::string name;
     std::string pci_address;
+    std::string slot;  // as the machine's firmware numbers it, if it does
     Skipped skipped = Skipped::no;
     Hardware hardware;
     std::vector<Port> ports;
@@ -191,6 +196,8 @@ struct Facts {
     bool container = false;
     bool asked = false;            // by a user, through `check` or `run`, rather than by a launch
     std::optional<Survey> survey;  // none if nothing called for a probe
+    std::optional<Depth> depth;    // of that probe; an early capture does not say
+    std::optional<std::int64_t> time;  // in seconds since 1970; none for a tree of files
     std::chrono::milliseconds time_allowed{0};
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set
 };

@@ -55,6 +55,7 @@ void keys(Port& port, Visit visit) {
     visit("rate_mbps", port.rate);
     visit("gid_prefix", port.gid_prefix);
     visit("netdev", port.netdev);
+    visit("mtu", port.mtu);
     visit("address_gid", port.address_gid);
     visit("address_is_v2", port.address_is_v2);
     visit("lacks_address", port.lacks_address);
@@ -65,6 +66,9 @@ template <class Visit>
 void keys(Hardware& hardware, Visit visit) {
     visit("driver", hardware.driver);
     visit("firmware", hardware.firmware);
+    visit("guid", hardware.guid);
+    visit("model", hardware.model);
+    visit("board_id", hardware.board_id);
     visit("pcie", hardware.pcie);
     visit("pcie_mbps", hardware.pcie_rate);
     visit("lacks_guid", hardware.lacks_guid);
@@ -94,6 +98,7 @@ template <class Visit>
 void keys(Adapter& adapter, Visit visit) {
     visit("name", adapter.name);
     visit("pci_address", adapter.pci_address);
+    visit("slot", adapter.slot);
     visit("skipped", adapter.skipped);
     visit("hardware", adapter.hardware);
     visit("ports", adapter.ports);
@@ -185,6 +190,8 @@ void keys(Facts& facts, Visit visit) {
     visit("container", facts.container);
     visit("asked", facts.asked);
     visit("survey", facts.survey);
+    visit("probe", facts.depth);
+    visit("time", facts.time);
     visit("timeout_ms", facts.time_allowed);
     visit("environment", facts.environment);
 }

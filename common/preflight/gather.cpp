@@ -43,6 +43,7 @@ void gather(const Settings& settings, const Vantage& vantage, Facts& facts) {
         vantage.sysroot,        limits ? limits->memlock : Limit{0},
         settings.probe,         std::min(settings.needed_memlock(), Limit{512 * MiB}),
         settings.ignore_devices};
+    facts.depth = vantage.sysroot.empty() ? settings.probe : Depth::none;
     facts.survey = survey_of(start_probe(request, vantage.start, Deadline(settings.timeout)));
 }
 

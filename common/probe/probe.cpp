@@ -77,9 +77,10 @@ void try_adapter(const Context& context, TrialLog& log) {
         context.tree, name, uverbs != context.uverbs.end() || context.uverbs.count("") > 0);
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), skipped);
 
+    // First, so that a card whose firmware hangs on a port's files can still be identified.
+    send(log.adapter(), read_hardware(context.tree, name));
     const std::vector<Port> ports = read_ports(context.tree, name, context.gids_are_shown);
     for (const Port& port : ports) send(log.adapter(), port);
-    send(log.adapter(), read_hardware(context.tree, name));
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
         // It is not opened, but whether the job was given it matters.

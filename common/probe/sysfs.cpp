@@ -87,7 +87,25 @@ Port read_port(const Tree& tree, const std::string& device, int number, bool gid
     } else if (port.ethernet() && label(tree.value(folder_of(device) + "/node_type")) != "RNIC") {
         find_address(tree, folder, port);
     }
+    if (!port.netdev.empty()) {
+        const std::string mtu = tree.value("/sys/class/net/" + port.netdev + "/mtu");
+        port.mtu = to_number<std::uint16_t>(mtu).value_or(0);
+    }
     return port;
+}
+
+// A slot's address is its card's without the function. A card behind a switch of its own gets
+// none: the slot above it could as well be that of a riser with other cards on it.
+void find_slots(const Tree& tree, std::vector<Adapter>& devices) {
+    const std::string folder = "/sys/bus/pci/slots/";
+    for (const std::string& slot : list_folder(tree.locate(folder))) {
+        // Firmware gives 0 to what has no number, and the kernel makes 0-1 and so on of the rest.
+        if (slot == "0" || starts_with(slot, "0-")) continue;
+        const std::string address = tree.value(folder + slot + "/address") + ".";
+        for (Adapter& device : devices) {
+            if (starts_with(device.pci_address, address)) device.slot = slot;
+        }
+    }
 }
 
 }  // namespace
@@ -104,6 +122,7 @@ std::vector<Adapter> list_devices(const Tree& tree) {
         const std::string parent = tree.link_name(folder_of(name), "device");
         if (contains(parent, ':')) device.pci_address = parent;
     }
+    if (!devices.empty()) find_slots(tree, devices);
     return devices;
 }
 
@@ -144,9 +163,13 @@ Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, boo
 Hardware read_hardware(const Tree& tree, const std::string& device) {
     const std::string parent = folder_of(device) + "/device";
     Hardware hardware;
+    // Drivers keep these in memory. It is a port's files that cost firmware commands.
+    hardware.model = tree.value(folder_of(device) + "/hca_type").substr(0, 128);
+    hardware.board_id = tree.value(folder_of(device) + "/board_id").substr(0, 128);
     hardware.firmware = tree.value(folder_of(device) + "/fw_ver");
     const std::string guid = tree.value(folder_of(device) + "/node_guid");
     hardware.lacks_guid = !guid.empty() && is_zero(guid);
+    if (!hardware.lacks_guid) hardware.guid = guid.substr(0, 128);
     if (!tree.has(parent)) return hardware;
     hardware.driver = tree.link_name(parent, "driver");
 

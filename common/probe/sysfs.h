@@ -13,7 +13,7 @@ namespace ibp {
 
 // Each of these throws where it cannot tell, or past most_devices or most_ports.
 
-// With their names and PCI addresses, for which no driver is asked.
+// With their names, PCI addresses and slots, for which no driver is asked.
 std::vector<Adapter> list_devices(const Tree& tree);
 
 // From each device's name to its entry in /dev/infiniband: "uverbs0". An entry whose device cannot

@@ -22,5 +22,7 @@ inline std::string remedy_text(const Remedy& remedy) { return remedy.who + ": " 
 
 // One word for how the probe of an adapter went: "ok", "failed", ...
 std::string probe_result(const Adapter& adapter);
+// "none", "quick" or "full", as it ran; empty for a capture that does not say.
+std::string probe_depth(const Facts& facts);
 
 }  // namespace ibp

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "judge/census.h"
+#include "report/card.h"
 #include "report/formats.h"
 
 namespace ibp {
@@ -12,6 +13,15 @@ json text_or_null(const std::string& text) { return text.empty() ? json() : json
 
 json bytes_or_unlimited(Limit limit) {
     return limit == Limit::unlimited ? json("unlimited") : json(value_of(limit));
+}
+
+json time_or_null(const std::optional<std::int64_t>& seconds) {
+    const auto time = static_cast<std::time_t>(seconds.value_or(0));
+    std::tm parts{};
+    if (!seconds || gmtime_r(&time, &parts) == nullptr) return nullptr;
+    std::string text(32, ' ');
+    text.resize(std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts));
+    return text;
 }
 
 json finding_object(const Finding& finding) {
@@ -30,6 +40,7 @@ json port_object(const PortView& view) {
             {"state", text_or_null(port.state)},
             {"link_layer", port.link_layer.empty() ? "Unknown" : port.link_layer},
             {"rate_gbps", port.rate > 0 ? json(static_cast<double>(port.rate) / 1000) : json()},
+            {"mtu", port.mtu > 0 ? json(port.mtu) : json()},
             {"counted", view.counts},
             {"usable", view.usable()}};
 }
@@ -46,9 +57,11 @@ json adapter_array(const Census& census) {
         }
         adapters.push_back({{"name", adapter.name},
                             {"driver", text_or_null(adapter.hardware.driver)},
-                            {"firmware", text_or_null(adapter.hardware.firmware)},
                             {"probe", probe_result(adapter)},
                             {"ports", ports}});
+        for (const CardDetail& detail : card_of(adapter)) {
+            adapters.back()[detail.key] = text_or_null(detail.value);
+        }
     }
     return adapters;
 }
@@ -58,6 +71,9 @@ json adapter_array(const Census& census) {
 std::string as_json(const Report& report, const std::string& node) {
     const Facts& facts = report.facts;
     json rest{{"findings", json::array()},
+              {"version", IBP_VERSION},
+              {"time", time_or_null(facts.time)},
+              {"probe", text_or_null(probe_depth(facts))},
               {"adapters", nullptr},
               {"library", nullptr},
               {"memlock", nullptr}};

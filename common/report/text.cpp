@@ -1,4 +1,5 @@
 #include "judge/census.h"
+#include "report/card.h"
 #include "report/formats.h"
 #include "report/terminal.h"
 
@@ -40,6 +41,7 @@ std::string limits_and_library(const Facts& facts) {
     if (facts.survey && !facts.survey->host.library.empty()) {
         rows.push_back({"libibverbs", facts.survey->host.library});
     }
+    if (!probe_depth(facts).empty()) rows.push_back({"Probe", probe_depth(facts)});
     return table(rows);
 }
 
@@ -85,7 +87,23 @@ std::string explained(const Finding& finding, bool colour) {
     return text;
 }
 
+std::string cards_with_findings(const Census& census, const Findings& findings) {
+    std::string text;
+    for (const Adapter& adapter : census.survey->adapters) {
+        const auto concerns_it = [&](const Finding& finding) {
+            return finding.subject.is_about(adapter.name) && concerns_cards(name_of(finding.code));
+        };
+        if (any(findings, concerns_it)) text += card_text(adapter.name, card_of(adapter));
+    }
+    return text.empty() ? "" : "\nCards with a finding:\n" + text;
+}
+
 }  // namespace
+
+std::string probe_depth(const Facts& facts) {
+    const std::optional<Depth> depth = facts.survey ? facts.depth : Depth::none;
+    return depth ? words_for(*depth).at(static_cast<std::size_t>(*depth)) : "";
+}
 
 std::string probe_result(const Adapter& adapter) {
     switch (adapter.trial.state) {
@@ -102,6 +120,8 @@ std::string as_text(const Report& report, const std::string& node, bool colour) 
     std::string text = headline(report, node, colour) + "\n" + limits_and_library(report.facts);
     if (const auto& census = report.census()) text += port_table(*census);
     for (const Finding& finding : report.findings()) text += explained(finding, colour);
+    if (const auto& census = report.census())
+        text += cards_with_findings(*census, report.findings());
     return text;
 }
 

@@ -120,12 +120,16 @@ TEST_F(Command, OddNamesStayText) {
 TEST_F(Command, JsonIsOneLineThatStartsWithWhoseItIs) {
     tree.add_port("mlx5_0", 1);
     tree.write("proc/sys/kernel/hostname", "n17\n");
-    EXPECT_EQ(
-        check("--format JSON").out,
-        R"({"schema":1,"node":"n17","verdict":"pass","adapters":[{"driver":null,"firmware":null,"name":"mlx5_0","ports":[{"counted":true,)"
-        R"("link_layer":"InfiniBand","port":1,"rate_gbps":400.0,"state":"ACTIVE","usable":true}],"probe":"untried"}],"findings":[],)"
-        R"("library":null,"memlock":null})"
-        "\n");
+    const std::string line = check("--format JSON").out;
+    EXPECT_THAT(line, StartsWith(R"({"schema":1,"node":"n17","verdict":"pass",)"));
+    EXPECT_EQ(line.find('\n'), line.size() - 1);
+    // Later releases add keys to these of the first.
+    const json first = R"({"adapters":[{"driver":null,"firmware":null,"name":"mlx5_0","ports":[
+        {"counted":true,"link_layer":"InfiniBand","port":1,"rate_gbps":400.0,"state":"ACTIVE",
+        "usable":true}],"probe":"untried"}],"findings":[],"library":null,"memlock":null})"_json;
+    for (const json& change : json::diff(first, json::parse(line))) {
+        EXPECT_EQ(change["op"], "add") << change;
+    }
 }
 
 TEST_F(Command, ConfigShowsEachSettingWithItsSource) {

@@ -141,7 +141,7 @@ TEST_F(Command, PortsGoPast255) {
 TEST_F(Command, AVirtualFunctionWithoutAGuidIsToldOfThat) {
     tree.add_port("mlx5_1", 1, "1: DOWN");
     tree.write(devices + "mlx5_1/node_guid", "0002:c903:0000:0001\n");
-    EXPECT_THAT(check().out, Not(HasSubstr("GUID")));
+    EXPECT_THAT(check().out, Not(HasSubstr("GUID is zero")));
     tree.write(devices + "mlx5_1/node_guid", "0000:0000:0000:0000\n");
     EXPECT_THAT(check().out, testing::AllOf(HasSubstr("GUID is zero"), Not(HasSubstr("cable"))));
 }
