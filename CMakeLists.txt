@@ -38,6 +38,11 @@ else()
   find_package(Slurm)
 endif()
 
+if(NOT Slurm_FOUND)
+  set(Slurm_PREFIX /usr)
+endif()
+set(IBP_SCANCEL "${Slurm_PREFIX}/bin/scancel" CACHE FILEPATH "scancel, as compute nodes have it; srun, scontrol and sinfo are beside it")
+
 add_subdirectory(common)
 add_subdirectory(cli)
 add_subdirectory(torque)

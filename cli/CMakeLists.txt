@@ -5,8 +5,15 @@ add_library(summary STATIC summary/answer.cpp summary/fleet.cpp summary/fleet_re
 target_include_directories(summary PUBLIC .)
 target_link_libraries(summary PUBLIC preflight)
 
+file(GLOB slurm_sources CONFIGURE_DEPENDS slurm/*.cpp)
+add_library(slurm_commands STATIC ${slurm_sources})
+target_include_directories(slurm_commands PUBLIC .)
+target_link_libraries(slurm_commands PUBLIC preflight)
+cmake_path(GET IBP_SCANCEL PARENT_PATH slurm_programs)
+target_compile_definitions(slurm_commands PRIVATE IBP_SLURM_PROGRAMS="${slurm_programs}")
+
 add_library(fabric_command STATIC fabric/command.cpp fabric/job_report.cpp fabric/step.cpp)
-target_link_libraries(fabric_command PUBLIC fabric summary)
+target_link_libraries(fabric_command PUBLIC fabric slurm_commands summary)
 
 add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")

@@ -10,7 +10,8 @@ _ib_preflight() {
     [[ $word != = ]] || word=
 
     case $flag in
-        --mode) words='off observe fix strict' ;;
+        --mode) words='off observe fix strict fabric' ;;
+        --whole-job) words='no nodes fabric' ;;
         --probe) words='none quick full' ;;
         --link-layer) words='auto infiniband ethernet' ;;
         --check-jobs) words='all multi-node' ;;

@@ -1,5 +1,4 @@
 set(IBP_PLUGIN_DIR "" CACHE STRING "Where the plugin is installed; by default LIBDIR/slurm, or Debian's LIBDIR/slurm-wlm")
-set(IBP_SCANCEL "${Slurm_PREFIX}/bin/scancel" CACHE FILEPATH "scancel, as compute nodes have it")
 
 set(plugin_dir "${IBP_PLUGIN_DIR}")
 if(NOT plugin_dir AND EXISTS /etc/debian_version AND CMAKE_INSTALL_PREFIX STREQUAL /usr AND Slurm_PREFIX STREQUAL /usr)

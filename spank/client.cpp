@@ -22,12 +22,13 @@ int take_option(int /*unused*/, const char* value, int /*remote*/) noexcept {
 void register_option(spank_t spank) {
     inherited = environment_value(inherited_option);
     // Slurm copies the strings and never writes to them.
-    spank_option option{const_cast<char*>("ib-preflight"),
-                        const_cast<char*>("MODE"),
-                        const_cast<char*>("RDMA check at launch: off, observe, fix or strict"),
-                        1,
-                        0,
-                        take_option};
+    spank_option option{
+        const_cast<char*>("ib-preflight"),
+        const_cast<char*>("MODE"),
+        const_cast<char*>("RDMA check at launch: off, observe, fix, strict or fabric"),
+        1,
+        0,
+        take_option};
     spank_option_register(spank, &option);
 }
 

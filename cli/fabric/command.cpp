@@ -163,7 +163,7 @@ int run_as_step(const Site& site, const Options& options) {
     const Settings& settings = site.configuration.settings;
     // The ranks keep the real deadline. This one is for a step that never starts.
     const Milliseconds slack = options.bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
-    const StepResult step = run_step(options, Deadline(settings.fabric_timeout + slack));
+    const ProgramResult step = run_step(options, Deadline(settings.fabric_timeout + slack));
     if (!step.output.empty()) {
         const bool is_verdict = step.status == exit_pass || step.status == exit_failure;
         return print(step.output, is_verdict ? static_cast<ExitCode>(step.status) : exit_unknown);

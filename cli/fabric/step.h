@@ -5,7 +5,7 @@
 #include <string>
 
 #include "options.h"
-#include "os/deadline.h"
+#include "slurm/client.h"
 
 namespace ibp {
 
@@ -14,12 +14,9 @@ bool in_interactive_shell();
 // In a job, and not one of several tasks that would each start a step.
 bool may_start_step();
 
-struct StepResult {
-    std::string output;
-    int status = -1;      // if srun exited
-    std::string failure;  // how it ended, if not well
-};
+// srun and its options for one rank on each node, beside whatever else the job runs.
+Strings srun_for_ranks();
 
-StepResult run_step(const Options& options, Deadline deadline);
+ProgramResult run_step(const Options& options, Deadline deadline);
 
 }  // namespace ibp

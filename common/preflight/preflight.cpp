@@ -11,7 +11,7 @@ Report preflight(const Plan& plan, const RaiseLimits& raise, const Vantage& vant
     if (vantage.sysroot.empty()) facts.time = std::time(nullptr);
     facts.limits = raise();
     if (plan.checks) gather(plan.settings(), vantage, facts);
-    Judgement judgement = judge(facts, plan.configuration, plan.mode == Mode::strict);
+    Judgement judgement = judge(facts, plan.configuration, plan.strict());
     return {plan, std::move(facts), std::move(judgement)};
 }
 

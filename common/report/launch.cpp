@@ -33,7 +33,7 @@ std::string way_on(const Report& report, const Audience& audience) {
 
 Findings findings_to_tell(const Report& report) {
     const Mode mode = report.plan.mode;
-    const Severity least = mode == Mode::strict ? Severity::warning : Severity::unknown;
+    const Severity least = report.plan.strict() ? Severity::warning : Severity::unknown;
     Findings told;
     for (const Finding& finding : report.findings()) {
         if (report.plan.raises() && finding.severity <= least) told.push_back(finding);

@@ -14,7 +14,7 @@ struct Report {
     const Findings& findings() const { return judgement.findings; }
 
     bool refuses_for(const Finding& finding, Mode mode) const {
-        if (mode == Mode::strict) return finding.severity <= Severity::unknown;
+        if (mode >= Mode::strict) return finding.severity <= Severity::unknown;
         return mode == Mode::fix && finding.code == Code::memlock_low && judgement.has_rdma();
     }
     bool would_refuse(Mode mode) const {

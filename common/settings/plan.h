@@ -15,10 +15,16 @@ struct Plan {
     std::string complaint = {};  // about a mode that the user may not have
 
     const Settings& settings() const { return configuration.settings; }
-    bool raises() const { return mode == Mode::fix || mode == Mode::strict; }
+    bool raises() const { return mode >= Mode::fix; }
+    bool strict() const { return mode >= Mode::strict; }
     // A typo never stops a cluster: it may have voided the word that excuses a node.
-    bool may_refuse() const {
-        return raises() && (configuration.problems.empty() || (picked && mode == Mode::strict));
+    bool held_back_by_typo() const {
+        return !configuration.problems.empty() && !(picked && strict());
+    }
+    bool may_refuse() const { return raises() && !held_back_by_typo(); }
+    WholeJob whole_job() const {
+        if (!checks || held_back_by_typo()) return WholeJob::no;
+        return mode == Mode::fabric ? WholeJob::fabric : settings().whole_job;
     }
 };
 

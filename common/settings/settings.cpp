@@ -8,6 +8,7 @@ namespace {
 // In the order of their enums.
 constexpr std::array link_names{"auto", "infiniband", "ethernet"};
 constexpr std::array job_names{"all", "multi-node"};
+constexpr std::array whole_job_names{"no", "nodes", "fabric"};
 
 constexpr std::string_view a_size =
     "a size with its unit, such as 512M, or unlimited (a bare number could be KiB or bytes)";
@@ -157,11 +158,11 @@ const std::vector<Setting>& setting_table() {
     using S = Settings;
     using Text = const std::string&;
     static const std::vector<Setting> table{
-        {"mode", "what happens at a launch", "off, observe, fix or strict",
+        {"mode", "what happens at a launch", "off, observe, fix, strict or fabric",
          [](S& s, Text v) { return assign(s.mode, parse_mode(v)); },
          [](const S& s) { return name_of(s.mode); }},
         {"user_modes", "modes that users may pick",
-         "a list of off, observe, fix and strict, or none",
+         "a list of off, observe, fix, strict and fabric, or none",
          [](S& s, Text v) { return assign_list(s.user_modes, v, parse_mode); },
          [](const S& s) { return names_of(s.user_modes); }},
         {"memlock", "raise the locked-memory limit to this", a_size,
@@ -204,6 +205,12 @@ const std::vector<Setting>& setting_table() {
         {"check_jobs", "which jobs are checked", "all or multi-node",
          [](S& s, Text v) { return assign(s.check_jobs, choice<JobChoice>(job_names, v)); },
          [](const S& s) { return name_in(job_names, s.check_jobs); }},
+        {"whole_job", "what a Slurm job checks before it starts", "no, nodes or fabric",
+         [](S& s, Text v) { return assign(s.whole_job, choice<WholeJob>(whole_job_names, v)); },
+         [](const S& s) { return name_in(whole_job_names, s.whole_job); }},
+        {"requeue", "times that a refused batch job is requeued", "a number, such as 2",
+         [](S& s, Text v) { return assign(s.requeue, parse_small_number(v)); },
+         [](const S& s) { return std::to_string(s.requeue); }},
         {"health_user", "whom `health` probes as", "a user's name",
          [](S& s, Text v) { return assign(s.health_user, parse_name(v)); },
          [](const S& s) { return s.health_user; }},

@@ -12,8 +12,11 @@
 
 namespace ibp {
 
-enum class Mode { off, observe, fix, strict };
-inline auto words_for(Mode /*unused*/) { return std::array{"off", "observe", "fix", "strict"}; }
+enum class Mode { off, observe, fix, strict, fabric };
+inline auto words_for(Mode /*unused*/) {
+    return std::array{"off", "observe", "fix", "strict", "fabric"};
+}
+enum class WholeJob { no, nodes, fabric };
 enum class LinkChoice { automatic, infiniband, ethernet };
 enum class JobChoice { all, multi_node };
 
@@ -31,7 +34,7 @@ struct PortName {
 
 struct Settings {
     Mode mode = Mode::fix;
-    std::vector<Mode> user_modes{Mode::off, Mode::observe, Mode::fix, Mode::strict};
+    std::vector<Mode> user_modes{Mode::off, Mode::observe, Mode::fix, Mode::strict, Mode::fabric};
     Limit memlock = Limit::unlimited;
     std::optional<Limit> min_memlock;
     std::optional<Limit> nofile;
@@ -44,6 +47,8 @@ struct Settings {
     std::vector<Code> ignore;
     std::vector<Code> fail;
     JobChoice check_jobs = JobChoice::all;
+    WholeJob whole_job = WholeJob::no;
+    int requeue = 0;
     std::string health_user = "nobody";
     Depth probe = Depth::quick;
     Milliseconds timeout{5000};

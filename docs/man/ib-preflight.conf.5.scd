@@ -32,9 +32,9 @@ Defaults are in brackets.
 *mode* (fix)
 	off does nothing. observe only logs. fix raises limits, and refuses a job
 	only for a limit that stays low on a node with RDMA. strict also refuses it
-	for any other failure or unknown.
+	for any other failure or unknown. fabric is strict with whole_job=fabric.
 
-*user_modes* (off,observe,fix,strict)
+*user_modes* (off,observe,fix,strict,fabric)
 	What users may pick, or none.
 
 *memlock* (unlimited)
@@ -71,6 +71,15 @@ Defaults are in brackets.
 *check_jobs* (all)
 	With multi-node, a job of one node only has its limits raised, unless its
 	user picks a mode.
+
+*whole_job* (no)
+	With nodes, a Slurm batch job checks all of its nodes before its script
+	starts. With fabric it also tests the traffic between them, and so does an
+	srun that makes its own allocation.
+
+*requeue* (0)
+	How many times a Slurm batch job that is refused before its script starts
+	goes back to the queue, with the broken nodes excluded.
 
 *health_user* (nobody)
 	Whom *ib-preflight health* probes as.

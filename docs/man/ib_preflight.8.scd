@@ -30,8 +30,8 @@ YY.MM.
 # OPTIONS
 
 *--ib-preflight*=_MODE_
-	For *srun*, *sbatch* and *salloc*: off, observe, fix or strict, as far as
-	*user_modes* allows. *IB_PREFLIGHT*=_MODE_ in the job's environment does the
+	For *srun*, *sbatch* and *salloc*: off, observe, fix, strict or fabric, as far
+	as *user_modes* allows. *IB_PREFLIGHT*=_MODE_ in the job's environment does the
 	same; the option wins.
 
 # FILES

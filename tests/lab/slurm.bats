@@ -283,7 +283,7 @@ hang_a_step() {
 
 @test "a mistyped or forbidden mode stops srun, sbatch and salloc with the allowed ones" {
     run -1 submit srun --ib-preflight=strct echo ran
-    equal "$output" "srun: error: ib-preflight: there is no mode 'strct'; allowed modes: off, observe, fix, strict"
+    equal "$output" "srun: error: ib-preflight: there is no mode 'strct'; allowed modes: off, observe, fix, strict, fabric"
     settings 'user_modes=fix,strict'
     run -1 submit sbatch --ib-preflight=off --wrap=true
     has "$output" "the mode 'off' is not allowed here; allowed modes: fix, strict"

@@ -66,11 +66,12 @@ TEST(Sizes, AmbiguousOrOverflowingOnesAreRefused) {
 
 TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
     EXPECT_EQ(canonical(configured("")),
-              "mode=fix\nuser_modes=off,observe,fix,strict\nmemlock=unlimited\nmin_memlock="
+              "mode=fix\nuser_modes=off,observe,fix,strict,fabric\nmemlock=unlimited\nmin_memlock="
               "512M\nnofile=unset\nstack=unset\n"
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
               "unset\nignore=unset\nfail=unset\n"
-              "check_jobs=all\nhealth_user=nobody\nprobe=quick\ntimeout=5s\nfabric_timeout=30s\n");
+              "check_jobs=all\nwhole_job=no\nrequeue=0\nhealth_user=nobody\nprobe=quick\ntimeout="
+              "5s\nfabric_timeout=30s\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
 }
 
@@ -96,7 +97,7 @@ TEST(SettingsFile, ATypoGetsItsFileLineAndNearestKey) {
     EXPECT_EQ(problem_in("\r\n# x\r\nmin_prots=2"),
               "site.conf:3: unknown key 'min_prots'; the nearest key is min_ports");
     EXPECT_EQ(problem_in("mode=stict"),
-              "site.conf:1: mode takes off, observe, fix or strict, not 'stict'");
+              "site.conf:1: mode takes off, observe, fix, strict or fabric, not 'stict'");
     EXPECT_EQ(problem_in("mode strict"),
               "site.conf:1: 'mode' is not key=value; the nearest key is mode");
     EXPECT_THAT(problem_in("mode=fix nodes=n1"), HasSubstr("must start its line"));
