@@ -30,6 +30,7 @@ const std::vector<CodeEntry>& code_table() {
         {Code::mtt_low, "mtt-low", Severity::warning},
         {Code::roce_no_address, "roce-no-address", Severity::warning},
         {Code::shm_low, "shm-low", Severity::warning},
+        {Code::nofile_low, "nofile-low", Severity::warning},
         {Code::env_disables_rdma, "env-disables-rdma", Severity::warning},
         {Code::env_no_such_device, "env-no-such-device", Severity::warning},
         {Code::env_no_such_interface, "env-no-such-interface", Severity::warning},

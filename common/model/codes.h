@@ -34,6 +34,7 @@ enum class Code {
     mtt_low,
     roce_no_address,
     shm_low,
+    nofile_low,
     env_disables_rdma,
     env_no_such_device,
     env_no_such_interface,
@@ -65,11 +66,29 @@ enum class InHealth {
     if_for_all_users,     // and not for `health_user` alone
 };
 
+// How much it says when a job's log has a fragment.
+enum class Weight {
+    error,     // a cause by itself
+    warning,   // the library goes on, so it is no cause of a job that failed for its own reasons
+    fallback,  // the job runs without the feature, as healthy jobs on nodes that lack it also do
+    effect,    // a failure that does not say why: any error explains it
+    silence,   // a peer did not answer, which a dead rank also explains
+    hint,      // never a cause, but it decides for this code where a line fits several
+};
+
+// What another library prints for a fault. Letter case makes no difference.
+struct Fragment {
+    std::string_view pattern;  // parts of one line: "this ... then that|or that"
+    Weight weight = Weight::error;
+    std::string_view also = {};  // the other codes that it fits, likeliest first
+};
+
 struct CodeEntry {
     Code code;
     std::string_view name;
     Severity severity;  // at its worst: the same fault in a spare part is a note
     InHealth in_health = InHealth::same;
+    std::vector<Fragment> fragments = {};  // by which `explain` knows it
 };
 
 const std::vector<CodeEntry>& code_table();
