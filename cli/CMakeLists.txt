@@ -15,7 +15,7 @@ target_compile_definitions(slurm_commands PRIVATE IBP_SLURM_PROGRAMS="${slurm_pr
 add_library(fabric_command STATIC fabric/command.cpp fabric/job_report.cpp fabric/step.cpp)
 target_link_libraries(fabric_command PUBLIC fabric slurm_commands summary)
 
-add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
+add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp health.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(ib-preflight PRIVATE fabric_command summary)
 

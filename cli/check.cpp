@@ -1,4 +1,4 @@
-// `check`, `capture` and `health`.
+// `check` and `capture`.
 
 #include <pwd.h>
 
@@ -10,6 +10,37 @@
 
 namespace ibp {
 namespace {
+
+bool on_path(const std::string& program) {
+    return any(nonempty_pieces(environment_value("PATH"), ':'),
+               [&](const std::string& folder) { return exists(folder + "/" + program); });
+}
+
+std::string hint_about_jobs() {
+    if (!environment_value("SLURM_JOB_ID").empty() || !environment_value("PBS_JOBID").empty()) {
+        return "";
+    }
+    const std::string way = on_path("srun")   ? "srun ib-preflight"
+                            : on_path("qsub") ? "echo ib-preflight | qsub"
+                                              : "";
+    if (way.empty()) return "";
+    return "\nThis is not a job, and a job's limits and devices may differ. To ask there:\n      " +
+           way + "\n";
+}
+
+bool may_ask_for(const std::string& user) {
+    if (user.empty()) return true;
+    if (geteuid() != 0) {
+        complain("--user is for root only");
+    } else if (getpwnam(user.c_str()) == nullptr) {
+        complain("--user: there is no user " + excerpt(user));
+    } else {
+        return true;
+    }
+    return false;
+}
+
+}  // namespace
 
 Vantage clean_vantage(const std::string& user) {
     Vantage vantage;
@@ -29,43 +60,12 @@ Report examine(const Site& site, Mode mode, bool raising, const Vantage& vantage
     return preflight(plan, raise, vantage);
 }
 
-bool on_path(const std::string& program) {
-    return any(nonempty_pieces(environment_value("PATH"), ':'),
-               [&](const std::string& folder) { return exists(folder + "/" + program); });
-}
-
-std::string hint_about_jobs() {
-    if (!environment_value("SLURM_JOB_ID").empty() || !environment_value("PBS_JOBID").empty()) {
-        return "";
-    }
-    const std::string way = on_path("srun")   ? "srun ib-preflight"
-                            : on_path("qsub") ? "echo ib-preflight | qsub"
-                                              : "";
-    if (way.empty()) return "";
-    return "\nThis is not a job, and a job's limits and devices may differ. To ask there:\n      " +
-           way + "\n";
-}
-
 std::string formatted(const Report& report, const Site& site, const std::string& format) {
     if (format == "json") return as_json(report, site.node);
     if (format == "line") return as_line(report);
     if (format == "prometheus") return as_prometheus(report, std::time(nullptr));
     return as_text(report, site.node, wants_colour());
 }
-
-bool may_ask_for(const std::string& user) {
-    if (user.empty()) return true;
-    if (geteuid() != 0) {
-        complain("--user is for root only");
-    } else if (getpwnam(user.c_str()) == nullptr) {
-        complain("--user: there is no user " + excerpt(user));
-    } else {
-        return true;
-    }
-    return false;
-}
-
-}  // namespace
 
 Report check_site(const Site& site, const std::string& user) {
     if (site.captured) {
@@ -76,13 +76,6 @@ Report check_site(const Site& site, const std::string& user) {
     vantage.sysroot = site.sysroot;
     vantage.environment = site.sysroot.empty();
     return examine(site, Mode::strict, false, user.empty() ? vantage : clean_vantage(user));
-}
-
-Report check_fitness(const Site& site, bool as_strict) {
-    const std::string user = geteuid() == 0 ? site.configuration.settings.health_user : "";
-    Report report = examine(site, Mode::fix, true, clean_vantage(user));
-    report.judgement = judge_fitness(report.facts, site.configuration, as_strict);
-    return report;
 }
 
 int check_command(const Options& options) {
@@ -103,14 +96,6 @@ int capture_command(const Options& options) {
     return print(
         write_capture({site->node, site->full_host, check_site(*site, options.user).facts}),
         exit_pass);
-}
-
-int health_command(const Options& options) {
-    const auto site = open_site(options, false);
-    if (!site) return exit_usage;
-    const Report report = check_fitness(*site, options.as_strict);
-    return print(formatted(report, *site, options.format),
-                 exit_code_of(verdict_of(report.findings())));
 }
 
 }  // namespace ibp

@@ -37,7 +37,14 @@ bool serve_first_release(const Strings& arguments);
 
 // As `check` sees the site, or `user` if that is not empty.
 Report check_site(const Site& site, const std::string& user);
-// As `health` sees it.
-Report check_fitness(const Site& site, bool as_strict);
+
+// As `health` sees this node. Where a job waits, no counter is read and no history is kept.
+enum class Counters { skip, compare };
+Report check_fitness(const Site& site, bool as_strict, Counters counters);
+
+// A probe as `user`, or as the caller if that is empty, without the caller's environment.
+Vantage clean_vantage(const std::string& user);
+Report examine(const Site& site, Mode mode, bool raising, const Vantage& vantage);
+std::string formatted(const Report& report, const Site& site, const std::string& format);
 
 }  // namespace ibp

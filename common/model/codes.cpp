@@ -52,6 +52,12 @@ const std::vector<CodeEntry>& code_table() {
         {Code::link_lossy, "link-lossy", Severity::warning},
         {Code::link_slow, "link-slow", Severity::warning},
         {Code::ports_differ, "ports-differ", Severity::warning},
+        {Code::link_flapping, "link-flapping", Severity::warning},
+        {Code::link_errors, "link-errors", Severity::warning},
+        {Code::gpudirect_missing, "gpudirect-missing", Severity::warning},
+        {Code::acs_enabled, "acs-enabled", Severity::warning},
+        {Code::not_enforced, "not-enforced", Severity::note},
+        {Code::history_lost, "history-lost", Severity::note},
     };
     return table;
 }

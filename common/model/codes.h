@@ -56,6 +56,12 @@ enum class Code {
     link_lossy,
     link_slow,
     ports_differ,
+    link_flapping,
+    link_errors,
+    gpudirect_missing,
+    acs_enabled,
+    not_enforced,
+    history_lost,
 };
 
 // What `health`, whose failure drains a node, makes of a failure.

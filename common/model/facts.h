@@ -91,9 +91,26 @@ struct Trial {
     std::string detail = {};  // what went wrong, where errno does not say
 };
 
+// How much a counter grew between two runs of `health`. Times are in seconds.
+struct Rise {
+    std::string counter;
+    std::int64_t amount = 0;
+    std::int64_t age = 0;     // since the later run
+    std::int64_t period = 0;  // between the two
+};
+
+// A port's counters, which only `health` reads.
+struct Reading {
+    int port = 0;
+    std::string instance;  // changes when the driver is loaded anew
+    std::map<std::string, std::int64_t> values;
+    bool refused = false;     // the driver answered with an error
+    std::vector<Rise> rises;  // from the history, oldest first
+};
+
 struct Adapter {
     // Why the probe left it alone.
-    enum class Skipped { no, ignored, usnic, no_adapter };
+    enum class Skipped { no, ignored, usnic, no_adapter, nvswitch };
 
     std::string name;
     std::string pci_address;
@@ -105,6 +122,7 @@ struct Adapter {
     Trial trial;
     std::string exhausted_cgroup;  // the rdma.max that explains a trial's EAGAIN
     std::string ending;            // how its probe died, if it did
+    std::vector<Reading> readings;
 };
 
 // An adapter on the PCI bus that has no RDMA device.
@@ -116,6 +134,24 @@ struct BareCard {
     std::string bound_driver;
     std::string module;  // the one that it needs
     Kind kind = Kind::ethernet;
+};
+
+// A node's compute GPUs of one make.
+struct Gpus {
+    enum class Make { nvidia, amd };
+    // How an adapter gets at their memory. The last two say why it cannot.
+    enum class Access { unknown, peer_memory, dma_buf, closed_module, old_kernel };
+
+    Make make = Make::nvidia;
+    Strings addresses = {};
+    Access access = Access::unknown;
+};
+
+// A port of a PCIe switch whose ACS sends traffic between an adapter and a GPU up to the CPU.
+struct Redirect {
+    std::string bridge;  // all three are PCI addresses
+    std::string adapter;
+    std::string gpu;
 };
 
 struct StaleEntry {
@@ -182,6 +218,8 @@ struct Survey {
     std::vector<BareCard> bare_cards;
     std::vector<StaleEntry> stale_entries;
     Host host;
+    std::vector<Gpus> gpus;
+    std::string unused_plugstack;  // Slurm's plugstack.conf, if it leaves out the installed plugin
     JobFacts job;
     Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;
@@ -199,6 +237,9 @@ struct Facts {
     std::optional<Depth> depth;    // of that probe; an early capture does not say
     std::optional<std::int64_t> time;  // in seconds since 1970; none for a tree of files
     std::chrono::milliseconds time_allowed{0};
+    std::vector<Redirect> redirects;
+    bool switched_off = false;
+    std::string history_error;
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set
 };
 

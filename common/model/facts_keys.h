@@ -20,7 +20,11 @@ inline auto words_for(Stage /*unused*/) {
 }
 inline auto words_for(Trial::State /*unused*/) { return std::array{"running", "passed", "failed"}; }
 inline auto words_for(Adapter::Skipped /*unused*/) {
-    return std::array{"no", "ignored", "usnic", "no_adapter"};
+    return std::array{"no", "ignored", "usnic", "no_adapter", "nvswitch"};
+}
+inline auto words_for(Gpus::Make /*unused*/) { return std::array{"nvidia", "amd"}; }
+inline auto words_for(Gpus::Access /*unused*/) {
+    return std::array{"unknown", "peer_memory", "dma_buf", "closed_module", "old_kernel"};
 }
 inline auto words_for(GidEntry::Kind /*unused*/) {
     return std::array{"empty", "link_local", "roce_v1", "routable"};
@@ -95,6 +99,23 @@ void keys(Trial& trial, Visit visit) {
 }
 
 template <class Visit>
+void keys(Rise& rise, Visit visit) {
+    visit("counter", rise.counter);
+    visit("amount", rise.amount);
+    visit("age", rise.age);
+    visit("period", rise.period);
+}
+
+template <class Visit>
+void keys(Reading& reading, Visit visit) {
+    visit("port", reading.port);
+    visit("instance", reading.instance);
+    visit("values", reading.values);
+    visit("refused", reading.refused);
+    visit("rises", reading.rises);
+}
+
+template <class Visit>
 void keys(Adapter& adapter, Visit visit) {
     visit("name", adapter.name);
     visit("pci_address", adapter.pci_address);
@@ -106,6 +127,7 @@ void keys(Adapter& adapter, Visit visit) {
     visit("trial", adapter.trial);
     visit("exhausted_cgroup", adapter.exhausted_cgroup);
     visit("ending", adapter.ending);
+    visit("readings", adapter.readings);
 }
 
 template <class Visit>
@@ -114,6 +136,20 @@ void keys(BareCard& card, Visit visit) {
     visit("bound_driver", card.bound_driver);
     visit("module", card.module);
     visit("kind", card.kind);
+}
+
+template <class Visit>
+void keys(Gpus& gpus, Visit visit) {
+    visit("make", gpus.make);
+    visit("pci_addresses", gpus.addresses);
+    visit("access", gpus.access);
+}
+
+template <class Visit>
+void keys(Redirect& redirect, Visit visit) {
+    visit("bridge", redirect.bridge);
+    visit("adapter", redirect.adapter);
+    visit("gpu", redirect.gpu);
 }
 
 template <class Visit>
@@ -177,6 +213,8 @@ void keys(Survey& survey, Visit visit) {
     visit("bare_cards", survey.bare_cards);
     visit("stale_entries", survey.stale_entries);
     visit("host", survey.host);
+    visit("gpus", survey.gpus);
+    visit("unused_plugstack", survey.unused_plugstack);
     visit("job", survey.job);
     visit("stage", survey.stage);
     visit("timed_out", survey.timed_out);
@@ -193,6 +231,9 @@ void keys(Facts& facts, Visit visit) {
     visit("probe", facts.depth);
     visit("time", facts.time);
     visit("timeout_ms", facts.time_allowed);
+    visit("redirects", facts.redirects);
+    visit("switched_off", facts.switched_off);
+    visit("history_error", facts.history_error);
     visit("environment", facts.environment);
 }
 

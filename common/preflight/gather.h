@@ -22,6 +22,11 @@ struct Vantage {
     std::string sysroot;
     Start start = Start::fork;
     bool environment = false;  // the caller's environment is the job's
+
+    // What a launch has no time for.
+    bool gpus = false;
+    bool counters = false;  // and their history
+    bool enforcement = false;
 };
 
 // Completes facts that hold the limits.

@@ -76,6 +76,11 @@ std::optional<std::string> parse_name(const std::string& text) {
     return text;
 }
 
+std::optional<std::string> parse_folder(const std::string& text) {
+    const bool plain = text.size() <= 1024 && keep_characters(text, "._-+@:/") == text;
+    return plain && starts_with(text, "/") ? std::optional(text) : std::nullopt;
+}
+
 // What looks like a host range or a port would be a valid glob, of other devices or of none.
 std::optional<std::string> parse_glob(const std::string& text) {
     const Strings pieces = split(text, '[');
@@ -223,6 +228,13 @@ const std::vector<Setting>& setting_table() {
         {"fabric_timeout", "time allowed for `fabric`", "a time such as 30s, up to 600s",
          [](S& s, Text v) { return assign(s.fabric_timeout, parse_duration(v)); },
          [](const S& s) { return canonical_duration(s.fabric_timeout); }},
+        {"max_flaps", "outages in 24 hours that `health` warns of", "a number from 1 up",
+         [](S& s, Text v) { return assign(s.max_flaps, parse_small_number(v)) && s.max_flaps > 0; },
+         [](const S& s) { return std::to_string(s.max_flaps); }},
+        {"state_dir", "where `health` keeps its history",
+         "an absolute path of letters, digits and ._-+@:/",
+         [](S& s, Text v) { return assign(s.state_dir, parse_folder(v)); },
+         [](const S& s) { return s.state_dir; }},
     };
     return table;
 }

@@ -53,6 +53,8 @@ struct Settings {
     Depth probe = Depth::quick;
     Milliseconds timeout{5000};
     Milliseconds fabric_timeout{30'000};
+    int max_flaps = 3;
+    std::string state_dir = "/var/lib/ib-preflight";
 
     Limit needed_memlock() const {
         return min_memlock.value_or(std::min(Limit{512 * MiB}, memlock));

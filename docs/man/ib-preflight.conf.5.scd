@@ -95,6 +95,14 @@ Defaults are in brackets.
 	For a whole run of *ib-preflight fabric*. A rank that has not answered by
 	then is reported as silent.
 
+*max_flaps* (3)
+	*ib-preflight health* warns of a port that went down this many times within
+	24 hours.
+
+*state_dir* (/var/lib/ib-preflight)
+	Where *ib-preflight health* keeps its history: a folder on a local disk that
+	only root can write. It is made if it is absent.
+
 # FILES
 
 /etc/ib-preflight.off

@@ -71,7 +71,8 @@ TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
               "unset\nignore=unset\nfail=unset\n"
               "check_jobs=all\nwhole_job=no\nrequeue=0\nhealth_user=nobody\nprobe=quick\ntimeout="
-              "5s\nfabric_timeout=30s\n");
+              "5s\nfabric_timeout=30s\n"
+              "max_flaps=3\nstate_dir=/var/lib/ib-preflight\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
 }
 
@@ -103,10 +104,11 @@ TEST(SettingsFile, ATypoGetsItsFileLineAndNearestKey) {
     EXPECT_THAT(problem_in("mode=fix nodes=n1"), HasSubstr("must start its line"));
     EXPECT_THAT(problem_in("nodes=gpu*\nmode=off"), HasSubstr("its own line only"));
     EXPECT_THAT(problem_in(std::string("m\0o\0", 4)), HasSubstr("UTF-16"));
-    for (const char* text : {"mode=", "=", "timeout=0", "timeout=11min", "min_ports=-1",
-                             "ports=a:0", "ignore=port_dwn", "nodes=n[3-1] mode=off", "mode=\"fix",
-                             "config=/x", "nofile=4k", "health_user=", "ignore_devices=mlx5_[0,1]",
-                             "ignore_devices=mlx5_[4-10]", "ignore_devices=mlx5_0:1"}) {
+    for (const char* text :
+         {"mode=", "=", "timeout=0", "timeout=11min", "min_ports=-1", "ports=a:0",
+          "ignore=port_dwn", "nodes=n[3-1] mode=off", "mode=\"fix", "config=/x", "max_flaps=0",
+          "state_dir=var/x", "state_dir=", "nofile=4k", "health_user=", "ignore_devices=mlx5_[0,1]",
+          "ignore_devices=mlx5_[4-10]", "ignore_devices=mlx5_0:1"}) {
         EXPECT_THAT(problem_in(text), StartsWith("site.conf:1: ")) << text;
     }
 }
