@@ -15,7 +15,7 @@ target_compile_definitions(slurm_commands PRIVATE IBP_SLURM_PROGRAMS="${slurm_pr
 add_library(fabric_command STATIC fabric/command.cpp fabric/job_report.cpp fabric/step.cpp)
 target_link_libraries(fabric_command PUBLIC fabric slurm_commands summary)
 
-add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp health.cpp launch.cpp options.cpp run.cpp site.cpp summary/command.cpp)
+add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp health.cpp launch.cpp options.cpp run.cpp site.cpp slurm_prolog.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(ib-preflight PRIVATE fabric_command summary)
 
@@ -26,3 +26,10 @@ endif()
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS "IBP_VERSION_TEXT=\"${version_text}\"")
 
 install(TARGETS ib-preflight)
+
+# It names the command by its full path, since Slurm gives a prolog no PATH.
+install(CODE "
+  set(command \"${CMAKE_INSTALL_BINDIR}/ib-preflight\")
+  cmake_path(ABSOLUTE_PATH command BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+  configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/slurm-prolog.in\" \"${CMAKE_CURRENT_BINARY_DIR}/slurm-prolog\" @ONLY)")
+install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/slurm-prolog" DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ib-preflight")

@@ -18,6 +18,9 @@ bool serve(const Strings& arguments) {
 
 int dispatch(const Strings& arguments) {
     if (serve(arguments)) return exit_pass;
+    if (!arguments.empty() && arguments[0] == "--internal-slurm-prolog") {
+        return slurm_prolog_command({arguments.begin() + 1, arguments.end()});
+    }
 
     const auto parsed = parse_options(arguments, IBP_VERSION_TEXT);
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;

@@ -29,8 +29,8 @@ BuildRequires:  %{slurm_package}-devel
 ib-preflight raises the locked-memory limit and proves, as a job's user, that
 completion queues can be made. Where they cannot, it names the cause and the fix.
 
-This package has the command, a prologue for Torque and a check for LBNL Node
-Health Check. Installing it enables nothing.
+This package has the command, a prolog for Slurm, a prologue for Torque and a
+check for LBNL Node Health Check. Installing it enables nothing.
 
 %if %{with slurm}
 %package slurm

@@ -31,7 +31,7 @@ setup() {
 @test "the rpms hold the documented paths, and nothing under /etc" {
     run -0 rpm -qpl "$command_rpm"
     local path
-    for path in bin/ib-preflight libexec/ib-preflight/prologue share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5; do
+    for path in bin/ib-preflight libexec/ib-preflight/{prologue,slurm-prolog} share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5; do
         grep -q "^/usr/$path\(.gz\)\?$" <<<"$output"
     done
     rpm -qpl "$plugin_rpm" | grep -x /usr/lib64/slurm/ib_preflight.so
@@ -42,6 +42,12 @@ setup() {
     rpm -qp --requires "$plugin_rpm" | grep -x 'slurm >= 22.05'
     rpm -qp --conflicts "$plugin_rpm" | grep -x 'slurm >= 22.06'
     run -1 grep -iE 'slurm|torque|verbs' < <(rpm -qp --requires "$command_rpm" && dpkg-deb -f dist/ib-preflight_*.deb Depends)
+}
+
+@test "the Slurm prolog can be run, and names the installed command" {
+    local prolog=$BATS_FILE_TMPDIR/deb/usr/libexec/ib-preflight/slurm-prolog
+    [[ -x $prolog ]]
+    grep -F "'/usr/bin/ib-preflight' " "$prolog"
 }
 
 @test "no package runs a script" {

@@ -23,7 +23,7 @@ lab() {
     prepare_guest "$1"
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
-        fabric.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
+        fabric.bats | drain.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
         packages.bats)
             package
             install_from_source
@@ -39,8 +39,8 @@ whole_lab() {
     lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats
     lab_tests trixie slurm.bats
     LAB_INIT=systemd lab_tests bookworm systemd.bats
-    LAB_CLUSTER=yes lab_tests bookworm fabric.bats
-    LAB_CLUSTER=yes lab_tests trixie fabric.bats --filter-tags both-guests
+    LAB_CLUSTER=yes lab_tests bookworm fabric.bats drain.bats
+    LAB_CLUSTER=yes lab_tests trixie fabric.bats drain.bats --filter-tags both-guests
 }
 
 demo() {

@@ -136,6 +136,15 @@ std::optional<Milliseconds> parse_duration(std::string_view text) {
     return Milliseconds(count);
 }
 
+constexpr std::int64_t whole_share = 100'000;
+
+std::optional<DrainLimit> parse_drain_limit(std::string_view text) {
+    if (const auto count = parse_small_number(text)) return DrainLimit{*count, false};
+    const auto share = to_quantity(text);
+    if (!share || share->unit != "%" || share->thousandths > whole_share) return std::nullopt;
+    return DrainLimit{share->thousandths, true};
+}
+
 std::string canonical_duration(Milliseconds time) {
     const std::int64_t count = time.count();
     return count % 1000 == 0 ? std::to_string(count / 1000) + "s" : std::to_string(count) + "ms";
@@ -157,6 +166,15 @@ std::string names_of(const std::vector<Mode>& modes) {
 
 std::string PortName::text() const {
     return number == 0 ? device : device + ":" + std::to_string(number);
+}
+
+std::size_t DrainLimit::out_of(std::size_t nodes) const {
+    const std::int64_t scaled = amount * static_cast<std::int64_t>(nodes);
+    return static_cast<std::size_t>(is_share ? (scaled + whole_share - 1) / whole_share : amount);
+}
+
+std::string DrainLimit::text() const {
+    return is_share ? thousandths(amount) + "%" : std::to_string(amount);
 }
 
 const std::vector<Setting>& setting_table() {
@@ -216,6 +234,10 @@ const std::vector<Setting>& setting_table() {
         {"requeue", "times that a refused batch job is requeued", "a number, such as 2",
          [](S& s, Text v) { return assign(s.requeue, parse_small_number(v)); },
          [](const S& s) { return std::to_string(s.requeue); }},
+        {"drain_limit", "most nodes that the Slurm prolog drains",
+         "a number of nodes, or a share such as 10%",
+         [](S& s, Text v) { return assign(s.drain_limit, parse_drain_limit(v)); },
+         [](const S& s) { return s.drain_limit.text(); }},
         {"health_user", "whom `health` probes as", "a user's name",
          [](S& s, Text v) { return assign(s.health_user, parse_name(v)); },
          [](const S& s) { return s.health_user; }},

@@ -32,6 +32,15 @@ struct PortName {
     std::string text() const;
 };
 
+// A number of nodes, or a share of them.
+struct DrainLimit {
+    std::int64_t amount = 10'000;  // of a share, in thousandths of a per cent
+    bool is_share = true;
+
+    std::size_t out_of(std::size_t nodes) const;
+    std::string text() const;
+};
+
 struct Settings {
     Mode mode = Mode::fix;
     std::vector<Mode> user_modes{Mode::off, Mode::observe, Mode::fix, Mode::strict, Mode::fabric};
@@ -49,6 +58,7 @@ struct Settings {
     JobChoice check_jobs = JobChoice::all;
     WholeJob whole_job = WholeJob::no;
     int requeue = 0;
+    DrainLimit drain_limit;
     std::string health_user = "nobody";
     Depth probe = Depth::quick;
     Milliseconds timeout{5000};

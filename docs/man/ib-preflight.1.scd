@@ -91,6 +91,13 @@ run, and 127 if it is not found.
 *NO_COLOR* turns colour off. *check* and *run* load libibverbs through
 *LD_LIBRARY_PATH*, and warn where a variable of NCCL or UCX turns RDMA off.
 
+# FILES
+
+/usr/libexec/ib-preflight/slurm-prolog
+	For Prolog= and HealthCheckProgram= in slurm.conf. Where *health* would exit
+	1, it drains its node, up to the setting drain_limit. draining.md in the
+	manual has the other lines that slurm.conf needs.
+
 # SEE ALSO
 
 *ib-preflight.conf*(5), *ib_preflight*(8), and the manual in

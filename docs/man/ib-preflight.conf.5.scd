@@ -81,6 +81,10 @@ Defaults are in brackets.
 	How many times a Slurm batch job that is refused before its script starts
 	goes back to the queue, with the broken nodes excluded.
 
+*drain_limit* (10%)
+	With this many nodes drained by it, the Slurm prolog only logs. It is a
+	number of nodes, or a share of the cluster rounded up.
+
 *health_user* (nobody)
 	Whom *ib-preflight health* probes as.
 
@@ -106,7 +110,8 @@ Defaults are in brackets.
 # FILES
 
 /etc/ib-preflight.off
-	While it exists, the Slurm plugin and the Torque prologue do nothing.
+	While it exists, the Slurm plugin, the Slurm prolog and the Torque prologue
+	do nothing.
 
 /usr/share/ib-preflight/ib-preflight.conf
 	A commented sample.

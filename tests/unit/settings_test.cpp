@@ -70,8 +70,8 @@ TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
               "512M\nnofile=unset\nstack=unset\n"
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
               "unset\nignore=unset\nfail=unset\n"
-              "check_jobs=all\nwhole_job=no\nrequeue=0\nhealth_user=nobody\nprobe=quick\ntimeout="
-              "5s\nfabric_timeout=30s\n"
+              "check_jobs=all\nwhole_job=no\nrequeue=0\ndrain_limit=10%\nhealth_user=nobody\n"
+              "probe=quick\ntimeout=5s\nfabric_timeout=30s\n"
               "max_flaps=3\nstate_dir=/var/lib/ib-preflight\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
 }
