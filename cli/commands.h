@@ -34,7 +34,7 @@ int slurm_prolog_command(Strings flags);
 
 // Hidden subcommands, for the plugin and for the plugin of release 1.0. Each returns false if the
 // arguments are not what its caller passes.
-bool serve_launch(const Strings& arguments);
+bool serve_plugin(const std::string& subcommand, const Strings& arguments);
 bool serve_first_release(const Strings& arguments);
 
 // As `check` sees the site, or `user` if that is not empty.

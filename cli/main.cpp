@@ -11,7 +11,7 @@ namespace {
 bool serve(const Strings& arguments) {
     if (arguments.empty() || fcntl(reply_fd, F_GETFD) < 0) return false;
     const Strings rest(arguments.begin() + 1, arguments.end());
-    if (arguments[0] == launch_subcommand) return serve_launch(rest);
+    if (serve_plugin(arguments[0], rest)) return true;
     if (arguments[0] == worker_subcommand) return serve_probe(rest);
     return arguments[0] == "--internal-probe" && serve_first_release(rest);
 }

@@ -100,6 +100,8 @@ void add_flags(CLI::App& app, Options& options) {
     } else if (name == "fabric") {
         app.add_flag("--bandwidth", options.bandwidth,
                      "also measure each port, and name slow ones");
+        app.add_option("--for-launch", options.for_launch)->group("");
+        app.add_flag("--no-traffic", options.no_traffic)->group("");
     } else if (name == "health") {
         app.add_flag("--as-strict", options.as_strict,
                      "fail wherever the mode strict would refuse every user's job");

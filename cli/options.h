@@ -22,6 +22,8 @@ struct Options {
     Strings expect;
     bool suggest = false;
     bool bandwidth = false;
+    bool no_traffic = false;
+    std::string for_launch;  // the mode of the launch for which the plugin runs `fabric`
     bool as_strict = false;
     Strings operands;  // the command of `run`, the files of `summary`
 };

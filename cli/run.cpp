@@ -11,10 +11,10 @@ constexpr int exit_refused = 125;
 constexpr int exit_cannot_execute = 126;
 constexpr int exit_not_found = 127;
 
-JobName job_name() {
+JobName job_name(const Site& site) {
     const std::string slurm = environment_value("SLURM_JOB_ID");
     return {slurm.empty() ? environment_value("PBS_JOBID") : slurm, "run",
-            environment_value("USER")};
+            environment_value("USER"), site.node};
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ int run_command(const Options& options) {
         },
         vantage);
     write_all(STDERR_FILENO, job_message(report, {site->node, "--mode=", ""}));
-    log_launch(report, job_name(), report.refused());
+    log_launch(report, job_name(*site), report.refused());
     if (report.refused()) return exit_refused;
 
     const std::vector<char*> argv = c_strings(options.operands);

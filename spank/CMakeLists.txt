@@ -10,7 +10,7 @@ set(command "${CMAKE_INSTALL_FULL_BINDIR}/ib-preflight")
 cmake_path(ABSOLUTE_PATH plugin_dir BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE full_plugin_dir)
 file(RELATIVE_PATH command_from_plugin "${full_plugin_dir}" "${command}")
 
-add_library(ib_preflight MODULE plugin.cpp client.cpp launch_check.cpp shared_decision.cpp step.cpp)
+add_library(ib_preflight MODULE plugin.cpp client.cpp command.cpp launch_check.cpp shared_decision.cpp step.cpp whole_job.cpp)
 set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(ib_preflight SYSTEM PRIVATE "${Slurm_INCLUDE_DIR}")
 target_compile_definitions(ib_preflight PRIVATE IBP_COMMAND="${command}"

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "os/files.h"
 #include "settings/plan.h"
 
 namespace ibp {
@@ -10,6 +11,7 @@ namespace {
 std::string given;
 // What this client's environment held before Slurm wrote the option into it.
 std::string inherited;
+bool in_job = false;
 
 int take_option(int /*unused*/, const char* value, int /*remote*/) noexcept {
     // An empty value is a mistake, not a missing option.
@@ -21,6 +23,7 @@ int take_option(int /*unused*/, const char* value, int /*remote*/) noexcept {
 
 void register_option(spank_t spank) {
     inherited = environment_value(inherited_option);
+    in_job = !environment_value("SLURM_JOB_ID").empty();
     // Slurm copies the strings and never writes to them.
     spank_option option{
         const_cast<char*>("ib-preflight"),
@@ -34,11 +37,21 @@ void register_option(spank_t spank) {
 
 const std::string& option_value() { return given; }
 
+std::string client_mode() { return given.empty() ? environment_value(mode_variable) : given; }
+
+bool started_in_job() { return in_job; }
+
+bool option_was_typed() {
+    if (given.empty() || given != inherited) return !given.empty();
+    // Slurm passes on an inherited option as if it had been typed.
+    const Strings words = split(read_file("/proc/self/cmdline", 1 << 20).text, '\0');
+    return any(words, [](const std::string& word) { return starts_with(word, "--ib-preflight"); });
+}
+
 void stop_client_on_bad_mode(const Strings& arguments) {
-    const std::string asked = given.empty() ? environment_value(mode_variable) : given;
+    const std::string asked = client_mode();
     // A job that waited while the site changed user_modes keeps its steps; the node reports it.
-    const bool from_the_job =
-        !environment_value("SLURM_JOB_ID").empty() && (given.empty() || given == inherited);
+    const bool from_the_job = in_job && (given.empty() || given == inherited);
     if (asked.empty() || from_the_job || switched_off()) return;
 
     const std::string complaint = make_plan(site_settings(arguments), asked, false).complaint;

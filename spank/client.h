@@ -17,6 +17,12 @@ void register_option(spank_t spank);
 // The option's value, in a client or on a node; empty if it was not given.
 const std::string& option_value();
 
+// In a client: the mode that the user asks for, by the option or the variable.
+std::string client_mode();
+bool started_in_job();
+// On this client's own command line.
+bool option_was_typed();
+
 void stop_client_on_bad_mode(const Strings& arguments);
 
 }  // namespace ibp

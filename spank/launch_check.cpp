@@ -1,25 +1,13 @@
 #include "launch_check.h"
 
-#include <dlfcn.h>
-
-#include "os/files.h"
+#include "command.h"
 #include "os/identity.h"
-#include "os/supervisor.h"
 
 namespace ibp {
 namespace {
 
 // How the command ends when it does not understand its arguments.
 constexpr int exit_usage = 2;
-
-// Beside the plugin, wherever the installed tree went; as configured if the plugin was moved alone.
-std::string installed_command() {
-    Dl_info self{};
-    dladdr(&exit_usage, &self);
-    const std::string plugin = real_path(self.dli_fname != nullptr ? self.dli_fname : "");
-    const std::string beside = plugin.substr(0, plugin.rfind('/') + 1) + IBP_COMMAND_FROM_PLUGIN;
-    return !plugin.empty() && exists(beside) ? beside : IBP_COMMAND;
-}
 
 // `no_answer` is how the check ended, if one was called for.
 Report unprobed(const LaunchRequest& request, const std::optional<Reply>& no_answer) {
@@ -32,11 +20,15 @@ Report unprobed(const LaunchRequest& request, const std::optional<Reply>& no_ans
         survey.timed_out = no_answer->timed_out;
         survey.failure = printable(no_answer->failure);
     }
-    return {request.plan, facts, judge_unprobed(facts, request.plan.configuration)};
+    const Plan& plan = request.plan;
+    Report report{plan, facts, judge_unprobed(facts, plan.configuration)};
+    if (!plan.raises()) facts.limits.reset();  // `strict` would have raised it
+    report.under_strict = judge_unprobed(facts, plan.configuration).findings;
+    return report;
 }
 
 // An upgrade refuses no job, so for the moment that it takes, jobs go unchecked.
-Report during_upgrade(const LaunchRequest& request, const std::string& command) {
+Report during_upgrade(const LaunchRequest& request) {
     Report report = unprobed(request, std::nullopt);
     if (request.plan.settings().ignores(Code::probe_crashed)) return report;
     report.judgement.findings.push_back(
@@ -44,7 +36,7 @@ Report during_upgrade(const LaunchRequest& request, const std::string& command) 
          {Subject::whole_probe, {"probe"}},
          "this launch was not checked",
          by_administrator("unless an upgrade is under way, install both from the same release"),
-         printable(command) + " is older than the plugin",
+         printable(installed_command()) + " is older than the plugin",
          Severity::warning});
     return report;
 }
@@ -64,13 +56,11 @@ LaunchAnswer check_launch(const LaunchRequest& request, const Strings& environme
         return answer_for(unprobed(request, none), request);
     }
 
-    const std::string command = installed_command();
-    const Reply reply = spawn_worker({command, launch_subcommand, write_launch_request(request)},
-                                     environment, Deadline(time_for_check(plan)));
+    const Reply reply = ask_command(launch_subcommand, request, environment, time_for_check(plan));
     if (const auto answer = read_launch_answer(reply.text)) return *answer;
-    return answer_for(reply.exit_status == exit_usage ? during_upgrade(request, command)
-                                                      : unprobed(request, reply),
-                      request);
+    return answer_for(
+        reply.exit_status == exit_usage ? during_upgrade(request) : unprobed(request, reply),
+        request);
 }
 
 }  // namespace ibp

@@ -5,6 +5,7 @@
 #include "client.h"
 #include "slurm_api.h"
 #include "step.h"
+#include "whole_job.h"
 
 namespace {
 
@@ -45,6 +46,10 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char** argv) {
             step.emplace(spank, arguments);
         }
     });
+}
+
+int slurm_spank_local_user_init(spank_t spank, int argc, char** argv) {
+    return guarded([&] { ibp::check_from_srun(spank, {argv, argv + argc}); });
 }
 
 int slurm_spank_task_init_privileged(spank_t spank, int /*argc*/, char** /*argv*/) {

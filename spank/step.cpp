@@ -6,12 +6,13 @@
 #include <thread>
 
 #include "client.h"
+#include "command.h"
 #include "launch_check.h"
-#include "model/variables.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/supervisor.h"
 #include "propagation.h"
+#include "whole_job.h"
 
 namespace ibp {
 namespace {
@@ -37,22 +38,14 @@ std::uint32_t nodes_in_step(spank_t spank) {
 }
 
 bool job_has_one_node(spank_t spank) {
-    return job_variable(spank, "SLURM_JOB_NUM_NODES") == "1" && nodes_in_step(spank) <= 1;
+    return job_variable(spank, "SLURM_JOB_NUM_NODES") == "1" && nodes_in_step(spank) <= 1 &&
+           batch_job(spank, "").components == 1;
 }
 
 std::string step_name(spank_t spank) {
     const std::uint32_t id = job_number(spank, S_JOB_STEPID);
     if (id == batch_step) return "batch";
     return id == interactive_step ? "interactive" : std::to_string(id);
-}
-
-Strings judged_variables(spank_t spank) {
-    Strings environment;
-    for (const std::string name : job_variables) {
-        const std::string value = job_variable(spank, name);
-        if (!value.empty()) environment.push_back(name + "=" + value);
-    }
-    return environment;
 }
 
 // Slurm lets the other nodes' tasks run on, and they would wait in MPI_Init for ever.
@@ -99,7 +92,12 @@ SlurmStep::SlurmStep(spank_t spank, const Strings& arguments)
       slurm_conf_(environment_value("SLURM_CONF")) {}
 
 void SlurmStep::raise_limits(spank_t spank) {
-    for (const Target& target : targets_) {
+    raise(spank, targets_);
+    if (plan_.mode == Mode::observe && plan_.checks) lent_.lend(plan_.settings().memlock);
+}
+
+void SlurmStep::raise(spank_t spank, const Targets& targets) {
+    for (const Target& target : targets) {
         const std::string variable = "SLURM_RLIMIT_" + target.name;
         const rlimit found = limit_of(0, target.resource);
         const std::string value = job_variable(spank, variable);
@@ -131,10 +129,19 @@ LaunchRequest SlurmStep::request(spank_t spank) const {
             limits,
             {node_, "--ib-preflight=", "--exclude=" + printable(node_), large},
             {std::to_string(job_number(spank, S_JOB_ID)), step_name(spank),
-             job_variable(spank, "SLURM_JOB_USER")}};
+             job_variable(spank, "SLURM_JOB_USER"), node_}};
+}
+
+// That step checks the node itself, and must live to report on it.
+void SlurmStep::admit_fabric(spank_t spank) {
+    if (plan_.mode == Mode::observe) raise(spank, {targets_of(plan_.settings(), true).at(0)});
+    if (!plan_.checks || plan_.held_back_by_typo()) return;
+    spank_setenv(spank, request_variable, write_launch_request(request(spank)).c_str(), 1);
 }
 
 void SlurmStep::admit_task(spank_t spank) {
+    if (plan_.mode != Mode::off && runs_fabric(spank)) return admit_fabric(spank);
+    const LentLimit::Return on_any_way_out{lent_};
     LaunchAnswer answer;
     bool told_here = false;
     const auto decide = [&](SharedDecision::Turn turn) {
@@ -146,7 +153,17 @@ void SlurmStep::admit_task(spank_t spank) {
         write_all(STDERR_FILENO, answer.message);
         send_to_syslog(answer.log);
     };
-    if (admitted_.get(decide, announce, time_for_check(plan_) + Milliseconds(1000))) return;
+    answer.refused = !admitted_.get(decide, announce, time_for_check(plan_) + Milliseconds(1000));
+
+    if (job_number(spank, S_JOB_STEPID) == batch_step) {
+        LaunchRequest job = request(spank);
+        job.slurm = batch_job(spank, slurm_conf_);
+        if (plan_.whole_job() != WholeJob::no && !job_has_one_node(spank)) {
+            check_whole_job(job, judged_variables(spank), answer);
+        }
+        if (answer.refused) follow_up_refusal(job, answer);
+    }
+    if (!answer.refused) return;
 
     if (told_here && nodes_in_step(spank) > 1) cancel_step(spank, node_, slurm_conf_);
     // A failing hook does no more than this, buries the message under two lines of Slurm's for

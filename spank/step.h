@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "lent_limit.h"
 #include "limits/limits.h"
 #include "report/handover.h"
 #include "shared_decision.h"
@@ -21,10 +22,13 @@ public:
     void admit_task(spank_t spank);
 
 private:
+    void raise(spank_t spank, const Targets& targets);
     LaunchRequest request(spank_t spank) const;
+    void admit_fabric(spank_t spank);
 
     Plan plan_;
     Targets targets_;
+    LentLimit lent_;
     rlimit daemon_memlock_;
     // From slurmstepd's own environment, which a task no longer has.
     std::string node_;

@@ -66,7 +66,14 @@ int prologue(const Strings& arguments) {
                                      ": job refused by another node; see " + refusal_prefix(*job) +
                                      "*\n");
     }
-    log_launch(report, {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user},
+    if (plan.mode == Mode::fabric && job->first_node && !refused && !job->has_one_node()) {
+        write_all(STDERR_FILENO,
+                  "ib-preflight: under Torque the mode fabric acts as strict. To test the traffic "
+                  "between the job's nodes, start its script with `mpirun ib-preflight fabric || "
+                  "exit`\n");
+    }
+    log_launch(report,
+               {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user, node},
                refused);
     return refused && job->first_node ? 1 : 0;
 }

@@ -8,6 +8,7 @@
 #include "fabric/run.h"
 #include "fabric/step.h"
 #include "fabric/worker.h"
+#include "report/handover.h"
 
 namespace ibp {
 namespace {
@@ -33,19 +34,33 @@ std::string node_name(const Site& site) {
     return printable(by_srun ? site.node : site.host);
 }
 
-Card check_and_open(Site site, bool bandwidth, fabric::Worker& worker, Deadline deadline) {
+Card check_and_open(Site site, const Options& options, fabric::Worker& worker, Deadline deadline) {
     Settings& settings = site.configuration.settings;
     settings.timeout = std::min(settings.timeout, deadline.left() / 2 + Milliseconds(1));
     settings.probe = std::max(settings.probe, Depth::quick);
-    const Report report = check_site(site, "");
+    Report report = check_site(site, "");
+    // That mode has no word for a node without RDMA.
+    if (parse_mode(options.for_launch) == Mode::fix) {
+        report.judgement = judge(report.facts, site.configuration, false);
+    }
     const fabric::Variables& variables = report.facts.environment;
     Card card{node_name(site), report.findings(), {}, "", settings.ignore, settings.fail};
-    fabric::offer_ports(report.judgement, variables, card);
+    if (!options.no_traffic) fabric::offer_ports(report.judgement, variables, card);
     if (!card.ports.empty()) {
-        worker.start(card, fabric::wishes_of_job(variables), bandwidth,
+        worker.start(card, fabric::wishes_of_job(variables), options.bandwidth,
                      Deadline(deadline.left() / 2));
     }
     return card;
+}
+
+// For a launch, a node is judged by the settings that its plugin read. It is left out if that would
+// refuse less than the launch does, as during a rollout, or has no word to give.
+bool adopt_plan_of_node(Site& site, const Options& options) {
+    const auto request = read_launch_request(environment_value(request_variable));
+    if (!request) return false;
+    site.configuration = request->plan.configuration;
+    const Mode launch = parse_mode(options.for_launch).value_or(Mode::strict);
+    return request->plan.mode >= std::min(launch, Mode::strict);
 }
 
 // Whether every lower rank is silent, so that it falls to this one to report a run that failed.
@@ -113,7 +128,8 @@ ExitCode print_report(const FabricReport& report, const Options& options) {
 
 // Only the rank that reports has a verdict to exit with: launchers differ in how they combine
 // several.
-int run_as_rank(const Site& site, const Options& options) {
+int run_as_rank(Site site, const Options& options) {
+    const bool takes_part = options.for_launch.empty() || adopt_plan_of_node(site, options);
     const Settings& settings = site.configuration.settings;
     const Deadline whole(settings.fabric_timeout);
     const JoinedRendezvous joined = join_rendezvous(whole);
@@ -130,8 +146,8 @@ int run_as_rank(const Site& site, const Options& options) {
     fabric::Participant self{{}, nullptr, options.bandwidth, patience};
     const fabric::RunResult run = [&] {
         fabric::Worker worker;
-        if (rank == 0 || rendezvous.first_on_node()) {
-            self.card = check_and_open(site, options.bandwidth, worker, deadline);
+        if ((rank == 0 || rendezvous.first_on_node()) && takes_part) {
+            self.card = check_and_open(site, options, worker, deadline);
         }
         self.carry_out = [&](const fabric::Order& order, Deadline limit) {
             return worker.carry_out(order, limit);

@@ -67,4 +67,11 @@ Limits raise_limits(pid_t pid, const Targets& targets) {
     return limits;
 }
 
+Limits limits_if_raised(Limits limits, const Settings& settings) {
+    const rlimit own = limit_of(0, RLIMIT_MEMLOCK);
+    raise_limit(0, {RLIMIT_MEMLOCK, "MEMLOCK", settings.memlock}, limits, limits.memlock);
+    setrlimit(RLIMIT_MEMLOCK, &own);
+    return limits;
+}
+
 }  // namespace ibp

@@ -32,4 +32,8 @@ std::optional<Limit> raise_limit(pid_t pid, const Target& target, Limits& limits
 
 Limits raise_limits(pid_t pid, const Targets& targets);
 
+// What a mode that raises locked memory would have made of `limits`, as far as this process may
+// raise its own. Its limit is left as it was.
+Limits limits_if_raised(Limits limits, const Settings& settings);
+
 }  // namespace ibp

@@ -23,6 +23,21 @@ void keys(JobName& name, Visit visit) {
     visit("job", name.job);
     visit("step", name.step);
     visit("user", name.user);
+    visit("node", name.node);
+}
+
+template <class Visit>
+void keys(SlurmJob& job, Visit visit) {
+    visit("configuration", job.configuration);
+    visit("array_task", job.array_task);
+    visit("components", job.components);
+    visit("step", job.step);
+}
+
+template <class Visit>
+void keys(Cause& cause, Visit visit) {
+    visit("code", cause.code);
+    visit("nodes", cause.nodes);
 }
 
 namespace {
@@ -44,6 +59,8 @@ void keys(RequestForm& form, Visit visit) {
     visit("limits", form.request.limits);
     visit("audience", form.request.audience);
     visit("job", form.request.job);
+    visit("slurm", form.request.slurm);
+    visit("causes", form.request.causes);
 }
 
 // With the message in lines, each of which is printable.
@@ -51,6 +68,7 @@ struct AnswerForm {
     bool refused = false;
     Strings lines;
     LogEntry log;
+    std::vector<Cause> causes;
 };
 
 template <class Visit>
@@ -59,13 +77,20 @@ void keys(AnswerForm& form, Visit visit) {
     visit("message", form.lines);
     visit("syslog", form.log.line);
     visit("syslog_warning", form.log.warning);
+    visit("causes", form.causes);
 }
 
 }  // namespace
 
 LaunchAnswer answer_for(const Report& report, const LaunchRequest& request) {
-    return {report.refused(), job_message(report, request.audience),
-            log_entry(report, request.job, report.refused())};
+    LaunchAnswer answer{report.refused(), job_message(report, request.audience),
+                        log_entry(report, request.job, report.refused())};
+    for (const Finding& finding : report.findings()) {
+        if (answer.refused && report.refuses_for(finding, report.plan.mode)) {
+            answer.causes.push_back({name_of(finding.code), request.audience.node});
+        }
+    }
+    return answer;
 }
 
 std::string write_launch_request(const LaunchRequest& request) {
@@ -90,13 +115,15 @@ std::optional<LaunchRequest> read_launch_request(std::string_view text) {
 }
 
 std::string write_launch_answer(const LaunchAnswer& answer) {
-    return keyed::write(AnswerForm{answer.refused, split(answer.message, '\n'), answer.log}).dump();
+    return keyed::write(
+               AnswerForm{answer.refused, split(answer.message, '\n'), answer.log, answer.causes})
+        .dump();
 }
 
 std::optional<LaunchAnswer> read_launch_answer(std::string_view text) {
     const auto form = keyed::parse<AnswerForm>(text);
     if (!form) return std::nullopt;
-    return LaunchAnswer{form->refused, join(form->lines, "\n"), form->log};
+    return LaunchAnswer{form->refused, join(form->lines, "\n"), form->log, form->causes};
 }
 
 }  // namespace ibp

@@ -19,13 +19,24 @@ struct Audience {
 // Empty when all is well.
 std::string job_message(const Report& report, const Audience& audience);
 
+// The last line of a refusal.
+std::string way_on(const Settings& settings, const Audience& audience, bool fix_refuses_too);
+
+// False for a fault that the job would bring along, or for which no node is to blame.
+bool other_nodes_may_lack(Code code);
+
 struct JobName {
     std::string job;
     std::string step;
     std::string user;
+    std::string node = {};
 };
 
-// Empty if nothing was raised and nothing is above a note.
+// How each of our lines in syslog starts, and how it ends.
+std::string launch_fields(const JobName& name, Mode mode, bool refused, const Strings& codes);
+std::string strict_fields(const JobName& name, const Strings& subjects, const std::string& codes);
+
+// Empty if nothing was raised, nothing is above a note and `strict` would refuse nothing.
 std::string syslog_line(const Report& report, const JobName& name, bool refused);
 LogEntry log_entry(const Report& report, const JobName& name, bool refused);
 void log_launch(const Report& report, const JobName& name, bool refused);

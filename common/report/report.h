@@ -9,6 +9,7 @@ struct Report {
     Plan plan;
     Facts facts;
     Judgement judgement;
+    Findings under_strict = {};  // what the same launch would have found in that mode
 
     const std::optional<Census>& census() const { return judgement.census; }
     const Findings& findings() const { return judgement.findings; }

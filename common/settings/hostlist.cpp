@@ -135,6 +135,11 @@ std::optional<Strings> HostList::expand(std::size_t most) const {
     return hosts;
 }
 
+Strings hosts_in(std::string_view list) {
+    const auto hosts = HostList::parse(list);
+    return hosts ? hosts->expand(1 << 20).value_or(Strings()) : Strings();
+}
+
 std::string fold_hosts(const Strings& hosts) {
     std::map<std::string, Numbers> numbered;
     std::set<std::string> folded;

@@ -40,6 +40,9 @@ private:
     std::vector<Pattern> patterns_;
 };
 
+// The names in a list that Slurm or `fold_hosts` wrote; none if it is no such list.
+Strings hosts_in(std::string_view list);
+
 // n1, n2, n3 and n7 as "n[1-3,7]", which Slurm, clush and pdsh all read.
 std::string fold_hosts(const Strings& hosts);
 // Also "n[1-40]-ib", which Slurm 22.05 refuses, and "x[1000-1003]c[0-7]".

@@ -35,7 +35,7 @@ mom() {
     equal "$output$stderr" "$RAISED"
     mom sister
     equal "$output$stderr" 'exit=0 daemon=unlimited'
-    has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
+    has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom node=n1 subjects=rxe0 would_refuse=device-denied'
     equal "$(ls $WORK)" ''
 }
 
@@ -100,13 +100,22 @@ mom() {
     equal "$output" "$REFUSED"
 }
 
+@test "the mode fabric acts as strict, and says how to test the traffic" {
+    mom first nodes=n1+n2,other=ib-preflight=fabric
+    has "$stderr" 'mpirun ib-preflight fabric'
+    close_device n1
+    mom first nodes=n1+n2,other=ib-preflight=fabric
+    equal "$output" "$REFUSED"
+}
+
 @test "off, observe and the off switch change nothing; observe logs" {
     close_device n1
     mom first other=ib-preflight=off
-    equal "$output$stderr$(logged)" "$UNTOUCHED"
+    equal "$output$stderr" "$UNTOUCHED"
+    has "$(logged)" 'mode=off outcome=off'
     mom first other=ib-preflight=observe
     equal "$output$stderr" "$UNTOUCHED"
-    has "$(logged)" 'mode=observe outcome=observed findings=memlock-low,device-denied memlock=64K origin=pbs_mom'
+    has "$(logged)" 'mode=observe outcome=observed findings=memlock-low,device-denied memlock=64K origin=pbs_mom' would_refuse=device-denied
     touch /etc/ib-preflight.off
     mom first $STRICT
     equal "$output$stderr" "$UNTOUCHED"

@@ -411,7 +411,8 @@ hang_a_step() {
     run -0 submit srun -w n1 --ib-preflight=off "${LIMIT[@]}"
     equal "$output" 64
     run -0 submit env IB_PREFLIGHT=off srun -w n2 "${LIMIT[@]}"
-    equal "$output$(logged)$(</run/lab/probes)" 64
+    equal "$output$(</run/lab/probes)" 64
+    equal "$(count "$(logged)" 'user=alice mode=off outcome=off findings=- node=n[12] ')" 2
     run -1 submit env IB_PREFLIGHT=Strict srun -w n1 true
     run -0 submit env IB_PREFLIGHT=strict srun -w n1 --ib-preflight=fix true
 }

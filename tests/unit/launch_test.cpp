@@ -10,7 +10,8 @@ namespace {
 
 Report report_of(const Facts& facts, const std::string& settings) {
     const Plan plan = make_plan(configured(settings), "", false);
-    return {plan, facts, judge(facts, plan.configuration, plan.mode == Mode::strict)};
+    return {plan, facts, judge(facts, plan.configuration, plan.strict()),
+ judge(facts, plan.configuration, true).findings};
 }
 
 std::string message_of(const Facts& facts, const std::string& settings, bool one_line = false) {
@@ -21,7 +22,7 @@ std::string message_of(const Facts& facts, const std::string& settings, bool one
 std::string logged(const Facts& facts, const std::string& settings,
                    const std::string& user = "ann") {
     const Report report = report_of(facts, settings);
-    return syslog_line(report, {"42", "0", user}, report.refused());
+    return syslog_line(report, {"42", "0", user, "n17"}, report.refused());
 }
 
 Facts stuck_at_64k(std::vector<Adapter> adapters) {
@@ -108,10 +109,12 @@ TEST(Syslog, GetsOneCleanLineOrNone) {
     EXPECT_EQ(logged(node_with({good_adapter("a"), down_adapter("b")}), ""), "");
     EXPECT_EQ(logged(stuck_at_64k({good_adapter("a")}), "mode=observe"),
               "job=42 step=0 user=ann mode=observe outcome=observed findings=memlock-low "
-              "memlock=64K origin=slurmd.service");
+              "memlock=64K origin=slurmd.service node=n17 subjects=memlock would_refuse=memlock-low");
     EXPECT_EQ(logged(denied(), "mode=strict", "a b\n\xff"),
               "job=42 step=0 user=a_b__ mode=strict outcome=refused findings=device-denied "
-              "memlock=unlimited");
+              "memlock=unlimited node=n17 subjects=a would_refuse=device-denied");
+    EXPECT_THAT(logged(node_with({}), "mode=fix"), testing::EndsWith("would_refuse=no-adapter"));
+    EXPECT_THAT(logged(denied(), "mode=observe\ntypo=1"), testing::EndsWith("would_refuse=-"));
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ configure_slurm() {
     mkdir -p /run/munge /var/spool/slurmctld /var/spool/slurmd /etc/slurm/plugstack.conf.d
     write_file /etc/slurm/cgroup.conf CgroupPlugin=cgroup/v2 IgnoreSystemd=yes
     write_file /etc/slurm/slurm.conf "$(grep -Ev '^(SlurmctldHost|NodeName|PartitionName)=' /opt/lab/guest/slurm.conf)" \
-        SlurmctldHost=n1 'NodeName=n[1-4] CPUs=4' 'PartitionName=all Nodes=n[1-4] Default=YES State=UP' "$@"
+        SlurmctldHost=n1 "$@" 'NodeName=n[1-4] CPUs=4' 'PartitionName=all Nodes=n[1-4] Default=YES State=UP'
     [[ ! -e /run/munge/munged.pid ]] || return 0
     chown munge: /run/munge
     detached setpriv --reuid=munge --regid=munge --init-groups munged

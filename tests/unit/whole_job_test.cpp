@@ -1,0 +1,134 @@
+#include "slurm/whole_job.h"
+
+#include "fabric/job_report.h"
+#include "settings/hostlist.h"
+#include "slurm/requeue.h"
+#include "support.h"
+
+namespace ibp {
+namespace {
+
+LaunchRequest batch_request(const std::string& settings) {
+    return {make_plan(configured(settings), "", false),
+            {},
+            {"n1", "--ib-preflight=", "--exclude=n1"},
+            {"42", "batch", "ann", "n1"}};
+}
+
+JobFinding found(Code code, const std::string& nodes) {
+    return {code, severity_of(code), hosts_in(nodes), {"mlx5_0:1"}, "it is so", "administrator: act"};
+}
+
+TEST(WholeJob, ReadsTheReportOfFabricAmongOtherOutput) {
+    fabric::Outcome outcome;
+    outcome.by_rank = {{}, {{Code::link_mtu, {Subject::ports, {"a:1"}}, "m", by_user("r")}}};
+    std::vector<fabric::Card> cards(2);
+    cards[0].node = "n1";
+    cards[1].node = "n2";
+    const std::string report = FabricReport(cards, outcome, Settings()).as_json();
+    const auto findings = read_job_findings("{a prolog\n" + report + "srun: error: n1\n").value();
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_EQ(whole_job_answer(findings, batch_request("mode=strict")).message,
+              "ib-preflight: n2: job refused: m [link-mtu]\n  fix (user): r\n"
+              "  to go on: try again with --exclude=n2, or with --ib-preflight=fix\n");
+    EXPECT_FALSE(read_job_findings(report.substr(0, report.size() / 2)));
+    EXPECT_FALSE(read_job_findings("{\"findings\":[{\"code\":\"link-mtu\"}]}"));
+}
+
+TEST(WholeJob, TheModeDecidesWhatFollows) {
+    const auto answer = [](const std::string& settings, Code code) {
+        return whole_job_answer({found(code, "n2")}, batch_request(settings));
+    };
+    EXPECT_TRUE(answer("mode=fabric", Code::probe_timeout).refused);
+    EXPECT_TRUE(answer("mode=fix", Code::memlock_low).refused);
+    EXPECT_FALSE(answer("mode=fix", Code::link_unreachable).refused);
+    EXPECT_FALSE(answer("mode=strict", Code::link_lossy).refused);
+    EXPECT_THAT(answer("mode=strict", Code::link_lossy).message, HasSubstr("n2: warning: "));
+    EXPECT_FALSE(answer("mode=strict", Code::peer_silent).refused);
+    EXPECT_EQ(answer("mode=observe", Code::memlock_low).message, "");
+    EXPECT_THAT(answer("mode=strict", Code::fabric_split).message, Not(HasSubstr("--exclude")));
+}
+
+TEST(WholeJob, DoesNotRepeatWhatTheFirstNodeHasSaid) {
+    const LaunchRequest request = batch_request("mode=strict");
+    const LaunchAnswer own = whole_job_answer({found(Code::cq_failed, "n1")}, request);
+    EXPECT_TRUE(own.refused);
+    EXPECT_EQ(own.message, "");
+    EXPECT_NE(whole_job_answer({found(Code::link_mtu, "n1")}, request).message, "");
+}
+
+TEST(WholeJob, LogsEveryNodeOfALargeJobInLinesThatSyslogTakes) {
+    JobFinding finding = found(Code::port_down, "");
+    for (int i = 0; i < 2000; ++i) finding.nodes.push_back("r" + std::to_string(i) + "n1");
+    std::size_t nodes = 0;
+    for (const LogEntry& entry : whole_job_log({finding}, batch_request("mode=observe"))) {
+        EXPECT_LT(entry.line.size(), 1000U);
+        nodes += hosts_in(split(entry.line, ' ').at(6).substr(5)).size();
+    }
+    EXPECT_EQ(nodes, 2000U);
+}
+
+// What the lab's Slurm cannot readily be made to do.
+struct Controller {
+    std::string fields = "Requeue=1 Restarts=0";
+    std::string comment = {};
+    std::string failing = "none";
+    Strings changes = {};
+
+    std::string follow_up(LaunchRequest request) {
+        request.causes = {{"cq-failed", "n1"}};
+        return requeue_refused_job(request, [&](const Strings& command) -> ProgramResult {
+            const std::string line = join(command, " ");
+            if (line.find(failing) != std::string::npos) return {"no answer\n", 1, "failed"};
+            if (command[0] == "sinfo") return {"n[1-4]\n", 0, ""};
+            if (command[1] != "show") changes.push_back(line);
+            return {"JobId=42 JobName=x Requeue=0\n   " + fields +
+                        " Partition=all\n   ReqNodeList=(null) ExcNodeList=n4\n   NodeList=n1\n" +
+                        (comment.empty() ? "" : "   Comment=" + comment + " \n"),
+                    0, ""};
+        });
+    }
+};
+
+TEST(Requeue, NamesOneTaskOfAnArrayAndKeepsTheUsersExclusions) {
+    LaunchRequest request = batch_request("requeue=2");
+    request.slurm.array_task = "42_7";
+    Controller controller;
+    controller.follow_up(request);
+    EXPECT_THAT(controller.changes,
+                ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
+                            "requeue 1 of 2",
+                            "scontrol requeue 42_7", "scontrol update JobId=42_7 ExcNodeList=n[1,4]"));
+}
+
+TEST(Requeue, CountsOnlyItsOwnTriesWhereTheCommentCanHoldThem) {
+    const LaunchRequest request = batch_request("requeue=2");
+    const std::string preempted = "Requeue=1 Restarts=9";
+    const auto after = [&](Controller controller) { return controller.follow_up(request); };
+    EXPECT_THAT(after({preempted}), StartsWith("was requeued (1 of 2)"));
+    EXPECT_THAT(after({preempted, "ib-preflight: a on b; requeue 1 of 2"}),
+                StartsWith("was requeued (2 of 2)"));
+    EXPECT_THAT(after({preempted, "ib-preflight: a on b; requeue 2 of 2"}), StartsWith("was not"));
+    EXPECT_THAT(after({preempted, "mine Restarts=0"}), StartsWith("was not"));
+    EXPECT_THAT(after({preempted, "", "Comment="}), StartsWith("was not"));
+}
+
+TEST(Requeue, SaysWhichCallFailed) {
+    const auto without = [](const std::string& call) {
+        return Controller{"Requeue=1 Restarts=0", "", call}.follow_up(batch_request("requeue=1"));
+    };
+    for (const char* call : {"show", "scontrol requeue"}) {
+        EXPECT_EQ(without(call), "was not requeued, since scontrol failed (no answer)");
+    }
+    EXPECT_EQ(without("sinfo"), "was not requeued, since sinfo failed (no answer)");
+    EXPECT_THAT(without("ExcNodeList"), HasSubstr("but may run on n1 again"));
+}
+
+TEST(Requeue, IsOffWhileTheSettingsHaveATypo) {
+    Controller controller;
+    EXPECT_EQ(controller.follow_up(batch_request("requeue=2\nmin_port=1")), "");
+    EXPECT_THAT(controller.changes, ElementsAre(HasSubstr("Comment=")));
+}
+
+}  // namespace
+}  // namespace ibp
