@@ -1,6 +1,7 @@
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 
-add_library(summary STATIC summary/answer.cpp summary/fleet.cpp summary/fleet_report.cpp summary/roll.cpp
+add_library(summary STATIC summary/answer.cpp summary/differences.cpp summary/fleet.cpp summary/fleet_json.cpp
+  summary/fleet_text.cpp summary/launches.cpp summary/log_line.cpp summary/roll.cpp summary/sections.cpp
   summary/splicer.cpp summary/sweep.cpp)
 target_include_directories(summary PUBLIC .)
 target_link_libraries(summary PUBLIC preflight)

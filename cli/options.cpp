@@ -14,7 +14,7 @@ const std::vector<Strings>& subcommands() {
         {"fabric", "Can this job's nodes reach each other? Names the port at fault."},
         {"run", "Raise the limits, check, then run a command: run -- CMD..."},
         {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
-        {"summary", "Fold the JSON reports of many nodes into host ranges."},
+        {"summary", "Fold many nodes' reports, or find in syslog what strict would refuse."},
         {"capture", "Print this node's facts as JSON, for `check --from` to judge."},
         {"config", "Validate the settings and show where each came from."},
     };
@@ -95,7 +95,7 @@ void add_flags(CLI::App& app, Options& options) {
             ->type_name("LIST")
             ->allow_extra_args(false)
             ->take_all();
-        app.add_option("FILE", options.operands, "reports; standard input by default")
+        app.add_option("FILE", options.operands, "reports or logs; standard input by default")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     } else if (name == "fabric") {
         app.add_flag("--bandwidth", options.bandwidth,

@@ -16,6 +16,13 @@ std::string text_at(const json& object, const char* key, std::size_t most = 1000
     return printable(std::string_view(found->get_ref<const std::string&>()).substr(0, most));
 }
 
+// Empty unless it is a whole number.
+std::string number_at(const json& object, const char* key) {
+    const auto found = object.find(key);
+    if (found == object.end() || !found->is_number_unsigned()) return "";
+    return std::to_string(found->get<std::uint64_t>());
+}
+
 const json& array_at(const json& object, const char* key) {
     static const json none = json::array();
     const auto found = object.find(key);
@@ -55,7 +62,7 @@ std::vector<Fleet::Item> items_of(const json& report) {
     return items;
 }
 
-std::map<std::string, std::string> traits_of(const json& report) {
+Fleet::Traits traits_of(const json& report) {
     if (!report.contains("adapters") || !report["adapters"].is_array()) return {};
     std::size_t usable = 0;
     std::map<std::string, std::set<std::string>> seen;
@@ -66,18 +73,45 @@ std::map<std::string, std::string> traits_of(const json& report) {
             seen["link_layer"].insert(text_at(port, "link_layer"));
             if (!is(port, "usable", true)) continue;
             ++usable;
+            seen["port_names"].insert(text_at(adapter, "name") + ":" + number_at(port, "port"));
+            seen["mtu"].insert(number_at(port, "mtu"));
             const auto rate = port.find("rate_gbps");
             const auto gbps = rate == port.end() ? std::nullopt : to_quantity(rate->dump());
             if (gbps) seen["rate_gbps"].insert(thousandths(gbps->thousandths));
         }
     }
     seen["usable_ports"].insert(std::to_string(usable));
-    std::map<std::string, std::string> traits;
+    Fleet::Traits traits;
     for (auto& [trait, values] : seen) {
         values.erase("");
         if (!values.empty()) traits[trait] = join({values.begin(), values.end()}, "+");
     }
     return traits;
+}
+
+std::vector<Fleet::Card> cards_of(const json& report, const std::vector<Fleet::Item>& items) {
+    std::map<std::string, Severity> worst;
+    for (const Fleet::Item& item : items) {
+        if (item.severity == Severity::note) continue;
+        for (const std::string& subject : nonempty_pieces(item.subject, ',')) {
+            // A subject is an adapter, or one of its ports.
+            for (const std::string& name : {subject, subject.substr(0, subject.rfind(':'))}) {
+                Severity& so_far = worst.emplace(name, item.severity).first->second;
+                so_far = std::min(so_far, item.severity);
+            }
+        }
+    }
+    std::vector<Fleet::Card> cards;
+    for (const json& adapter : array_at(report, "adapters")) {
+        const auto found = worst.find(text_at(adapter, "name"));
+        if (found == worst.end()) continue;
+        CardDetails details = card_of(Adapter());
+        for (CardDetail& detail : details) detail.value = text_at(adapter, detail.key, 128);
+        if (!any(details, [](const CardDetail& detail) { return !detail.value.empty(); })) continue;
+        details.push_back({"probe", "probe", text_at(report, "probe", 128)});
+        cards.push_back({"", found->first, found->second, std::move(details)});
+    }
+    return cards;
 }
 
 }  // namespace
@@ -94,7 +128,9 @@ std::optional<Answer> read_answer(const std::string& text) {
     if (node.empty() || schema != json_schema || !whole) return doubtful(node, "damaged");
     for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
         if (is(report, "verdict", name_of(verdict))) {
-            return Answer{node, {verdict, "", items_of(report), traits_of(report)}};
+            Answer answer{node, {verdict, "", items_of(report), traits_of(report)}};
+            answer.cards = cards_of(report, answer.state.items);
+            return answer;
         }
     }
     return doubtful(node, "damaged");

@@ -11,6 +11,7 @@ namespace ibp {
 struct Answer {
     std::string node;  // empty if the report is too damaged to say
     Fleet::State state;
+    std::vector<Fleet::Card> cards = {};
 };
 
 // Takes any text that was meant to be a report. Nothing if it is some other JSON.

@@ -15,6 +15,17 @@ namespace {
 
 constexpr std::size_t most_expected = 1'000'000;
 
+// Among other files, one that was skipped as noise could hide a failure.
+std::string why_not_text(std::string_view start) {
+    if (one_of(start.substr(0, 2), {"\xff\xfe", "\xfe\xff"})) return "is UTF-16; save it as UTF-8";
+    if (starts_with(start, "LPKSHHRH")) return "is a journal; read it with `journalctl --file`";
+    // gzip, xz, zstd and bzip2
+    for (const char* magic : {"\x1f\x8b", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "BZh9"}) {
+        if (starts_with(start, magic)) return "is compressed; unpack it first, as `zcat -f` does";
+    }
+    return "";
+}
+
 // What went wrong, if anything did.
 std::string read_reports(const std::string& path, Splicer& splicer) {
     const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -26,9 +37,7 @@ std::string read_reports(const std::string& path, Splicer& splicer) {
             if (size < 0) return error_text(errno);
             if (size == 0) break;
             const std::string_view bytes(buffer.data(), static_cast<std::size_t>(size));
-            if (first && one_of(bytes.substr(0, 2), {"\xff\xfe", "\xfe\xff"})) {
-                return "is UTF-16; save it as UTF-8";
-            }
+            if (first && !why_not_text(bytes).empty()) return why_not_text(bytes);
             splicer.feed(bytes);
         }
         splicer.end_of_file();

@@ -31,7 +31,7 @@ void Fleet::add_state(const std::string& node, const State& state) {
     if (!state.doubt.empty()) doubts[state.doubt].push_back(node);
     const auto [place, is_new] = verdicts.emplace(node, state.verdict);
     if (is_new) {
-        for (const auto& [trait, value] : state.traits) traits[trait][value].push_back(node);
+        if (!state.traits.empty()) alike[state.traits].push_back(node);
         return;
     }
     doubts["repeated"].push_back(node);
@@ -46,11 +46,32 @@ Verdict Fleet::verdict() const {
     const auto some_between = [&](Severity wanted) {
         return any(between, [&](const auto& entry) { return entry.first.severity == wanted; });
     };
-    if (some_node(Verdict::fail) || some_between(Severity::failure)) return Verdict::fail;
+    const Verdict of_log = launches ? launches->verdict() : Verdict::pass;
+    if (some_node(Verdict::fail) || some_between(Severity::failure) || of_log == Verdict::fail) {
+        return Verdict::fail;
+    }
     const bool unsure = some_node(Verdict::unknown) || some_between(Severity::unknown) ||
-                        verdicts.empty() || !missing.empty() || nameless > 0 ||
-                        !without_report.empty();
+                        of_log == Verdict::unknown || (verdicts.empty() && !launches) ||
+                        !missing.empty() || nameless > 0 || !without_report.empty();
     return unsure ? Verdict::unknown : Verdict::pass;
+}
+
+Strings Fleet::nodes_with(Verdict verdict) const {
+    Strings nodes;
+    for (const auto& entry : verdicts) {
+        if (entry.second == verdict) nodes.push_back(entry.first);
+    }
+    return nodes;
+}
+
+Strings Fleet::nodes_to_avoid() const {
+    // A log tells of the past.
+    if (is_only_a_log()) return {};
+    Strings nodes = missing;
+    for (const auto& entry : verdicts) {
+        if (entry.second != Verdict::pass) nodes.push_back(entry.first);
+    }
+    return nodes;
 }
 
 }  // namespace ibp

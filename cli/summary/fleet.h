@@ -7,10 +7,12 @@
 #include <vector>
 
 #include "judge/judge.h"
+#include "report/card.h"
+#include "summary/launches.h"
 
 namespace ibp {
 
-// What the reports of many nodes add up to.
+// What the reports and logs of many nodes add up to.
 struct Fleet {
     // A finding in a report's words, since its code may be one of a later release.
     struct Item {
@@ -25,17 +27,26 @@ struct Fleet {
                    std::tie(other.severity, other.code, other.subject, other.message, other.remedy);
         }
     };
+    // From what is compared, such as "rate_gbps", to a node's value, if its report gives one.
+    using Traits = std::map<std::string, std::string>;
     // What is known of one node.
     struct State {
         Verdict verdict;
         std::string doubt;  // what is wrong with its report, if anything is
         std::vector<Item> items;
-        std::map<std::string, std::string> traits;
+        Traits traits;
 
         bool operator<(const State& other) const {
             return std::tie(verdict, doubt, items, traits) <
                    std::tie(other.verdict, other.doubt, other.items, other.traits);
         }
+    };
+    // An adapter that has a finding worse than a note.
+    struct Card {
+        std::string node;
+        std::string name;
+        Severity worst;
+        CardDetails details;
     };
     // From a message and its subject to the nodes that gave them.
     using Group = std::map<std::pair<std::string, std::string>, Strings>;
@@ -47,14 +58,18 @@ struct Fleet {
     void add_between(const Strings& nodes, const Finding& finding);
     void add_state(const std::string& node, const State& state);
 
+    bool is_only_a_log() const { return launches && verdicts.empty(); }
     Verdict verdict() const;
+    Strings nodes_with(Verdict verdict) const;
+    Strings nodes_to_avoid() const;
 
     std::unordered_map<std::string, Verdict> verdicts;
     // By severity, code and remedy.
     std::map<std::tuple<Severity, std::string, std::string>, Group> findings;
     std::vector<std::pair<Item, Strings>> between;
-    // From what is compared, such as "rate_gbps", to its values, to the nodes that have them.
-    std::map<std::string, std::map<std::string, Strings>> traits;
+    std::vector<Card> cards;  // worst first
+    std::map<Traits, Strings> alike;
+    std::optional<Launches> launches;  // if a log was read
     // From what is wrong with a report, such as "damaged", to the nodes that sent one.
     std::map<std::string, Strings> doubts;
     Strings missing;

@@ -20,4 +20,16 @@ bool Roll::several_share(const std::string& short_form) const {
     return found != full_names_.end() && found->second > 1;
 }
 
+std::string shape_of(const std::string& host) {
+    std::string shape;
+    for (const char c : lower(short_name(host))) {
+        if (!contains(decimal_digits, c)) {
+            shape += c;
+        } else if (shape.empty() || shape.back() != '#') {
+            shape += '#';
+        }
+    }
+    return shape;
+}
+
 }  // namespace ibp

@@ -24,4 +24,7 @@ private:
     std::unordered_map<std::string, int> full_names_;  // how many, by their short name
 };
 
+// The same for hosts whose short names differ only in digits.
+std::string shape_of(const std::string& host);
+
 }  // namespace ibp

@@ -158,6 +158,8 @@ void Splicer::take_line(std::string_view line, bool whole) {
     if (!label_) {
         if (starts_with(line, "\ufeff")) line.remove_prefix(3);
         label = take_label(line);
+        // Another program's brace in a log must not swallow the lines after it.
+        if (whole && sweep_.add_log_line(line, label)) return release(label);
         notice_new_report(label, line);
     }
     if (!whole) label_ = label;

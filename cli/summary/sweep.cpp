@@ -1,5 +1,6 @@
 #include "summary/sweep.h"
 
+#include <cstring>
 #include <unordered_map>
 
 #include "os/files.h"
@@ -31,19 +32,6 @@ bool may_be_host(const std::string& label) {
                                   "ib-preflight", "warning", "error"});
 }
 
-// The same for hosts whose short names differ only in digits.
-std::string shape_of(const std::string& host) {
-    std::string shape;
-    for (const char c : lower(short_name(host))) {
-        if (!contains(decimal_digits, c)) {
-            shape += c;
-        } else if (shape.empty() || shape.back() != '#') {
-            shape += '#';
-        }
-    }
-    return shape;
-}
-
 // What to call a host. `node` is its report's own name for it, and either name may be empty.
 std::string name_for(const std::string& label, const std::string& node, const Roll& labels,
                      const Roll& expected) {
@@ -68,7 +56,22 @@ void Sweep::add_report(const std::string& text, const std::string& label) {
     if (!answer) return add_stray_line(text, label);
     if (is_task(label)) task_reported_[label] = true;
     const Fleet::State& state = *states_.insert(std::move(answer->state)).first;
-    replies_.push_back({!is_task(label) && may_be_host(label) ? label : "", answer->node, &state});
+    replies_.push_back({!is_task(label) && may_be_host(label) ? label : "", answer->node, &state,
+                        std::move(answer->cards)});
+    file_has_answer_ = true;
+}
+
+bool Sweep::add_log_line(std::string_view line, const std::string& label) {
+    const std::optional<LogLine> logged = read_log_line(line);
+    if (!logged) return false;
+    const std::string sender = !is_task(label) && may_be_host(label) ? label : "";
+    const std::string& host = logged->host.empty() ? sender : logged->host;
+    launches_.add(*logged, is_address(host) ? host : short_name(host));
+    logging_.insert(sender);
+    logging_.insert(host);
+    logging_.insert(logged->node.value_or(""));
+    file_has_answer_ = file_has_answer_ || logged->kind != LogLine::Kind::remark;
+    return true;
 }
 
 void Sweep::add_stray_line(std::string_view line, const std::string& label) {
@@ -109,8 +112,8 @@ void Sweep::end_of_file(const std::string& path) {
         }
     }
     task_reported_.clear();
-    if (!path.empty() && replies_.size() == replies_before_this_file_) empty_files_.push_back(path);
-    replies_before_this_file_ = replies_.size();
+    if (!path.empty() && !file_has_answer_) empty_files_.push_back(path);
+    file_has_answer_ = false;
 }
 
 Roll Sweep::all_labels() const {
@@ -125,7 +128,7 @@ Roll Sweep::all_labels() const {
 std::set<std::string> Sweep::gateways() const {
     std::unordered_map<std::string, std::string> first_node;
     std::set<std::string> labels;
-    for (const auto& [label, node, state] : replies_) {
+    for (const auto& [label, node, state, cards] : replies_) {
         if (!node.empty() && first_node.emplace(label, node).first->second != node) {
             labels.insert(label);
         }
@@ -147,6 +150,39 @@ std::map<std::string, std::string> Sweep::hosts_with_errors(
 }
 
 Fleet Sweep::fleet(const Strings& expected) const {
+    // In a log, JSON that names no node is some other program's.
+    const bool has_reports = any(replies_, [](const Reply& reply) { return !reply.node.empty(); });
+    if (!has_reports && !logging_.empty()) return fleet_of_logs(expected);
+
+    Fleet fleet = fleet_of_reports(expected);
+    if (!launches_.empty()) fleet.launches = launches_.launches();
+    std::stable_sort(fleet.cards.begin(), fleet.cards.end(), [](const auto& a, const auto& b) {
+        return a.worst != b.worst ? a.worst < b.worst
+                                  : strverscmp(a.node.c_str(), b.node.c_str()) < 0;
+    });
+    return fleet;
+}
+
+// Any line under a node's label may be part of its log, unless the launcher says that it failed.
+Fleet Sweep::fleet_of_logs(const Strings& expected) const {
+    Fleet fleet;
+    fleet.launches = launches_.launches();
+    fleet.skipped_lines = skipped_lines_ + replies_.size();
+    Roll accounted_for = all_labels();
+    for (const std::string& host : logging_) accounted_for.add(host);
+    for (const auto& [host, complaint] : complaints_) {
+        const auto last_line = last_lines_.find(host);
+        fleet.missing.push_back(host);
+        fleet.errors[last_line == last_lines_.end() ? complaint : last_line->second].push_back(
+            host);
+    }
+    for (const std::string& name : expected) {
+        if (!accounted_for.has(name)) fleet.missing.push_back(name);
+    }
+    return fleet;
+}
+
+Fleet Sweep::fleet_of_reports(const Strings& expected) const {
     Roll awaited;
     std::set<std::string> shapes;
     for (const std::string& name : expected) {
@@ -159,7 +195,7 @@ Fleet Sweep::fleet(const Strings& expected) const {
     Roll answered;
     const Roll labels = all_labels();
     const std::set<std::string> relaying = gateways();
-    for (const auto& [label, node, state] : replies_) {
+    for (const auto& [label, node, state, cards] : replies_) {
         const std::string name =
             relaying.count(label) > 0 ? node : name_for(label, node, labels, awaited);
         answered.add(label);
@@ -168,6 +204,7 @@ Fleet Sweep::fleet(const Strings& expected) const {
             continue;
         }
         fleet.add_state(name, *state);
+        for (const Fleet::Card& card : cards) fleet.cards.emplace_back(card).node = name;
         answered.add(name);
         shapes.insert(shape_of(name));
     }

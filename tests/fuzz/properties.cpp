@@ -211,6 +211,22 @@ void summaries(const std::string& bytes) {
         "what comes first hides a failure");
 }
 
+void logs(const std::string& bytes) {
+    summaries(bytes);
+    const std::string line =
+        "job=last step=0 user=u mode=observe outcome=observed findings=zz node=n9 subjects=- "
+        "would_refuse=zz\n";
+    const std::string once = summed_up(bytes + "\n" + line, 1 << 16);
+    if (once.empty()) return;
+    const auto launches = [](const std::string& text) {
+        return nlohmann::json::parse(text.substr(text.rfind('\n', text.size() - 2)))["launches"];
+    };
+    require(any(launches(once), [](const nlohmann::json& count) { return count["code"] == "zz"; }),
+            "what comes first hides a refusal");
+    const std::string again = "\n" + line + "Mar  1 10:00:00 n9 ib-preflight[1]: " + line;
+    require(launches(summed_up(bytes + again, 1 << 16)) == launches(once), "a job counts twice");
+}
+
 // Members of a survey.
 Strings survey_pieces(const std::string& before, const std::string& after) {
     Strings pieces{
@@ -302,8 +318,37 @@ const std::vector<Property>& properties() {
          {R"({"schema":1,"node":"n1","verdict":"pass",)", R"({"schema":2,"node":"n2",)",
           R"("findings":[)", R"({"code":"x","severity":"note"})",
           R"("adapters":[{"firmware":"1","ports":[{"counted":true,"usable":true,"rate_gbps":1e308}]}],)",
+          R"({"schema":1,"node":"n3","verdict":"fail","adapters":[{"name":"a","guid":"\u001b","ports":[{"counted":true,"usable":true,"port":1,"mtu":9}]}],"findings":[{"subject":"a:1"}]})",
           "]}", "]}\n", "{", "[", "\"", "\\", "0: ", "n1: ", "n1.a: ", R"("schema":)",
           "clush: n[1-2]: exited", "\n", "\r\n"}},
+        {"logs",
+         logs,
+         {"job=1 step=0 user=a mode=fix outcome=started findings=port-down",
+          "job=- step=run mode=strict outcome=refused findings=",
+          " node=n[1-3]",
+          " node=-",
+          " would_refuse=",
+          "port-down",
+          "unchecked",
+          "-",
+          ",",
+          "n1: ",
+          "Mar  1 10:00:00 n1 ",
+          "daemon.warn ",
+          "ib-preflight: ",
+          "sshd[1]: ",
+          "<28>1 - n1 ib-preflight - - ",
+          "[a b] ",
+          "message repeated 2 times: [ ",
+          "]",
+          R"({"MESSAGE":")",
+          "\"}",
+          "{",
+          "-- No entries --",
+          "\033[0;1m",
+          "clush: n1: exited",
+          "\n",
+          "\n"}},
         fabric_messages(),
     };
     return all;

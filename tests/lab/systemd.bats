@@ -45,3 +45,26 @@ setup() {
     run -1 systemd-run -q --pipe --wait --uid=alice --unit=batchd -p LimitMEMLOCK=65536 sh -c 'ib-preflight --format=json; exit'
     has "$(finding memlock-low cause)" '(batchd.service)'
 }
+
+@test "the journal says what strict would have refused, in each of journalctl's formats" {
+    local cursor format
+    cursor=$(journalctl -n1 -o json | jq -r .__CURSOR)
+    journal() { journalctl -t ib-preflight --after-cursor="$cursor" "$@"; }
+    run -3 ib-preflight summary < <(journalctl -t ib-preflight --since +1h)
+    has "$output" 'this log has no line from a launch'
+
+    settings mode=observe
+    undo chmod 666 /dev/infiniband/uverbs0
+    chmod 600 /dev/infiniband/uverbs0
+    as alice salloc -Q -w n1 sh -c 'srun true && srun true'
+    as bob srun -w n1 --ib-preflight=off true
+    eventually journal -g would_refuse=unchecked
+    for format in short short-iso short-full short-monotonic short-unix cat json json-pretty verbose export; do
+        echo "$format"
+        run -1 ib-preflight summary --format=json < <(journal -o $format)
+        equal "$(jq -c '(.launches[] | select(.code == "device-denied")), .log.unchecked, .log.lines, .log.unreadable_lines' <<<"$output" | paste -sd' ')" \
+            '{"code":"device-denied","jobs":1,"nodes":"n1","users":1} {"jobs":1,"nodes":"n1","users":1} 3 0'
+    done
+    run -1 ib-preflight summary < <(SYSTEMD_COLORS=1 journalctl --after-cursor="$cursor")
+    has "$output" 'strict would have refused 1 job of 1 user (from 3 lines)'
+}

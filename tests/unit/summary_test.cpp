@@ -82,6 +82,91 @@ TEST(Summary, NamesOtherFirmwareAndLinkLayers) {
                                        "link layer (Ethernet, not InfiniBand): n2\n"));
 }
 
+Facts gpu_node(std::initializer_list<int> cards = {0, 1, 2, 3, 4, 5, 6, 7}) {
+    std::vector<Adapter> adapters;
+    for (const int card : cards) {
+        Adapter& adapter =
+            adapters.emplace_back(good_adapter("mlx5_" + std::to_string(card), "Ethernet"));
+        adapter.hardware.firmware = "28.41";
+        adapter.hardware.guid = "a088:c203:0:" + std::to_string(card);
+        adapter.ports[0].rate = 400'000;
+        adapter.ports[0].mtu = 9000;
+    }
+    return node_with(adapters);
+}
+
+std::string reports_of(const std::string& stem, int count, const Facts& facts) {
+    const std::string pattern = report_of("NODE", facts);
+    std::string reports;
+    for (int i = 1; i <= count; ++i) {
+        reports += std::string(pattern).replace(pattern.find("NODE"), 4, stem + std::to_string(i));
+    }
+    return reports;
+}
+
+TEST(Summary, ComparesANodeOnlyWithThoseNamedLikeIt) {
+    const std::string fleet = reports_of("gpu", 500, gpu_node()) +
+                              reports_of("cpu", 1500, node_with({good_adapter("mlx5_0")}));
+    EXPECT_EQ(summary(fleet).out, "2000 nodes: 2000 pass, 0 fail, 0 unknown\n");
+
+    Facts other_mtu = gpu_node();
+    other_mtu.survey->adapters[5].ports[0].mtu = 1500;
+    const std::string input = fleet + report_of("gpu501", gpu_node({0, 1, 2, 3, 4, 6, 7})) +
+                              report_of("GPU0502.example", other_mtu) +
+                              report_of("gpu503", gpu_node({0, 1, 2, 8, 4, 5, 6, 7})) +
+                              report_of("login1", gpu_node({0, 1}));
+    const Outcome outcome = summary(input);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(outcome.out,
+              "2004 nodes: 2004 pass, 0 fail, 0 unknown\n\n"
+              "differs in MTU (1500+9000, not 9000): GPU0502.example\n"
+              "differs in port names (mlx5_8:1, not mlx5_3:1): gpu503\n"
+              "differs in usable ports (7, not 8): gpu501\n");
+}
+
+TEST(Summary, TheUsualNamesAreThoseOfNodesWithTheUsualNumberOfPorts) {
+    const std::string input =
+        reports_of("n1", 3, gpu_node({0})) + reports_of("n2", 2, gpu_node({0, 1})) +
+        report_of("n31", gpu_node({0, 2})) + report_of("n32", gpu_node({0, 3}));
+    EXPECT_EQ(
+        summary_json(input)["differences"].dump(),
+        R"([{"in":"port_names","nodes":"n31","usual":"mlx5_0:1+mlx5_1:1","value":"mlx5_0:1+mlx5_2:1"},)"
+        R"({"in":"port_names","nodes":"n32","usual":"mlx5_0:1+mlx5_1:1","value":"mlx5_0:1+mlx5_3:1"},)"
+        R"({"in":"usable_ports","nodes":"n[11-13]","usual":"2","value":"1"}])");
+}
+
+TEST(Summary, AReportDoesNotDifferForKeysThatItLacks) {
+    nlohmann::json old = nlohmann::json::parse(report_of("n0", gpu_node()));
+    for (nlohmann::json& adapter : old["adapters"]) ASSERT_EQ(adapter["ports"][0].erase("mtu"), 1U);
+    EXPECT_EQ(summary(old.dump() + "\n" + reports_of("n", 2, gpu_node())).out,
+              "3 nodes: 3 pass, 0 fail, 0 unknown\n");
+}
+
+TEST(Summary, KeepsEachFailingNodesCardsAndNoSpareOnes) {
+    Facts facts = node_with({down_adapter("mlx5_1"), good_adapter("mlx5_10", "Ethernet")});
+    facts.depth = Depth::full;
+    facts.survey->adapters[1].hardware.guid = "a088:c203:0:ff";
+    std::string input;
+    for (int node = 40; node > 0; --node) {
+        facts.survey->adapters[0].hardware.guid = "a088:c203:0:" + std::to_string(node);
+        facts.survey->adapters[0].slot = "4";
+        input += "n" + std::to_string(node) + ": " + report_of("localhost", facts);
+    }
+    facts.survey->adapters[1].ports[0].link_layer = "InfiniBand";
+    input += report_of("n41", facts);
+
+    const std::string text = summary(input).out;
+    EXPECT_THAT(text, HasSubstr("cards with a finding:\n"
+                                "  n1 mlx5_1: slot 4, GUID a088:c203:0:1, probe full\n"
+                                "  n2 mlx5_1: slot 4, GUID a088:c203:0:2, probe full\n"));
+    EXPECT_THAT(text, HasSubstr("  and 8 other cards, which --format=json lists\n"));
+    const nlohmann::json cards = summary_json(input)["cards"];
+    ASSERT_EQ(cards.size(), 40U);
+    EXPECT_EQ(join({cards[39]["node"], cards[39]["name"], cards[39]["guid"]}, " "),
+              "n40 mlx5_1 a088:c203:0:40");
+    EXPECT_EQ(cards[39].at("model"), nullptr);
+}
+
 TEST(Summary, LabelsCutsAndStrayLinesChangeNothing) {
     const Strings reports{report_of("n1", healthy()), report_of("n2", healthy()),
                           report_of("n3", dead())};
@@ -376,6 +461,23 @@ TEST(StoredFiles, OfRelease1StillOpenWhole) {
         configured(read_file(folder + "ib-preflight.conf", most_file_bytes).text, "gpu02");
     EXPECT_THAT(configuration.problems, IsEmpty());
     EXPECT_EQ(configuration.sources.size(), 16U);
+}
+
+TEST(StoredFiles, ReportsOfSeveralReleasesFoldTogether) {
+    const std::string folder = shell_word(IBP_SOURCE "/tests/stored");
+    const Outcome outcome =
+        shell("cd " + folder + "; ib-preflight summary 1.0/reports.jsonl 1.1/reports.jsonl");
+    EXPECT_EQ(outcome.out,
+              "4 nodes: 2 pass, 2 fail, 0 unknown\n\n"
+              "failure [port-down] gpu[02,04]\n"
+              "  mlx5_3:1 is DOWN (Polling), not ACTIVE\n"
+              "  fix, by the administrator: check the cable and the switch port\n\n"
+              "cards with a finding:\n"
+              "  gpu02 mlx5_3: firmware 28.39.1002\n"
+              "  gpu04 mlx5_3: model MT4129, board MT_0000000838, PCI 0000:5e:00.0, slot 4,\n"
+              "    GUID a088:c203:0004:0003, firmware 28.39.1002, probe none\n\n"
+              "differs in usable ports (7, not 8): gpu[02,04]\n\n"
+              "--exclude='gpu[02,04]'\n");
 }
 
 }  // namespace

@@ -1,0 +1,35 @@
+#pragma once
+
+// The line that a launch logs (report/launch.cpp), as a system log gives it back.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ibp {
+
+// All of its text is printable. What the line gives as "-" is empty.
+struct LogLine {
+    enum class Kind {
+        launch,
+        unreadable,  // a launch's, but cut short or in a wrapping that is not known
+        remark,      // journalctl's own, such as "-- No entries --"
+    };
+
+    Kind kind = Kind::launch;
+    std::uint32_t times = 1;  // rsyslog folds repeats into one line
+    std::string host = {};    // as the log has it, if it does
+    std::string job = {};
+    std::string user = {};
+    std::string mode = {};
+    std::string outcome = {};
+    std::string findings = {};
+    std::optional<std::string> node = {};  // release 1.0 logs neither of these
+    std::optional<std::string> would_refuse = {};
+};
+
+// Nothing for other programs' lines, and for our own plain sentences.
+std::optional<LogLine> read_log_line(std::string_view line);
+
+}  // namespace ibp
