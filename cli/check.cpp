@@ -67,15 +67,16 @@ std::string formatted(const Report& report, const Site& site, const std::string&
     return as_text(report, site.node, wants_colour());
 }
 
-Report check_site(const Site& site, const std::string& user) {
+Report check_site(const Site& site, const std::string& user, bool asked) {
     if (site.captured) {
         return {Plan{site.configuration, Mode::strict}, *site.captured,
                 judge(*site.captured, site.configuration, true)};
     }
-    Vantage vantage;
-    vantage.sysroot = site.sysroot;
-    vantage.environment = site.sysroot.empty();
-    return examine(site, Mode::strict, false, user.empty() ? vantage : clean_vantage(user));
+    Vantage vantage = user.empty() ? Vantage() : clean_vantage(user);
+    if (user.empty()) vantage.sysroot = site.sysroot;
+    vantage.environment = user.empty() && site.sysroot.empty();
+    vantage.asked = asked;
+    return examine(site, Mode::strict, false, vantage);
 }
 
 int check_command(const Options& options) {

@@ -37,8 +37,8 @@ int slurm_prolog_command(Strings flags);
 bool serve_plugin(const std::string& subcommand, const Strings& arguments);
 bool serve_first_release(const Strings& arguments);
 
-// As `check` sees the site, or `user` if that is not empty.
-Report check_site(const Site& site, const std::string& user);
+// As `check` sees the site, or `user` if that is not empty. Unless `asked`, as a launch does.
+Report check_site(const Site& site, const std::string& user, bool asked = true);
 
 // As `health` sees this node. Where a job waits, no counter is read and no history is kept.
 enum class Counters { skip, compare };

@@ -31,6 +31,7 @@ int run_command(const Options& options) {
     Vantage vantage;
     vantage.start = Vantage::Start::fork_supervised;
     vantage.environment = true;
+    vantage.asked = true;
     const Settings& settings = plan.settings();
     const Report report = preflight(
         plan,

@@ -12,6 +12,16 @@ prepare_guest() {
     tests/lab/build-for-guest "$CACHE/$1"
 }
 
+# For settings.bats, which skips its test of this release if it cannot be had.
+fetch_newer_ucx() {
+    export NEWER_UCX=$CACHE/ucx-1.22.tar
+    [[ ! -e $NEWER_UCX ]] && command -v micromamba >/dev/null || return 0
+    quietly micromamba create -y -p "$CACHE/ucx" --override-channels -c conda-forge --no-deps ucx=1.22 || return 0
+    (cd "$CACHE" && tar -cf "$NEWER_UCX.part" ucx/bin/ucx_info ucx/lib/libuc?.so* ucx/lib/ucx/libuct_ib.so*)
+    mv "$NEWER_UCX.part" "$NEWER_UCX"
+    rm -r "$CACHE/ucx"
+}
+
 # lab_tests RELEASE BATS-ARGUMENT...
 lab_tests() {
     say "lab, $1: ${*:2}"
@@ -23,7 +33,8 @@ lab() {
     prepare_guest "$1"
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
-        fabric.bats | drain.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
+        fabric.bats | drain.bats | jobs.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
+        settings.bats) fetch_newer_ucx && lab_tests "$@" ;;
         packages.bats)
             package
             install_from_source
@@ -36,7 +47,8 @@ lab() {
 whole_lab() {
     prepare_guest bookworm
     prepare_guest trixie
-    lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats
+    fetch_newer_ucx
+    lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats settings.bats
     lab_tests trixie slurm.bats
     LAB_INIT=systemd lab_tests bookworm systemd.bats
     LAB_CLUSTER=yes lab_tests bookworm fabric.bats drain.bats

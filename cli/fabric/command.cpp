@@ -38,12 +38,12 @@ Card check_and_open(Site site, const Options& options, fabric::Worker& worker, D
     Settings& settings = site.configuration.settings;
     settings.timeout = std::min(settings.timeout, deadline.left() / 2 + Milliseconds(1));
     settings.probe = std::max(settings.probe, Depth::quick);
-    Report report = check_site(site, "");
+    Report report = check_site(site, "", false);
     // That mode has no word for a node without RDMA.
     if (parse_mode(options.for_launch) == Mode::fix) {
         report.judgement = judge(report.facts, site.configuration, false);
     }
-    const fabric::Variables& variables = report.facts.environment;
+    const JobSettings variables = settings_of_job(report.facts);
     Card card{node_name(site), report.findings(), {}, "", settings.ignore, settings.fail};
     if (!options.no_traffic) fabric::offer_ports(report.judgement, variables, card);
     if (!card.ports.empty()) {

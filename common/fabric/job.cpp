@@ -1,54 +1,38 @@
 #include "fabric/job.h"
 
-#include <cstdlib>
-
 #include "judge/selection.h"
 
 namespace ibp::fabric {
 namespace {
 
-std::string value_of(const Variables& variables, const std::string& name) {
-    const auto found = variables.find(name);
-    return found == variables.end() ? "" : found->second;
-}
-
-// Both libraries read "0x" as hexadecimal, and take "auto" and -1 for "choose one".
-std::optional<Forced> first_number(const Variables& variables, const Strings& names) {
+std::optional<Forced> first_number(const JobSettings& variables, const Strings& names) {
     for (const std::string& name : names) {
-        const std::string value(trim(value_of(variables, name)));
-        char* end = nullptr;
-        const int base = name == "UCX_IB_PKEY" ? 16 : 0;
-        const long number = std::strtol(value.c_str(), &end, base);
-        if (value.empty() || *end != '\0' || number < 0) continue;
-        return Forced{static_cast<int>(std::min(number, 1L << 16)), name + "=" + excerpt(value)};
+        if (auto forced = variables.number(name)) return forced;
     }
     return std::nullopt;
 }
 
-bool job_selects(const Variables& variables, const PortView& view) {
-    const std::string for_nccl = value_of(variables, "NCCL_IB_HCA");
-    const std::string for_ucx = value_of(variables, "UCX_NET_DEVICES");
+bool job_selects(const JobSettings& variables, const PortView& view) {
+    const std::string for_nccl = variables.value("NCCL_IB_HCA");
+    const std::string for_ucx = variables.value("UCX_NET_DEVICES");
     // NCCL reaches EFA through a plugin, which does not read its list.
     const bool nccl_chooses = !for_nccl.empty() && view.port->link_layer != "Unknown";
     if (!nccl_chooses && for_ucx.empty()) return true;
-    const Selection nccl(for_nccl);
-    const Selection ucx(for_ucx);
     const std::string& device = view.adapter->name;
-    return (nccl_chooses && nccl.picks(device, view.port->number, nccl.exact)) ||
-           (!for_ucx.empty() &&
-            (contains(ucx.names, "all") || ucx.picks(device, view.port->number, true)));
+    return (nccl_chooses && nccl_devices(for_nccl).picks(device, view.port->number)) ||
+           (!for_ucx.empty() && ucx_devices(for_ucx).picks(device, view.port->number));
 }
 
 }  // namespace
 
-void offer_ports(const Judgement& judgement, const Variables& variables, Card& card) {
+void offer_ports(const Judgement& judgement, const JobSettings& variables, Card& card) {
     if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return;
     const PortViews usable =
         judgement.census->where([](const PortView& view) { return view.counts && view.usable(); });
     const auto selected = [&](const PortView& view) { return job_selects(variables, view); };
     // A list that keeps one library off RDMA leaves every port to the other.
-    const bool all = !any(usable, selected) && (value_of(variables, "NCCL_IB_HCA").empty() ||
-                                                value_of(variables, "UCX_NET_DEVICES").empty());
+    const bool all = !any(usable, selected) && (variables.value("NCCL_IB_HCA").empty() ||
+                                                variables.value("UCX_NET_DEVICES").empty());
     for (const PortView& view : usable) {
         if (!all && !selected(view)) {
             card.left_out.push_back(view.name());
@@ -63,7 +47,7 @@ void offer_ports(const Judgement& judgement, const Variables& variables, Card& c
     }
 }
 
-AddressWishes wishes_of_job(const Variables& variables) {
+AddressWishes wishes_of_job(const JobSettings& variables) {
     const auto number = [&](const Strings& names) {
         return first_number(variables, names).value_or(Forced()).value;
     };
@@ -72,13 +56,13 @@ AddressWishes wishes_of_job(const Variables& variables) {
     wishes.infiniband_gid_index = first_number(variables, {"UCX_IB_GID_INDEX"});
     wishes.key_index = first_number(variables, {"NCCL_IB_PKEY"});
     wishes.key = first_number(variables, {"UCX_IB_PKEY"});
-    if (wishes.key) wishes.key->value &= 0x7fff;
+    if (wishes.key) wishes.key->value &= partition_mask;
     wishes.service_level = static_cast<std::uint8_t>(number({"NCCL_IB_SL", "UCX_IB_SL"}) & 0xf);
     wishes.traffic_class =
         static_cast<std::uint8_t>(number({"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}));
-    wishes.ipv6 = value_of(variables, "NCCL_IB_ADDR_FAMILY") == "AF_INET6";
+    wishes.ipv6 = variables.value("NCCL_IB_ADDR_FAMILY") == "AF_INET6";
     if (number({"NCCL_IB_ROCE_VERSION_NUM"}) == 1) wishes.roce_version = 1;
-    wishes.range = value_of(variables, "NCCL_IB_ADDR_RANGE");
+    wishes.range = variables.value("NCCL_IB_ADDR_RANGE");
     return wishes;
 }
 

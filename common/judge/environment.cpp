@@ -1,70 +1,111 @@
-// Variables with which NCCL or UCX would not use RDMA.
-
-#include "judge/rules.h"
-#include "judge/selection.h"
+#include "judge/environment.h"
 
 namespace ibp {
 namespace {
 
-bool picks_a_port(const Evidence& evidence, const Selection& selection, bool exact) {
-    // Nothing is known of a skipped device's ports, so it gets the benefit of the doubt.
-    return selection.names.empty() ||
-           any(evidence.census.ports,
-               [&](const PortView& view) {
-                   return view.port->active() &&
-                          selection.picks(view.adapter->name, view.port->number, exact);
-               }) ||
-           any(evidence.survey.adapters, [&](const Adapter& adapter) {
-               return adapter.ports.empty() && selection.picks(adapter.name, 0, exact);
-           });
-}
-
-bool allows_rdma_transport(const Selection& selection) {
-    const Strings& names = selection.names;
-    if (selection.excludes) {
-        return !contains(names, "ib") &&
-               !(contains(names, "rc") && contains(names, "ud") && contains(names, "dc"));
-    }
-    return any(names, [](std::string_view name) {
-        name.remove_prefix(starts_with(name, "\\") ? 1 : 0);
-        return one_of(name.substr(0, name.find_first_of("_:")),
-                      {"all", "ib", "rc", "ud", "dc", "srd", "gga"});
+bool is_blamed_in(const Findings& findings, const PortView& view) {
+    return any(findings, [&](const Finding& finding) {
+        const Subject& subject = finding.subject;
+        return finding.severity != Severity::note &&
+               (subject.kind == Subject::ports ? contains(subject.names, view.name())
+                                               : subject.is_about(view.adapter->name));
     });
 }
 
-// What the variable does, if that is to keep the job off RDMA.
-std::string harm_of(const Evidence& evidence, const std::string& name, const std::string& value) {
-    const Selection selection(value);
-    const bool has_ports =
-        any(evidence.census.ports, [](const PortView& view) { return view.port->active(); });
-    if (name == "NCCL_IB_DISABLE" && to_number(trim(value)).value_or(0) != 0) {
-        return "turns NCCL's RDMA off";
+JobPort::State state_for_a_job(const PortView& view, const Facts& facts, const Findings& findings) {
+    using State = JobPort::State;
+    const Adapter& adapter = *view.adapter;
+    if (view.usable() && !view.port->lacks_address) return State::works;
+    if (view.port->state.empty() || is_blamed_in(findings, view)) return State::excused;
+    if (!view.active()) return State::down;
+    // The probe opens no adapter that lacks GID tables, and only looks for its device node.
+    const bool lacks_node = facts.limits && adapter.trial.state == Trial::State::passed &&
+                            adapter.trial.step == Step::sysfs && adapter.node.path.empty();
+    if (hidden(adapter) || lacks_node) return State::hidden;
+    return adapter.trial.state == Trial::State::passed ? State::no_gid : State::excused;
+}
+
+bool tells_of_a_lost_adapter(const Finding& finding) {
+    return finding.severity != Severity::note &&
+           (finding.code == Code::too_few_ports || finding.code == Code::driver_missing);
+}
+
+Remedy remedy_by(const Assignment& variable, const Advice& advice, const std::string& unless) {
+    const std::string set = "export " + variable.name + "=" + shell_word(advice.value);
+    const std::string line = variable.name + "=" + advice.value;
+    if (variable.file.empty()) {
+        return advice.is_default ? by_user(unless + "unset it", {"unset " + variable.name})
+                                 : by_user(unless + "set " + line, {set});
     }
-    if (name == "NCCL_NET" && lower(value) == "socket") return "makes NCCL use sockets, not RDMA";
-    if (name == "UCX_TLS" && !allows_rdma_transport(Selection(lower(value)))) {
-        return "leaves UCX no RDMA transport";
-    }
-    if (name == "NCCL_IB_HCA" && has_ports && !picks_a_port(evidence, selection, selection.exact)) {
-        return "leaves NCCL no active RDMA port";
-    }
-    if (name == "UCX_NET_DEVICES" && has_ports && !contains(selection.names, "all") &&
-        !picks_a_port(evidence, selection, true)) {
-        return "leaves UCX no active RDMA port";
-    }
-    return "";
+    const std::string place = "line " + std::to_string(variable.line) + " of " + variable.file;
+    const std::string edit =
+        advice.is_default ? "remove " + place : "change " + place + " to " + line;
+    const auto by = starts_with(variable.file, "/etc/") ? by_administrator : by_user;
+    return by(unless + edit + "; until then, a job can override it", {set});
 }
 
 }  // namespace
 
+bool JobPort::is_made_as(std::string_view family) const {
+    return starts_with(adapter->hardware.driver, family) || starts_with(adapter->name, family);
+}
+
+JobReview::JobReview(const Evidence& evidence, Findings& findings)
+    : facts(evidence.survey.job),
+      settings(settings_of_job(evidence.facts)),
+      asked_on_a_gpu_node(evidence.facts.asked && facts.has_gpu),
+      lost_an_adapter(any(findings, tells_of_a_lost_adapter)),
+      findings_(findings) {
+    for (const PortViews* views : {&evidence.census.ports, &evidence.census.without_gids}) {
+        for (const PortView& view : *views) {
+            ports.push_back({view, state_for_a_job(view, evidence.facts, findings)});
+        }
+    }
+    // An adapter that was skipped or not read may have any port.
+    static const Port unknown;
+    for (const Adapter& adapter : evidence.survey.adapters) {
+        if (adapter.ports.empty()) ports.push_back({{&adapter, &unknown}});
+    }
+}
+
+JobPorts JobReview::used_under(const Selection& list) const {
+    const bool by_name = !list.excludes && !list.everything;
+    JobPorts used;
+    std::copy_if(ports.begin(), ports.end(), std::back_inserter(used), [&](const JobPort& port) {
+        return port.works() && (port.counts || by_name) && port.is_picked_by(list);
+    });
+    return used;
+}
+
+bool JobReview::has_port(const std::function<bool(const JobPort&)>& test) const {
+    return any(ports,
+               [&](const JobPort& port) { return port.counts && port.may_work() && test(port); });
+}
+
+void JobReview::warn(Code code, const Assignment& variable, const std::string& harm,
+                     const Advice& advice) {
+    const bool unset = !settings.has(variable.name);
+    findings_.push_back(
+        {code,
+         {Subject::variable, {variable.name}},
+         (unset ? variable.name + " is not set, and" : describe(variable)) + " " + harm,
+         remedy_by(variable, advice,
+                   code == Code::env_disables_rdma ? "unless that is meant, " : "")});
+}
+
+std::string reasons_in_words(Strings reasons) {
+    constexpr std::size_t most = 4;
+    if (reasons.size() <= most) return join(reasons, "; ");
+    const std::size_t rest = reasons.size() - most;
+    reasons.resize(most);
+    return join(reasons, "; ") + "; and " + std::to_string(rest) + " more";
+}
+
 void judge_environment(const Evidence& evidence, Findings& findings) {
-    for (const auto& [name, value] : evidence.facts.environment) {
-        const std::string harm = harm_of(evidence, name, value);
-        if (harm.empty()) continue;
-        findings.push_back(
-            {Code::env_disables_rdma,
-             {Subject::variable, {name}},
-             name + "=" + excerpt(value) + " " + harm,
-             by_user("unless that is meant, correct it or unset it", {"unset " + name})});
+    JobReview job(evidence, findings);
+    for (const auto rules :
+         {judge_nccl, judge_ucx, judge_libfabric, judge_open_mpi, judge_mvapich, judge_gloo}) {
+        rules(job);
     }
 }
 

@@ -30,6 +30,14 @@ void judge_limit_and_probe(const Evidence& evidence, Findings& findings) {
     judge_unfinished(evidence, findings);
 }
 
+// On a host this is the sign of an ordinary NIC. Whoever uses `run` in a container expects RDMA.
+bool container_lacks_rdma_software(const Evidence& evidence) {
+    return evidence.facts.asked && evidence.facts.container && evidence.settings.min_ports != 0 &&
+           any(evidence.census.ports, [](const PortView& view) {
+               return view.counts && view.active() && !view.port->lacks_address;
+           });
+}
+
 }  // namespace
 
 Judgement judge(const Facts& facts, const Configuration& configuration, bool strict) {
@@ -38,6 +46,7 @@ Judgement judge(const Facts& facts, const Configuration& configuration, bool str
         const bool wanted = evidence.census.has_rdma || settings.expects_rdma() ||
                             (strict && settings.min_ports != 0);
         if (wanted || !evidence.survey.finished()) judge_limit_and_probe(evidence, findings);
+        if (!wanted && container_lacks_rdma_software(evidence)) judge_adapters(evidence, findings);
         if (!wanted || (settings.probe == Depth::none && facts.limits)) return;
         judge_adapters(evidence, findings);
         judge_supply(evidence, findings);

@@ -127,21 +127,31 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
     const auto needed = [&](const PortView& view) { return shortfall.needs(view); };
     const PortViews bare = census.where(
         [](const PortView& view) { return view.in_reach() && view.port->lacks_address; });
+    const PortViews others = census.where([](const PortView& view) {
+        return view.counts && view.usable() && !view.port->lacks_address;
+    });
     for (const PortViews& group : group_by(bare, needed)) {
         Strings interfaces;
         for (const PortView& view : group) {
             if (!view.port->netdev.empty()) interfaces.push_back(view.port->netdev);
         }
         const Strings names = names_of(group);
-        findings.push_back(note_unless(
-            needed(group[0]),
-            {Code::roce_no_address,
-             {Subject::ports, names},
-             "there is no IP address on " + in_words(names) +
-                 ", and RoCE needs one to reach other nodes",
-             by_administrator(
-                 "give " + (interfaces.empty() ? "the network interface" : in_words(interfaces)) +
-                 " an IP address")}));
+        Remedy remedy = by_administrator(
+            "give " + (interfaces.empty() ? "the network interface" : in_words(interfaces)) +
+            " an IP address");
+        if (!needed(group[0]) && !others.empty()) {
+            remedy = by_user(
+                "NCCL picks every active port, so name the ones that it should use; "
+                "only if this one is meant for jobs, have an administrator " +
+                    remedy.text,
+                {"export NCCL_IB_HCA=" + shell_word("=" + join(names_of(others), ","))});
+        }
+        findings.push_back(
+            note_unless(needed(group[0]), {Code::roce_no_address,
+                                           {Subject::ports, names},
+                                           "there is no IP address on " + in_words(names) +
+                                               ", and RoCE needs one to reach other nodes",
+                                           remedy}));
     }
 }
 

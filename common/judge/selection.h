@@ -1,32 +1,33 @@
 #pragma once
 
+// The grammars of the lists in a job's variables. In all of them spaces and quotes count.
+
 #include "text/text.h"
 
 namespace ibp {
 
-// A list in a variable of NCCL or UCX: "a,b" picks those, and "^a,b" picks all but those.
 struct Selection {
-    explicit Selection(std::string_view value) : excludes(starts_with(value, "^")) {
-        value.remove_prefix(excludes ? 1 : 0);
-        exact = starts_with(value, "=");
-        names = nonempty_pieces(value.substr(exact ? 1 : 0), ',');
-    }
+    enum class Match { prefix, whole_name, as_ucx };
 
-    // For a list of "device" and "device:port". A `number` of 0 stands for any port. Unless
-    // `whole_names`, a name is a prefix.
-    bool picks(const std::string& device, int number, bool whole_names) const {
-        const auto matches = [&](const std::string& name) {
-            const Strings parts = split(name, ':');
-            const bool port = parts.size() < 2 || number == 0 ||
-                              to_number<int>(parts[1]).value_or(number) == number;
-            return port && (whole_names ? device == parts[0] : starts_with(device, parts[0]));
-        };
-        return names.empty() || excludes != any(names, matches);
-    }
+    // Whether one item, "device" or "device:port", names a port. A `number` of 0 stands for any.
+    bool matches(const std::string& item, const std::string& device, int number) const;
+    bool picks(const std::string& device, int number) const;
 
-    bool excludes;
-    bool exact = false;
-    Strings names;
+    Strings items;
+    Match match = Match::whole_name;
+    bool excludes = false;
+    bool everything = false;
+    Strings unread = {};  // items past the library's limit
 };
+
+// "a,b" picks those, and "^a,b" all but those.
+Selection plain_list(std::string_view value);
+// For a list that knows no "^".
+Selection names_between(char separator, std::string_view value);
+
+Selection nccl_devices(std::string_view value);
+Selection nccl_interfaces(std::string_view value);
+// As UCX 1.22 reads it, which takes all that earlier releases do.
+Selection ucx_devices(std::string_view value);
 
 }  // namespace ibp

@@ -16,6 +16,9 @@ struct Address {
     std::uint16_t mtu = 0;  // bytes
 };
 
+// A partition key without its membership bit.
+inline constexpr int partition_mask = 0x7fff;
+
 struct Forced {
     int value = 0;
     std::string by;  // "NCCL_IB_GID_INDEX=3"

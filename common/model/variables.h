@@ -1,9 +1,25 @@
 #pragma once
 
+// The job's own settings: the variables of its environment, and those that its files add.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/address.h"
+#include "model/facts.h"
+
 namespace ibp {
 
-// The variables of a job that are judged. No other leaves the plugin or enters a capture.
+// The variables of a job that are judged. No other enters a capture.
 inline constexpr const char* job_variables[] = {
+    "FI_PROVIDER",
+    "FI_VERBS_IFACE",
+    "GLOO_SOCKET_IFNAME",
+    "I_MPI_OFI_PROVIDER",
+    "MV2_IBA_HCA",
+    "NCCL_COMM_ID",
     "NCCL_IB_ADDR_FAMILY",
     "NCCL_IB_ADDR_RANGE",
     "NCCL_IB_DISABLE",
@@ -14,6 +30,13 @@ inline constexpr const char* job_variables[] = {
     "NCCL_IB_SL",
     "NCCL_IB_TC",
     "NCCL_NET",
+    "NCCL_NET_PLUGIN",
+    "NCCL_SOCKET_FAMILY",
+    "NCCL_SOCKET_IFNAME",
+    "OMPI_MCA_btl",
+    "OMPI_MCA_btl_openib_if_include",
+    "OMPI_MCA_btl_tcp_if_include",
+    "OMPI_MCA_pml",
     "UCX_IB_GID_INDEX",
     "UCX_IB_PKEY",
     "UCX_IB_SL",
@@ -21,5 +44,39 @@ inline constexpr const char* job_variables[] = {
     "UCX_NET_DEVICES",
     "UCX_TLS",
 };
+
+// These say where the job's files are.
+inline constexpr const char* place_variables[] = {"HOME", "NCCL_CONF_FILE", "UCX_CONFIG_DIR"};
+
+// For "NAME=value". No variable but those of the two tables leaves the plugin.
+inline bool is_for_the_check(std::string_view entry) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    return name != entry && (contains(job_variables, name) || contains(place_variables, name));
+}
+
+using Variables = std::map<std::string, std::string>;
+
+// "NCCL_IB_DISABLE=1 (/etc/nccl.conf:3)"
+std::string describe(const Assignment& assignment);
+
+class JobSettings {
+public:
+    // The environment beats the files, even with an empty value.
+    JobSettings(const Variables& environment, const std::vector<Assignment>& from_files = {});
+
+    bool has(const std::string& name) const { return all_.count(name) > 0; }
+    bool has_any(std::string_view prefix) const;
+    // Its value is empty if it is not set.
+    Assignment operator[](const std::string& name) const;
+    std::string value(const std::string& name) const { return (*this)[name].value; }
+
+    // As the variable's own library reads it. Nothing where that leaves the choice to the library.
+    std::optional<Forced> number(const std::string& name) const;
+
+private:
+    std::map<std::string, Assignment> all_;
+};
+
+JobSettings settings_of_job(const Facts& facts);
 
 }  // namespace ibp

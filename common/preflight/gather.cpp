@@ -1,5 +1,7 @@
 #include "preflight/gather.h"
 
+#include <unistd.h>
+
 #include "model/variables.h"
 #include "os/identity.h"
 #include "os/process.h"
@@ -18,6 +20,16 @@ Reply start_probe(const ProbeRequest& request, Vantage::Start start, Deadline de
     return run([&] { probe(request); }, deadline);
 }
 
+Variables variables_for_the_check() {
+    Variables found;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        if (!is_for_the_check(text)) continue;
+        found.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    }
+    return found;
+}
+
 }  // namespace
 
 Survey survey_of(const Reply& reply) {
@@ -32,17 +44,21 @@ void gather(const Settings& settings, const Vantage& vantage, Facts& facts) {
     facts.time_allowed = settings.timeout;
     facts.exempt = limits && one_of(vantage.user, {"", "root"}) && exempt_from_memlock();
     facts.container = vantage.sysroot.empty() && in_container();
-    for (const char* name : job_variables) {
-        const std::string value = vantage.environment ? printable(environment_value(name)) : "";
-        if (!value.empty()) facts.environment[name] = value;
+    facts.asked = vantage.asked;
+    const Variables environment = vantage.environment ? variables_for_the_check() : Variables();
+    for (const auto& [name, value] : environment) {
+        if (contains(job_variables, name)) facts.environment[name] = printable(value);
     }
     if (!settings.calls_for_probe(limits)) return;
 
-    const ProbeRequest request{
+    ProbeRequest request{
         vantage.user,           vantage.group,
         vantage.sysroot,        limits ? limits->memlock : Limit{0},
         settings.probe,         std::min(settings.needed_memlock(), Limit{512 * MiB}),
         settings.ignore_devices};
+    request.for_a_job = vantage.environment || vantage.asked;
+    request.asked = vantage.asked;
+    request.environment = environment;
     facts.depth = vantage.sysroot.empty() ? settings.probe : Depth::none;
     facts.survey = survey_of(start_probe(request, vantage.start, Deadline(settings.timeout)));
 }

@@ -22,6 +22,7 @@ struct Vantage {
     std::string sysroot;
     Start start = Start::fork;
     bool environment = false;  // the caller's environment is the job's
+    bool asked = false;        // as in Facts
 
     // What a launch has no time for.
     bool gpus = false;

@@ -13,6 +13,7 @@
 #include "probe/dat_conf.h"
 #include "probe/exercise.h"
 #include "probe/host.h"
+#include "probe/job_facts.h"
 #include "probe/lanes.h"
 #include "probe/sysfs.h"
 
@@ -128,9 +129,9 @@ void take_on_the_job(const ProbeRequest& request) {
     die_with_parent();
 }
 
-void survey(const ProbeRequest& request) {
+void survey(Context& context) {
+    const ProbeRequest& request = context.request;
     take_on_the_job(request);
-    Context context{request, Tree(request.sysroot)};
     send(Stage::devices);
     context.devices = list_devices(context.tree);
     std::vector<std::size_t> adapters;
@@ -167,8 +168,11 @@ void survey(const ProbeRequest& request) {
 
 void probe(const ProbeRequest& request) {
     try {
-        survey(request);
+        Context context{request, Tree(request.sysroot)};
+        survey(context);
         send(Stage::finished);
+        // Only now, so that whatever goes wrong with these refuses no job.
+        if (request.for_a_job) send(read_job_facts(context.tree, request, context.devices));
     } catch (const std::exception& error) {
         send_failure(error.what());
     }

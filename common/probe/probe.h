@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "model/facts.h"
+#include "model/variables.h"
 
 namespace ibp {
 
@@ -17,6 +17,9 @@ struct ProbeRequest {
     Depth depth = Depth::quick;
     Limit to_register{0};
     Strings ignore_devices = {};
+    bool for_a_job = false;  // its files are read, and what its settings refer to
+    bool asked = false;      // as in Facts
+    Variables environment = {};
 };
 
 // As JSON, for a probe that is spawned, which looks at this host. The user is passed beside it,

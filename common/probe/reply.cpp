@@ -61,6 +61,7 @@ void send(const Adapter& listed) { send_line("adapters", std::vector{listed}); }
 void send(const BareCard& card) { send_line("bare_cards", std::vector{card}); }
 void send(const StaleEntry& entry) { send_line("stale_entries", std::vector{entry}); }
 void send(const Host& host) { send_line("host", host); }
+void send(const JobFacts& job) { send_line("job", job); }
 void send_failure(const std::string& failure) { send_line("failure", failure); }
 
 void send(std::size_t adapter, Adapter::Skipped skipped) { send_line(adapter, "skipped", skipped); }
@@ -83,6 +84,8 @@ void keys(ProbeRequest& request, Visit visit) {
     visit("depth", request.depth);
     visit("to_register", request.to_register);
     visit("ignore_devices", request.ignore_devices);
+    visit("for_a_job", request.for_a_job);
+    visit("asked", request.asked);
 }
 
 std::string write_request(const ProbeRequest& request) { return keyed::write(request).dump(); }

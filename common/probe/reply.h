@@ -21,6 +21,7 @@ void send(const Adapter& listed);
 void send(const BareCard& card);
 void send(const StaleEntry& entry);
 void send(const Host& host);
+void send(const JobFacts& job);
 void send_failure(const std::string& failure);
 
 void send(std::size_t adapter, Adapter::Skipped skipped);

@@ -39,6 +39,7 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
         if (starts_with(gid.text, "fe80:")) continue;
         const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
         if (v2 || port.address_gid < 0) port.address_gid = entries;
+        port.address_is_v2 = v2;
         if (v2) break;
     }
     port.lacks_address = entries > 0 && port.address_gid < 0;

@@ -20,10 +20,11 @@ Strings lines_of(const Finding& finding, const std::string& label, bool with_com
 
 Findings findings_to_tell(const Report& report) {
     const Mode mode = report.plan.mode;
-    const Severity least = report.plan.strict() ? Severity::warning : Severity::unknown;
+    const bool asked = report.facts.asked;
+    const Severity least = report.plan.strict() || asked ? Severity::warning : Severity::unknown;
     Findings told;
     for (const Finding& finding : report.findings()) {
-        if (report.plan.raises() && finding.severity <= least) told.push_back(finding);
+        if ((report.plan.raises() || asked) && finding.severity <= least) told.push_back(finding);
     }
     std::stable_partition(told.begin(), told.end(), [&](const Finding& finding) {
         return report.refuses_for(finding, mode);

@@ -350,6 +350,8 @@ const std::vector<Property>& properties() {
           "\n",
           "\n"}},
         fabric_messages(),
+        job_files(),
+        job_variable_values(),
     };
     return all;
 }

@@ -24,5 +24,7 @@ inline void require(bool holds, const char* what) {
 const std::vector<Property>& properties();
 
 Property fabric_messages();
+Property job_files();
+Property job_variable_values();
 
 }  // namespace ibp

@@ -186,8 +186,8 @@ restart_n1() {
 @test "the job's variables are judged at launch, however long they are" {
     local others
     others=$(printf 'mlx5_%d,' {1..100})
-    run -0 submit env "NCCL_IB_HCA=${others}rxe0" srun --ib-preflight=strict true
-    equal "$output" ''
+    run -0 submit env "NCCL_IB_HCA=mlx5_0$(printf ',%.0s' {1..5000})rxe0" srun --ib-preflight=strict true
+    has "$output" '[env-no-such-device]'
     run -0 submit env "NCCL_IB_HCA=$others" srun --ib-preflight=strict true
     has "$output" 'warning: NCCL_IB_HCA=mlx5_1,' '[env-disables-rdma]'
     settings fail=env-disables-rdma

@@ -21,7 +21,7 @@ protected:
 
     // The attributes of a connection to `peer`, or nothing if the port has an obstacle.
     std::optional<ibv_qp_attr> connect(const DoubleAdapter& adapter,
-                                       const fabric::Variables& variables = {}) {
+                                       const Variables& variables = {}) {
         VerbsDouble lab({adapter});
         ibv_context* context = lab.verbs.open_device(lab.verbs.devices[0]);
         const Endpoint endpoint(lab.verbs, Tree(node.path()), context, 1,
@@ -40,17 +40,17 @@ protected:
         return lab.connections.empty() ? std::nullopt : std::optional(lab.connections[0]);
     }
 
-    int gid_index(const DoubleAdapter& adapter, const fabric::Variables& variables = {}) {
+    int gid_index(const DoubleAdapter& adapter, const Variables& variables = {}) {
         const auto made = connect(adapter, variables);
         return made ? made->ah_attr.grh.sgid_index : -1;
     }
 
-    int key_index(const DoubleAdapter& adapter, const fabric::Variables& variables = {}) {
+    int key_index(const DoubleAdapter& adapter, const Variables& variables = {}) {
         const auto made = connect(adapter, variables);
         return made ? made->pkey_index : -1;
     }
 
-    ibv_ah_attr route(const DoubleAdapter& adapter, const fabric::Variables& variables = {}) {
+    ibv_ah_attr route(const DoubleAdapter& adapter, const Variables& variables = {}) {
         return connect(adapter, variables).value_or(ibv_qp_attr{}).ah_attr;
     }
 

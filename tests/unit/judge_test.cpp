@@ -450,26 +450,17 @@ TEST(Hosts, PcieIsHeldAgainstThePortsDataRate) {
     EXPECT_EQ(with(40'000, 32'000), "");
 }
 
-TEST(Environments, WarnOnlyWhereNoRdmaIsLeft) {
-    const auto with = [](const std::string& assignment) {
-        Facts facts = node_with({good_adapter("mlx5_0"), good_adapter("mlx5_10")});
-        const std::size_t equals = assignment.find('=');
-        facts.environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-        return judged(facts);
-    };
-    for (const char* off :
-         {"NCCL_IB_DISABLE=1", "NCCL_NET=Socket", "NCCL_IB_HCA=mlx4", "NCCL_IB_HCA=^mlx5",
-          "NCCL_IB_HCA==mlx5_1", "NCCL_IB_HCA=mlx5_0:2", "UCX_TLS=tcp,sm,self", "UCX_TLS=^ib",
-          "UCX_NET_DEVICES=eth0", "UCX_NET_DEVICES=mlx5_1:1"}) {
-        EXPECT_EQ(with(off), "env-disables-rdma") << off;
-    }
-    for (const char* on :
-         {"NCCL_IB_DISABLE=0", "NCCL_NET=IB", "NCCL_NET=AWS Libfabric", "NCCL_IB_HCA=mlx5",
-          "NCCL_IB_HCA=^mlx5_0", "NCCL_IB_HCA=mlx5_1", "NCCL_IB_HCA=^=mlx5",
-          "NCCL_IB_HCA==mlx5_0:1,mlx5_9:1", "UCX_TLS=rc_x,sm", "UCX_TLS=all", "UCX_TLS=^ud,tcp",
-          "UCX_TLS=\\dc_mlx5", "UCX_NET_DEVICES=all", "UCX_NET_DEVICES=eth0,mlx5_10:1"}) {
-        EXPECT_EQ(with(on), "") << on;
-    }
+TEST(Containers, ThatLackTheLibraryOnARoceNodeAreToldWhenAUserAsks) {
+    Facts facts =
+        limited_to(Limit{64 * KiB}, node_with({failed_adapter("a", Step::library, 0, "Ethernet")}));
+    facts.survey->host.library_error = "no such file";
+    facts.container = true;
+    EXPECT_EQ(judged_in_fix(facts), "");
+    facts.asked = true;
+    EXPECT_EQ(judged_in_fix(facts), "library-missing");
+    EXPECT_EQ(judged_in_fix(facts, "min_ports=0"), "");
+    facts.container = false;
+    EXPECT_EQ(judged_in_fix(facts), "");
 }
 
 TEST(Settings, ABadOneIsAWarning) { EXPECT_EQ(judged(healthy(), "typo=1"), "config-invalid"); }

@@ -18,7 +18,15 @@ within() {
 }
 
 # ratio TITLE TARGET ROUNDS HYPERFINE-ARGUMENT...: the last two are the command and its peer.
-ratio() {
+ratio() { figure '[.[0], .[1], 1]' "$@"; }
+
+# The same for what the first of three commands takes beyond the second, in percent of the third.
+share() { figure '[.[0] - .[1], .[2], 100]' "$@"; }
+
+# Its first argument turns a round's times into [the cost, what it is divided by, a factor].
+figure() {
+    local parts=$1
+    shift
     local rounds round median remark
     rounds=$(mktemp -d)
     for ((round = 0; round < $3; ++round)); do
@@ -28,8 +36,8 @@ ratio() {
     read -r median remark < <(jq -rs '
         def at(f): sort | .[(length - 1) * f | round];
         def two: . * 100 | round / 100;
-        def ms(i): map(.results[i].median * 1000) | at(0.5) | round;
-        map(.results[0].median / .results[1].median) as $r
+        def ms(i): map(.[i] * 1000) | at(0.5) | round;
+        map([.results[].median] | '"$parts"') | map(.[0] / .[1] * .[2]) as $r
         | "\($r | at(0.5) | two) (\($r | at(0.25) | two) to \($r | at(0.75) | two); \(ms(0)) ms against \(ms(1)))"' "$rounds"/*)
     rm -r "$rounds"
     within "$1" "$median" "$2" "$remark"
