@@ -75,7 +75,8 @@ bool serve_first_release(const Strings& arguments) {
                                *memlock,
                                static_cast<Depth>(*depth),
                                *to_register,
-                               nonempty_pieces(arguments[6], ',')};
+                               nonempty_pieces(arguments[6], ','),
+                               {"*"}};  // that release does not say which ports it wants
     leave_the_caller_behind();
     // A tenth of the time is kept for telling where the probe hung.
     const Deadline deadline(Milliseconds(*timeout - *timeout / 10));

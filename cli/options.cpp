@@ -26,8 +26,8 @@ const Strings& take_subcommand(Strings& arguments) {
     auto word = arguments.begin();
     while (word != arguments.end() && starts_with(*word, "--") && *word != "--") {
         const bool alone =
-            contains(*word, '=') ||
-            one_of(*word, {"--help", "--version", "--suggest", "--bandwidth", "--as-strict"});
+            contains(*word, '=') || one_of(*word, {"--help", "--version", "--suggest",
+                                                   "--bandwidth", "--as-strict", "--forget"});
         word += alone || word + 1 == arguments.end() ? 1 : 2;
     }
     for (const Strings& subcommand : subcommands()) {
@@ -105,6 +105,7 @@ void add_flags(CLI::App& app, Options& options) {
     } else if (name == "health") {
         app.add_flag("--as-strict", options.as_strict,
                      "fail wherever the mode strict would refuse every user's job");
+        app.add_flag("--forget", options.forget, "drop the history of link faults, after a repair");
     } else if (name == "run") {
         app.prefix_command();
     }

@@ -21,6 +21,7 @@ struct Options {
     std::string node;
     Strings expect;
     bool suggest = false;
+    bool forget = false;
     bool bandwidth = false;
     bool no_traffic = false;
     std::string for_launch;  // the mode of the launch for which the plugin runs `fabric`

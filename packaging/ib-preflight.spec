@@ -59,6 +59,8 @@ cmake --build build %{?_smp_mflags}
 
 %install
 DESTDIR=%{buildroot} cmake --install build
+mkdir -p %{buildroot}/var/lib/ib-preflight
+touch %{buildroot}/var/lib/ib-preflight/history.{json,lock,new}
 
 %files
 %license LICENSE
@@ -72,6 +74,11 @@ DESTDIR=%{buildroot} cmake --install build
 %doc %{_datadir}/doc/ib-preflight
 %{_mandir}/man1/ib-preflight.1*
 %{_mandir}/man5/ib-preflight.conf.5*
+# `health` makes these. They are listed so that they go with the package.
+%ghost %dir /var/lib/ib-preflight
+%ghost /var/lib/ib-preflight/history.json
+%ghost %attr(600,root,root) /var/lib/ib-preflight/history.lock
+%ghost /var/lib/ib-preflight/history.new
 
 %if %{with slurm}
 %files slurm

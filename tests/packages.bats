@@ -35,7 +35,7 @@ setup() {
         grep -q "^/usr/$path\(.gz\)\?$" <<<"$output"
     done
     rpm -qpl "$plugin_rpm" | grep -x /usr/lib64/slurm/ib_preflight.so
-    run -1 grep -v ^/usr/ < <(rpm -qpl "$command_rpm" "$plugin_rpm")
+    run -1 grep -v '^/usr/\|^/var/lib/ib-preflight' < <(rpm -qpl "$command_rpm" "$plugin_rpm")
 }
 
 @test "the plugin is tied to its Slurm, and the command needs no scheduler and no libibverbs" {
@@ -50,12 +50,20 @@ setup() {
     grep -F "'/usr/bin/ib-preflight' " "$prolog"
 }
 
-@test "no package runs a script" {
+@test "no package runs a script, but for the deb's removal of the history on a purge" {
     [[ -z $(rpm -qp --scripts --triggers "$command_rpm" "$plugin_rpm") ]]
-    local deb
-    for deb in dist/*.deb; do
-        [[ $(dpkg-deb --ctrl-tarfile "$deb" | tar -t | sort | xargs) == './ ./control ./md5sums' ]]
-    done
+    control_files() { dpkg-deb --ctrl-tarfile "$1" | tar -t | sort | xargs; }
+    [[ $(control_files dist/ib-preflight-slurm_*.deb) == './ ./control ./md5sums' ]]
+    [[ $(control_files dist/ib-preflight_*.deb) == './ ./control ./md5sums ./postrm' ]]
+}
+
+@test "removing the rpm removes the history" {
+    local root=$BATS_TEST_TMPDIR/root
+    rpm --root "$root" --install --nodeps "$command_rpm"
+    mkdir -p "$root/var/lib/ib-preflight"
+    touch "$root"/var/lib/ib-preflight/history.{json,lock,new}
+    rpm --root "$root" --erase --nodeps ib-preflight
+    [[ ! -e $root/var/lib/ib-preflight ]]
 }
 
 @test "the plugin exports only what Slurm looks for, and loads only libc" {

@@ -4,14 +4,17 @@
 need_test_tools() {
     need_build_tools
     need libgtest-dev libgmock-dev
-    # For promtool alone, so it is unpacked and no server is installed.
-    if ! command -v promtool >/dev/null; then
-        PATH+=:$CACHE/prometheus/usr/bin
-        [[ ! -d $CACHE/prometheus ]] || return 0
-        quietly apt-get update || true
-        mkdir -p "$CACHE"
-        (cd "$(mktemp -d)" && quietly apt-get download prometheus && dpkg -x prometheus_*.deb "$CACHE/prometheus" && rm -r "$PWD")
-    fi
+    unpack prometheus
+    unpack prometheus-node-exporter
+}
+
+# unpack DEBIAN-PACKAGE: puts its programs on PATH, where installing it would start a server.
+unpack() {
+    PATH=$CACHE/$1/usr/bin:$PATH
+    [[ ! -x $CACHE/$1/usr/bin/$1 ]] || return 0
+    quietly apt-get update || true
+    mkdir -p "$CACHE"
+    (cd "$(mktemp -d)" && quietly apt-get download "$1" && dpkg -x "$1"_*.deb "$CACHE/$1" && rm -r "$PWD")
 }
 
 lint() {
@@ -37,6 +40,9 @@ unit() {
     need_test_tools
     say 'unit tests'
     unit_tests plain
+    say 'the alerts, under Prometheus and node_exporter'
+    need bats curl jq
+    COMMAND=build/plain/cli/ib-preflight bats --tap --print-output-on-failure tests/prometheus.bats
     say 'unit tests under ASan and UBSan'
     unit_tests sanitized -DCMAKE_BUILD_TYPE=None -DIBP_STATIC_LIBSTDCXX=OFF \
         -DCMAKE_CXX_FLAGS='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
@@ -51,7 +57,7 @@ fuzz() {
     quietly cmake --build build/fuzz -j"$(nproc)" --target fuzz
     local name
     for name in sizes settings host_lists pmi_replies dat_conf resources probe_replies captures summaries fabric_messages \
-        job_files job_variables; do
+        job_files job_variables histories logs; do
         say "fuzzing $name"
         mkdir -p "build/fuzz/corpus/$name"
         PROPERTY=$name build/fuzz/tests/fuzz -verbosity=0 -print_funcs=0 -max_len=2048 -print_final_stats=1 -timeout=10 -max_total_time="${1:-60}" \

@@ -48,7 +48,7 @@ whole_lab() {
     prepare_guest bookworm
     prepare_guest trixie
     fetch_newer_ucx
-    lab_tests bookworm slurm.bats fleet.bats check.bats prologue.bats torque.bats settings.bats
+    lab_tests bookworm slurm.bats fleet.bats history.bats check.bats prologue.bats torque.bats settings.bats
     lab_tests trixie slurm.bats
     LAB_INIT=systemd lab_tests bookworm systemd.bats
     LAB_CLUSTER=yes lab_tests bookworm fabric.bats drain.bats

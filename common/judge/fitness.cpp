@@ -68,6 +68,7 @@ Judgement judge_for_all_users(const Facts& facts, const Configuration& configura
             soften(finding, facts);
         }
     }
+    judge_upkeep(facts, judgement.findings);
     apply_site_choices(judgement.findings, configuration.settings);
     return judgement;
 }

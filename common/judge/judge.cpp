@@ -47,12 +47,14 @@ Judgement judge(const Facts& facts, const Configuration& configuration, bool str
                             (strict && settings.min_ports != 0);
         if (wanted || !evidence.survey.finished()) judge_limit_and_probe(evidence, findings);
         if (!wanted && container_lacks_rdma_software(evidence)) judge_adapters(evidence, findings);
+        judge_links(evidence, findings);
         if (!wanted || (settings.probe == Depth::none && facts.limits)) return;
         judge_adapters(evidence, findings);
         judge_supply(evidence, findings);
         judge_ports(evidence, findings);
         judge_environment(evidence, findings);
         judge_host(evidence, findings);
+        judge_gpudirect(evidence, findings);
     });
 }
 

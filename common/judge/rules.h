@@ -25,6 +25,9 @@ void judge_unfinished(const Evidence& evidence, Findings& findings);
 void judge_supply(const Evidence& evidence, Findings& findings);
 void judge_ports(const Evidence& evidence, Findings& findings);
 void judge_host(const Evidence& evidence, Findings& findings);
+void judge_links(const Evidence& evidence, Findings& findings);
+void judge_gpudirect(const Evidence& evidence, Findings& findings);
+void judge_upkeep(const Facts& facts, Findings& findings);
 void judge_environment(const Evidence& evidence, Findings& findings);
 
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding);

@@ -77,6 +77,8 @@ std::string lookalikes(const Evidence& evidence) {
     };
     add("there is no GID table on ", in_words(names_of(evidence.census.without_gids)));
     add("ignore_devices names ", skipped_as(Adapter::Skipped::ignored, evidence.survey));
+    add("only the NVSwitches can be reached through ",
+        skipped_as(Adapter::Skipped::nvswitch, evidence.survey));
     add("Cisco's usNIC works without verbs, so this check cannot try ",
         skipped_as(Adapter::Skipped::usnic, evidence.survey));
     return join(parts, "; ");

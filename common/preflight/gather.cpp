@@ -2,10 +2,16 @@
 
 #include <unistd.h>
 
+#include "model/facts_keys.h"
 #include "model/variables.h"
+#include "os/files.h"
 #include "os/identity.h"
 #include "os/process.h"
+#include "preflight/history_file.h"
+#include "probe/gpus.h"
+#include "probe/pci_config.h"
 #include "probe/reply.h"
+#include "settings/load.h"
 
 namespace ibp {
 namespace {
@@ -30,6 +36,49 @@ Variables variables_for_the_check() {
     return found;
 }
 
+PciConfig look_at_pci(const Tree& tree, const Settings& settings, Deadline deadline) {
+    if ((tree.live() && geteuid() != 0) || !may_have_gpus(tree)) return {};
+    const auto work = [&] {
+        write_all(reply_fd, keyed::write(read_pci_config(tree, settings.ignore_devices)).dump());
+    };
+    return keyed::parse<PciConfig>(run_worker(work, deadline).text).value_or(PciConfig());
+}
+
+void ask_about_enforcement(ProbeRequest& request) {
+    const std::string command = real_path("/proc/self/exe");
+    request.plugstack_sample =
+        command.substr(0, command.rfind('/')) + "/../share/ib-preflight/plugstack.conf";
+    request.slurm_conf = environment_value("SLURM_CONF");
+}
+
+// The probe, and around it what the vantage asks for beyond a launch's check. Each of those parts
+// has a quarter of the time, so one that hangs leaves the probe enough.
+void survey_node(const Settings& settings, const Vantage& vantage, ProbeRequest request,
+                 Facts& facts) {
+    const Deadline deadline(settings.timeout);
+    const Milliseconds patience = settings.timeout / 4;
+    for (const PortName& port : settings.ports) request.wanted_devices.push_back(port.device);
+    request.gpus = vantage.gpus;
+    request.counters = vantage.counters;
+    if (vantage.enforcement) ask_about_enforcement(request);
+    if (vantage.pci_config) {
+        PciConfig config = look_at_pci(Tree(vantage.sysroot), settings, Deadline(patience));
+        request.nvswitch_devices = std::move(config.nvswitch_devices);
+        facts.redirects = std::move(config.redirects);
+    }
+    std::optional<HistoryFile> file;
+    if (vantage.counters) {
+        file.emplace(settings.state_dir, patience);
+        request.refusing_ports = refusing_ports(file->history(), this_moment());
+    }
+
+    Survey& survey = facts.survey.emplace(survey_of(start_probe(request, vantage.start, deadline)));
+    const auto was_read = [](const Adapter& adapter) { return !adapter.readings.empty(); };
+    if (!file || !any(survey.adapters, was_read)) return;
+    remember(file->history(), survey, this_moment());
+    facts.history_error = printable(file->save());
+}
+
 }  // namespace
 
 Survey survey_of(const Reply& reply) {
@@ -45,6 +94,7 @@ void gather(const Settings& settings, const Vantage& vantage, Facts& facts) {
     facts.exempt = limits && one_of(vantage.user, {"", "root"}) && exempt_from_memlock();
     facts.container = vantage.sysroot.empty() && in_container();
     facts.asked = vantage.asked;
+    facts.switched_off = vantage.enforcement && switched_off();
     const Variables environment = vantage.environment ? variables_for_the_check() : Variables();
     for (const auto& [name, value] : environment) {
         if (contains(job_variables, name)) facts.environment[name] = printable(value);
@@ -60,7 +110,7 @@ void gather(const Settings& settings, const Vantage& vantage, Facts& facts) {
     request.asked = vantage.asked;
     request.environment = environment;
     facts.depth = vantage.sysroot.empty() ? settings.probe : Depth::none;
-    facts.survey = survey_of(start_probe(request, vantage.start, Deadline(settings.timeout)));
+    survey_node(settings, vantage, request, facts);
 }
 
 bool serve_probe(const Strings& arguments) {

@@ -26,7 +26,8 @@ struct Vantage {
 
     // What a launch has no time for.
     bool gpus = false;
-    bool counters = false;  // and their history
+    bool pci_config = false;  // ACS and VPD, if the caller may read them
+    bool counters = false;    // and their history
     bool enforcement = false;
 };
 

@@ -12,9 +12,12 @@
 #include "probe/cards.h"
 #include "probe/dat_conf.h"
 #include "probe/exercise.h"
+#include "probe/gpus.h"
 #include "probe/host.h"
 #include "probe/job_facts.h"
 #include "probe/lanes.h"
+#include "probe/link_counters.h"
+#include "probe/plugstack.h"
 #include "probe/sysfs.h"
 
 namespace ibp {
@@ -70,7 +73,17 @@ ibv_device* reach_device(const Context& context, const std::string& name, TrialL
     return device;
 }
 
-void try_adapter(const Context& context, TrialLog& log) {
+bool is_for_nvswitch(const Context& context, const Adapter& device, const Hardware& hardware) {
+    const auto among = [&](const Strings& globs) {
+        return is_named_by(globs, device.name, device.pci_address);
+    };
+    return (among(context.request.nvswitch_devices) ||
+            manages_nvswitch(context.tree, device, hardware)) &&
+           !among(context.request.wanted_devices);
+}
+
+// Leaves the adapter's ports in `ports`, however the trial ends.
+void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports) {
     const std::string& name = context.devices[log.adapter()].name;
     const auto uverbs = context.uverbs.find(name);
     log.begin(Step::sysfs);
@@ -79,8 +92,12 @@ void try_adapter(const Context& context, TrialLog& log) {
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), skipped);
 
     // First, so that a card whose firmware hangs on a port's files can still be identified.
-    send(log.adapter(), read_hardware(context.tree, name));
-    const std::vector<Port> ports = read_ports(context.tree, name, context.gids_are_shown);
+    const Hardware hardware = read_hardware(context.tree, name);
+    send(log.adapter(), hardware);
+    if (is_for_nvswitch(context, context.devices[log.adapter()], hardware)) {
+        return send(log.adapter(), Adapter::Skipped::nvswitch);
+    }
+    ports = read_ports(context.tree, name, context.gids_are_shown);
     for (const Port& port : ports) send(log.adapter(), port);
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
@@ -98,13 +115,26 @@ void try_adapter(const Context& context, TrialLog& log) {
     }
 }
 
+// After the trial has ended, so that a hang here costs nothing but this reading.
+void send_counters(const Context& context, std::size_t adapter, const std::vector<Port>& ports) {
+    if (!context.request.counters) return;
+    const std::string& name = context.devices[adapter].name;
+    for (const Port& port : ports) {
+        const std::string port_name = name + ":" + std::to_string(port.number);
+        if (contains(context.request.refusing_ports, port_name)) continue;
+        if (const auto reading = read_counters(context.tree, name, port)) send(adapter, *reading);
+    }
+}
+
 void probe_adapter(const Context& context, std::size_t adapter) {
     TrialLog log(adapter, context.devices[adapter].name);
+    std::vector<Port> ports;
     try {
-        try_adapter(context, log);
+        try_adapter(context, log, ports);
         log.end(Trial::State::passed);
+        send_counters(context, adapter, ports);
     } catch (const TrialLog::Stopped&) {
-        return;
+        send_counters(context, adapter, ports);
     } catch (const std::exception& error) {
         send_ending(adapter, error.what());
     }
@@ -164,6 +194,18 @@ void survey(Context& context) {
     probe_side_by_side(context, adapters);
 }
 
+// Once the survey is finished, since no verdict should wait for these.
+void look_further(const ProbeRequest& request) {
+    const Tree tree(request.sysroot);
+    for (Gpus& gpus : request.gpus ? find_gpus(tree) : std::vector<Gpus>()) {
+        gpus.access = find_access(tree, gpus.make);
+        send(gpus);
+    }
+    if (request.plugstack_sample.empty()) return;
+    send_unused_plugstack(
+        find_unused_plugstack(tree, request.plugstack_sample, request.slurm_conf));
+}
+
 }  // namespace
 
 void probe(const ProbeRequest& request) {
@@ -173,6 +215,7 @@ void probe(const ProbeRequest& request) {
         send(Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
         if (request.for_a_job) send(read_job_facts(context.tree, request, context.devices));
+        look_further(request);
     } catch (const std::exception& error) {
         send_failure(error.what());
     }

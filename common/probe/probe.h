@@ -20,6 +20,15 @@ struct ProbeRequest {
     bool for_a_job = false;  // its files are read, and what its settings refer to
     bool asked = false;      // as in Facts
     Variables environment = {};
+    Strings wanted_devices = {};    // globs of those that are tried even if they manage NVSwitches
+    Strings nvswitch_devices = {};  // globs of those that root has found to do so
+
+    // Never for a launch.
+    bool gpus = false;
+    bool counters = false;
+    Strings refusing_ports = {};        // their counters are left alone
+    std::string plugstack_sample = {};  // if set, it asks whether Slurm loads the plugin
+    std::string slurm_conf = {};
 };
 
 // As JSON, for a probe that is spawned, which looks at this host. The user is passed beside it,

@@ -62,6 +62,8 @@ void send(const BareCard& card) { send_line("bare_cards", std::vector{card}); }
 void send(const StaleEntry& entry) { send_line("stale_entries", std::vector{entry}); }
 void send(const Host& host) { send_line("host", host); }
 void send(const JobFacts& job) { send_line("job", job); }
+void send(const Gpus& gpus) { send_line("gpus", std::vector{gpus}); }
+void send_unused_plugstack(const std::string& path) { send_line("unused_plugstack", path); }
 void send_failure(const std::string& failure) { send_line("failure", failure); }
 
 void send(std::size_t adapter, Adapter::Skipped skipped) { send_line(adapter, "skipped", skipped); }
@@ -70,6 +72,9 @@ void send(std::size_t adapter, const DeviceNode& node) { send_line(adapter, "dev
 void send(std::size_t adapter, const Trial& trial) { send_line(adapter, "trial", trial); }
 void send(std::size_t adapter, const Hardware& hardware) {
     send_line(adapter, "hardware", hardware);
+}
+void send(std::size_t adapter, const Reading& reading) {
+    send_line(adapter, "readings", std::vector{reading});
 }
 void send_exhausted_cgroup(std::size_t adapter, const std::string& file) {
     send_line(adapter, "exhausted_cgroup", file);
@@ -86,6 +91,13 @@ void keys(ProbeRequest& request, Visit visit) {
     visit("ignore_devices", request.ignore_devices);
     visit("for_a_job", request.for_a_job);
     visit("asked", request.asked);
+    visit("wanted_devices", request.wanted_devices);
+    visit("nvswitch_devices", request.nvswitch_devices);
+    visit("gpus", request.gpus);
+    visit("counters", request.counters);
+    visit("refusing_ports", request.refusing_ports);
+    visit("plugstack_sample", request.plugstack_sample);
+    visit("slurm_conf", request.slurm_conf);
 }
 
 std::string write_request(const ProbeRequest& request) { return keyed::write(request).dump(); }

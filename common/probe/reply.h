@@ -22,6 +22,8 @@ void send(const BareCard& card);
 void send(const StaleEntry& entry);
 void send(const Host& host);
 void send(const JobFacts& job);
+void send(const Gpus& gpus);
+void send_unused_plugstack(const std::string& path);
 void send_failure(const std::string& failure);
 
 void send(std::size_t adapter, Adapter::Skipped skipped);
@@ -29,6 +31,7 @@ void send(std::size_t adapter, const Hardware& hardware);
 void send(std::size_t adapter, const Port& port);
 void send(std::size_t adapter, const DeviceNode& node);
 void send(std::size_t adapter, const Trial& trial);
+void send(std::size_t adapter, const Reading& reading);
 void send_exhausted_cgroup(std::size_t adapter, const std::string& file);
 void send_ending(std::size_t adapter, const std::string& ending);
 

@@ -1,6 +1,7 @@
 // The formats of `health` that other programs read.
 
 #include "judge/census.h"
+#include "model/counters.h"
 #include "report/formats.h"
 #include "report/launch.h"
 
@@ -24,6 +25,44 @@ std::string gauge(const std::string& name, const std::string& help, const Series
     return text;
 }
 
+std::string labels_of(const PortView& view) {
+    return label("device", view.adapter->name) + "," +
+           label("port", std::to_string(view.port->number));
+}
+
+std::string history_gauges(const Census& census) {
+    Series outages;
+    Series errors;
+    for (const PortView& view : census.ports) {
+        const Reading* reading = reading_of(*view.adapter, *view.port);
+        if (reading == nullptr) continue;
+        for (const auto& value : reading->values) {
+            const std::string& counter = value.first;
+            std::int64_t& sample = counter == outage_counter
+                                       ? outages[labels_of(view)]
+                                       : errors[labels_of(view) + "," + label("counter", counter)];
+            sample = tally_of(*reading, counter).in_window;
+        }
+    }
+    return gauge("port_outages", "How often the port went down within 24 hours.", outages) +
+           gauge("port_errors", "How much an error counter rose within an hour.", errors);
+}
+
+// Unlike a finding's series, these are also there while all is well.
+std::string finding_gauges(const Findings& findings) {
+    std::string text;
+    for (const Code code : {Code::link_flapping, Code::link_errors, Code::gpudirect_missing,
+                            Code::acs_enabled, Code::not_enforced}) {
+        const bool found = any(findings, [&](const Finding& finding) {
+            return finding.code == code && finding.severity <= severity_of(code);
+        });
+        text +=
+            gauge(join(split(name_of(code), '-'), "_"),
+                  "1 if the node has the finding " + name_of(code) + ".", {{"", found ? 1 : 0}});
+    }
+    return text;
+}
+
 }  // namespace
 
 std::string as_prometheus(const Report& report, std::time_t now) {
@@ -43,8 +82,7 @@ std::string as_prometheus(const Report& report, std::time_t now) {
     Series usable;
     Series rates;
     for (const PortView& view : census.ports) {
-        const std::string labels = label("device", view.adapter->name) + "," +
-                                   label("port", std::to_string(view.port->number));
+        const std::string labels = labels_of(view);
         usable[labels] = view.usable() ? 1 : 0;
         if (view.port->rate > 0) rates[labels] = view.port->rate * (1'000'000 / 8);
     }
@@ -55,6 +93,7 @@ std::string as_prometheus(const Report& report, std::time_t now) {
            gauge("port_usable", "1 if the port is active and its device passed the probe.",
                  usable) +
            gauge("port_rate_bytes_per_second", "The rate of an active port.", rates) +
+           history_gauges(census) + finding_gauges(report.findings()) +
            gauge("last_run_timestamp_seconds", "When the check ran.", {{"", now}});
 }
 

@@ -246,6 +246,8 @@ Strings survey_pieces(const std::string& before, const std::string& after) {
         R"("host":{"memory":18446744073709551615})",
         R"("bare_cards":[{"pci_address":"0:1","kind":"fabric"}])",
         R"("stale_entries":[{"file":"f"}])",
+        R"("gpus":[{"pci_addresses":["0:2"],"access":"closed_module"}])",
+        R"("adapter":0,"readings":[{"port":1,"values":{"link_downed":255},"rises":[{"counter":"link_downed","amount":72057594037927936,"age":-1}]}])",
         R"("stage":"adapters")",
         R"("stage":"finished")"};
     for (std::string& piece : pieces) piece = before + piece + after;
@@ -349,6 +351,7 @@ const std::vector<Property>& properties() {
           "clush: n1: exited",
           "\n",
           "\n"}},
+        histories(),
         fabric_messages(),
         job_files(),
         job_variable_values(),

@@ -26,5 +26,6 @@ const std::vector<Property>& properties();
 Property fabric_messages();
 Property job_files();
 Property job_variable_values();
+Property histories();
 
 }  // namespace ibp

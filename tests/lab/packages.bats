@@ -176,9 +176,13 @@ in_two_steps() {
     lacks "$(as alice srun --help 2>&1)" --ib-preflight=MODE
 }
 
-@test "removing the packages under running daemons breaks no srun, and drains no node" {
+@test "removing the packages under running daemons breaks no srun and drains no node, and a purge drops the history" {
     settings mode=strict
-    apt-get purge -y ib-preflight ib-preflight-slurm
+    ib-preflight health
+    apt-get remove -y ib-preflight ib-preflight-slurm
+    [[ -s /var/lib/ib-preflight/history.json ]]
+    dpkg --purge ib-preflight ib-preflight-slurm
+    [[ ! -e /var/lib/ib-preflight ]]
     job_limit_is 64
     start_slurmd n1
     job_limit_is 64

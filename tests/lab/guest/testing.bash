@@ -6,9 +6,10 @@ source /opt/lab/guest/node.bash
 # shellcheck source=tests/lab/guest/slurm.bash
 source /opt/lab/guest/slurm.bash
 
-# Each test starts with a healthy node, no settings and an empty syslog, in alice's home.
+# Each test starts with a healthy node, no settings, no history and an empty syslog, in alice's home.
 start_clean() {
     rm -f /etc/ld.so.preload /run/lab/fault /etc/ib-preflight.{conf,off}
+    rm -rf /var/lib/ib-preflight
     : >/var/log/syslog
     cd /home/alice || return
 }

@@ -1,0 +1,51 @@
+#pragma once
+
+// The counters that `health` watches, and what their rises add up to.
+
+#include "model/facts.h"
+
+namespace ibp {
+
+// In seconds.
+inline constexpr std::int64_t one_hour = 3600;
+inline constexpr std::int64_t one_day = 24 * one_hour;
+
+// InfiniBand's name for them, whichever file they were read from.
+inline constexpr const char* outage_counter = "link_downed";
+inline constexpr const char* crc_counter = "rx_crc_errors";
+
+struct CounterEntry {
+    const char* name;
+    std::int64_t maximum;  // where it sticks on InfiniBand; 0 for a network interface's
+    std::int64_t sound;    // the most that a sound link counts in an hour
+};
+
+// Discards, waits and retries are left out, since congestion and other nodes' faults raise them.
+inline constexpr CounterEntry counter_table[] = {
+    {outage_counter, 255, 0},
+    {"symbol_error", 65535, 120},
+    {"port_rcv_errors", 65535, 120},
+    {"link_error_recovery", 255, 10},
+    {"local_link_integrity_errors", 15, 1},
+    {"excessive_buffer_overrun_errors", 15, 1},
+    {crc_counter, 0, 120},
+};
+
+// How long a rise of this counter is held against its port.
+inline std::int64_t window_of(std::string_view counter) {
+    return counter == outage_counter ? one_day : one_hour;
+}
+
+struct Tally {
+    std::int64_t amount = 0;
+    std::int64_t period = 0;     // up to now
+    std::int64_t in_window = 0;  // the amount, thinned out if the period is longer than the window
+};
+
+// Of the periods that end now, the one in which the counter rose the most for its window.
+Tally tally_of(const Reading& reading, const std::string& counter);
+
+// Null if the port's counters were not read.
+const Reading* reading_of(const Adapter& adapter, const Port& port);
+
+}  // namespace ibp

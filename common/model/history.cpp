@@ -1,0 +1,163 @@
+#include "model/history.h"
+
+#include "model/counters.h"
+#include "model/facts_keys.h"
+
+namespace ibp {
+
+// Raised only if an earlier release would misread the file; a new key needs no new version.
+constexpr int history_version = 1;
+
+template <class Visit>
+void keys(Moment& moment, Visit visit) {
+    visit("boot_id", moment.boot_id);
+    visit("uptime", moment.uptime);
+    visit("time", moment.time);
+}
+
+template <class Visit>
+void keys(PortHistory& port, Visit visit) {
+    visit("card", port.card);
+    visit("device", port.device);
+    visit("active", port.active);
+    visit("age", port.age);
+    visit("reading", port.reading);
+}
+
+template <class Visit>
+void keys(History& history, Visit visit) {
+    visit("written", history.written);
+    visit("ports", history.ports);
+}
+
+namespace {
+
+bool in_one_boot(const Moment& before, const Moment& now) {
+    return before.boot_id == now.boot_id && before.uptime <= now.uptime;
+}
+
+void let_time_pass(History& history, const Moment& now) {
+    const bool same_boot = in_one_boot(history.written, now);
+    const std::int64_t passed = same_boot ? now.uptime - history.written.uptime
+                                          : std::max(now.uptime, now.time - history.written.time);
+    const auto expired = [](const Rise& rise) { return rise.age >= window_of(rise.counter); };
+    for (PortHistory& port : history.ports) {
+        port.age += passed;
+        std::vector<Rise>& rises = port.reading.rises;
+        for (Rise& rise : rises) rise.age += passed;
+        rises.erase(std::remove_if(rises.begin(), rises.end(), expired), rises.end());
+        // A reboot takes the link down, and may or may not reset the counters.
+        if (!same_boot) port.reading.values.clear();
+        port.reading.refused = port.reading.refused && same_boot;
+    }
+    history.written = now;
+}
+
+// Rises that lie close together become one, so the file stays small however often `health` runs.
+void add_rise(std::vector<Rise>& rises, Rise rise) {
+    const auto last = std::find_if(rises.rbegin(), rises.rend(), [&](const Rise& earlier) {
+        return earlier.counter == rise.counter;
+    });
+    if (last != rises.rend() && last->age + last->period <= window_of(rise.counter) / 24) {
+        rise.amount += last->amount;
+        rise.period = last->age + last->period;
+        rises.erase(std::next(last).base());
+    }
+    rises.push_back(std::move(rise));
+}
+
+void add_rises(PortHistory& port, const Reading& now, bool active) {
+    // A counter that is lower than it was has been reset, and says nothing.
+    const auto rise_of = [&](const std::string& counter) -> std::int64_t {
+        const std::map<std::string, std::int64_t>& before = port.reading.values;
+        if (before.count(counter) == 0 || now.values.count(counter) == 0) return 0;
+        return now.values.at(counter) - before.at(counter);
+    };
+    // A link that goes down or comes up counts errors as it does so.
+    const bool stayed_up = port.active && active && rise_of(outage_counter) <= 0;
+    for (const CounterEntry& counter : counter_table) {
+        const std::string name = counter.name;
+        if (rise_of(name) > 0 && (stayed_up || name == outage_counter)) {
+            add_rise(port.reading.rises, {name, rise_of(name), 0, port.age});
+        }
+    }
+}
+
+void take_reading(PortHistory& port, const Reading& now, bool active) {
+    const bool comparable = port.reading.instance == now.instance;
+    // A port that has answered before is not given up for one error.
+    if (comparable && now.refused && !port.reading.values.empty() && port.age < one_day) return;
+    if (comparable) add_rises(port, now, active);
+    port.reading = {now.port, now.instance, now.values, now.refused, port.reading.rises};
+    port.active = active;
+    port.age = 0;
+}
+
+PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, int number) {
+    std::string card(trim(adapter.hardware.guid + " " + adapter.pci_address));
+    if (card.empty()) card = adapter.name;
+    const auto found = std::find_if(ports.begin(), ports.end(), [&](const PortHistory& port) {
+        return port.card == card && port.reading.port == number;
+    });
+    PortHistory port;
+    if (found != ports.end()) {
+        port = std::move(*found);
+        ports.erase(found);
+    }
+    port.card = card;
+    port.device = adapter.name;
+    return port;
+}
+
+}  // namespace
+
+std::string write_history(const History& history) {
+    keyed::Json json = keyed::write(history);
+    json["history"] = history_version;
+    return json.dump() + "\n";
+}
+
+std::optional<History> read_history(std::string_view text) {
+    keyed::Json json = keyed::Json::parse(text.begin(), text.end(), nullptr, false);
+    if (!json.is_object() || json["history"] != history_version) return std::nullopt;
+    try {
+        History history;
+        keyed::read(json, history);
+        return history;
+    } catch (const keyed::Error&) {
+        return std::nullopt;
+    }
+}
+
+Strings refusing_ports(const History& history, const Moment& now) {
+    History aged = history;
+    let_time_pass(aged, now);
+    Strings names;
+    for (const PortHistory& port : aged.ports) {
+        if (!port.reading.refused || port.age >= one_day) continue;
+        names.push_back(port.device + ":" + std::to_string(port.reading.port));
+    }
+    return names;
+}
+
+void remember(History& history, Survey& survey, const Moment& now) {
+    let_time_pass(history, now);
+    std::vector<PortHistory> unread = std::exchange(history.ports, {});
+    for (Adapter& adapter : survey.adapters) {
+        for (Reading& reading : adapter.readings) {
+            const bool active = any(adapter.ports, [&](const Port& port) {
+                return port.number == reading.port && port.active();
+            });
+            PortHistory& port = history.ports.emplace_back(take_out(unread, adapter, reading.port));
+            take_reading(port, reading, active);
+            reading.rises = port.reading.rises;
+        }
+    }
+    for (PortHistory& port : unread) {
+        if (port.age < one_day && history.ports.size() < most_ports) {
+            history.ports.push_back(std::move(port));
+        }
+    }
+}
+
+}  // namespace ibp

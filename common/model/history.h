@@ -1,0 +1,41 @@
+#pragma once
+
+// What `health` remembers from one run to the next. It is a stored format: see tests/stored.
+
+#include "model/facts.h"
+
+namespace ibp {
+
+// Within a boot only the uptime is used, which no one can step.
+struct Moment {
+    std::string boot_id;
+    std::int64_t uptime = 0;  // seconds
+    std::int64_t time = 0;    // seconds since 1970
+};
+
+struct PortHistory {
+    std::string card;    // its GUID and PCI address, which outlast a change of name
+    std::string device;  // its name at the last reading
+    bool active = false;
+    std::int64_t age = 0;  // of that reading, in seconds
+    Reading reading;
+};
+
+// All ages count back from `written`.
+struct History {
+    Moment written;
+    std::vector<PortHistory> ports;
+};
+
+std::string write_history(const History& history);
+// Nothing if it is damaged, or of a later release.
+std::optional<History> read_history(std::string_view text);
+
+// The ports, as "mlx5_0:1", whose counters the driver has refused within the last day. Each
+// refusal can cost a line in the kernel's log.
+Strings refusing_ports(const History& history, const Moment& now);
+
+// Takes the survey's readings into the history, and gives each of them its rises.
+void remember(History& history, Survey& survey, const Moment& now);
+
+}  // namespace ibp

@@ -1,0 +1,22 @@
+#pragma once
+
+// What any user can see of GPUs. No GPU driver is asked to do anything.
+
+#include "model/facts.h"
+#include "os/tree.h"
+
+namespace ibp {
+
+// Whether to look further, at the cost of two system calls.
+bool may_have_gpus(const Tree& tree);
+
+// Those that are made for computing, and that have their maker's driver.
+std::vector<Gpus> find_gpus(const Tree& tree);
+
+Gpus::Access find_access(const Tree& tree, Gpus::Make make);
+
+// Whether this is one of the ConnectX functions through which an HGX board manages its NVSwitches.
+// They look like InfiniBand adapters, and lead to no other node.
+bool manages_nvswitch(const Tree& tree, const Adapter& device, const Hardware& hardware);
+
+}  // namespace ibp

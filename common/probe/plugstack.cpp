@@ -1,0 +1,108 @@
+#include "probe/plugstack.h"
+
+#include <glob.h>
+
+#include <cerrno>
+#include <stdexcept>
+
+#include "os/files.h"
+
+namespace ibp {
+namespace {
+
+// Slurm's two files have the same comments and the same `include`. Throws where it cannot tell.
+class SlurmFiles {
+public:
+    explicit SlurmFiles(const Tree& tree) : tree_(tree) {}
+
+    // The words of each line, with those of included files in place. Only plugstack.conf may
+    // include what is not there.
+    std::vector<Strings> lines(const std::string& path, bool may_be_absent) {
+        if (--files_left_ < 0) throw std::runtime_error("too many files");
+        const FileText file = read_file(tree_.locate(path), 16 << 20);
+        if (file.error != 0 && !(file.error == ENOENT && may_be_absent)) {
+            throw std::runtime_error("unreadable");
+        }
+        std::vector<Strings> all;
+        for (std::string line : lines_of(file.text)) {
+            std::replace(line.begin(), line.end(), '\t', ' ');
+            const Strings words = nonempty_pieces(line.substr(0, line.find('#')), ' ');
+            if (words.size() < 2 || lower(words[0]) != "include") {
+                if (!words.empty()) all.push_back(words);
+                continue;
+            }
+            for (const std::string& included : matches(beside(path, words[1]))) {
+                for (Strings& more : lines(included, may_be_absent)) all.push_back(std::move(more));
+            }
+        }
+        return all;
+    }
+
+    static std::string beside(const std::string& file, const std::string& path) {
+        return starts_with(path, "/") ? path : file.substr(0, file.rfind('/') + 1) + path;
+    }
+
+private:
+    // Or the pattern itself, if there are none.
+    Strings matches(const std::string& pattern) const {
+        const std::string root = tree_.locate("");
+        glob_t found{};
+        const int error = glob((root + pattern).c_str(), GLOB_NOCHECK,
+                               [](const char*, int why) { return why == ENOENT ? 0 : 1; }, &found);
+        Strings paths;
+        for (std::size_t i = 0; error == 0 && i < found.gl_pathc; ++i) {
+            paths.emplace_back(found.gl_pathv[i] + root.size());
+        }
+        globfree(&found);
+        if (error != 0) throw std::runtime_error("unreadable");
+        return paths;
+    }
+
+    const Tree& tree_;
+    int files_left_ = 256;
+};
+
+std::string plugstack_of(SlurmFiles& files, const std::string& slurm_conf) {
+    const std::string key = "plugstackconfig=";
+    std::string path = "plugstack.conf";
+    for (const Strings& words : files.lines(slurm_conf, false)) {
+        const std::string line = join(words, "");
+        if (starts_with(lower(line), key)) path = join(split(line.substr(key.size()), '"'), "");
+    }
+    return SlurmFiles::beside(slurm_conf, path);
+}
+
+// A plugin that is named without a folder is looked for in Slurm's PluginDir.
+bool loads_plugin(SlurmFiles& files, const Tree& tree, const std::string& plugstack) {
+    return any(files.lines(plugstack, true), [&](const Strings& words) {
+        return words.size() >= 2 && base_name(words[1]) == "ib_preflight.so" &&
+               !(starts_with(words[1], "/") && tree.lacks(words[1]));
+    });
+}
+
+}  // namespace
+
+std::string find_unused_plugstack(const Tree& tree, const std::string& sample,
+                                  const std::string& slurm_conf) {
+    if (!tree.has(sample)) return "";
+    // Which of these slurmd has read is not known, so one that loads the plugin is enough.
+    const Strings candidates = slurm_conf.empty()
+                                   ? Strings{"/run/slurm/conf/slurm.conf", "/etc/slurm/slurm.conf",
+                                             "/etc/slurm-llnl/slurm.conf"}
+                                   : Strings{slurm_conf};
+    SlurmFiles files(tree);
+    std::string unused;
+    try {
+        for (const std::string& candidate : candidates) {
+            if (tree.lacks(candidate)) continue;
+            const std::string plugstack = plugstack_of(files, candidate);
+            if (loads_plugin(files, tree, plugstack)) return "";
+            if (unused.empty()) unused = plugstack;
+        }
+    } catch (const std::runtime_error&) {
+        return "";
+    }
+    return unused;
+}
+
+}  // namespace ibp
