@@ -64,7 +64,7 @@ int requeues_used(const JobRecord& job, bool comment_is_ours) {
 
 class RefusedJob {
 public:
-    RefusedJob(const LaunchRequest& request, const AskSlurm& ask)
+    RefusedJob(const LaunchRequest& request, const AskAboutJob& ask)
         : ask_(ask),
           // An array's own id would requeue all of its tasks.
           id_(request.slurm.array_task.empty() ? request.job.job : request.slurm.array_task),
@@ -178,7 +178,7 @@ private:
         return ", and will run again without " + folded(broken_);
     }
 
-    const AskSlurm& ask_;
+    const AskAboutJob& ask_;
     std::string id_;
     int component_count_;
     int allowed_;
@@ -190,7 +190,7 @@ private:
 
 }  // namespace
 
-std::string requeue_refused_job(const LaunchRequest& request, const AskSlurm& ask) {
+std::string requeue_refused_job(const LaunchRequest& request, const AskAboutJob& ask) {
     return RefusedJob(request, ask).follow_up();
 }
 

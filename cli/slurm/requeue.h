@@ -9,11 +9,11 @@
 
 namespace ibp {
 
-using AskSlurm = std::function<ProgramResult(const Strings& command)>;
+using AskAboutJob = std::function<ProgramResult(const Strings& command)>;
 
 // Gives the job a comment, and requeues it without the broken nodes if the site asks for that and
 // it can help. Tells what it did, as the rest of a sentence that starts with the job; that is
 // empty if the site requeues no job.
-std::string requeue_refused_job(const LaunchRequest& request, const AskSlurm& ask);
+std::string requeue_refused_job(const LaunchRequest& request, const AskAboutJob& ask);
 
 }  // namespace ibp

@@ -41,7 +41,7 @@ void LaunchCounter::add(const LogLine& line, const std::string& host) {
         return;
     }
     const std::string nodes = line.node.value_or(host);
-    if (line.would_refuse == "unchecked") return add_to(unchecked_, line, nodes);
+    if (line.outcome == "off") return add_to(unchecked_, line, nodes);
     const std::optional<Strings> codes = refusing_codes(line);
     if (!codes) return add_to(cannot_tell_, line, nodes);
     ++totals_.checked_lines;

@@ -17,11 +17,11 @@ struct ProbeRequest {
     Depth depth = Depth::quick;
     Limit to_register{0};
     Strings ignore_devices = {};
-    bool for_a_job = false;  // its files are read, and what its settings refer to
-    bool asked = false;      // as in Facts
-    Variables environment = {};
     Strings wanted_devices = {};    // globs of those that are tried even if they manage NVSwitches
     Strings nvswitch_devices = {};  // globs of those that root has found to do so
+    bool for_a_job = false;         // its files are read, and what its settings refer to
+    bool asked = false;             // as in Facts
+    Variables environment = {};
 
     // Never for a launch.
     bool gpus = false;

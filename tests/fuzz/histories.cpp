@@ -8,7 +8,7 @@ namespace {
 Facts node_whose_counters_read(std::int64_t count) {
     Facts facts;
     Survey& survey = facts.survey.emplace();
-    survey.stage = Stage::finished;
+    survey.stage = ibp::Stage::finished;
     Adapter& adapter = survey.adapters.emplace_back();
     adapter.name = "a";
     adapter.trial.state = Trial::State::passed;

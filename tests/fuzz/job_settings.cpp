@@ -37,7 +37,7 @@ void conf_files(const std::string& bytes) {
 Facts node_with_three_ports() {
     Facts facts;
     Survey& survey = facts.survey.emplace();
-    survey.stage = Stage::finished;
+    survey.stage = ibp::Stage::finished;
     for (const std::string name : {"a_0", "a_1", "a_2"}) {
         Adapter& adapter = survey.adapters.emplace_back();
         adapter.name = name;

@@ -331,7 +331,7 @@ const std::vector<Property>& properties() {
           " node=-",
           " would_refuse=",
           "port-down",
-          "unchecked",
+          " outcome=off",
           "-",
           ",",
           "n1: ",

@@ -35,7 +35,7 @@ mom() {
     equal "$output$stderr" "$RAISED"
     mom sister
     equal "$output$stderr" 'exit=0 daemon=unlimited'
-    has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom node=n1 subjects=rxe0 would_refuse=device-denied'
+    has "$(logged)" 'job=7.lab step=prologue user=alice mode=fix outcome=started findings=memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
     equal "$(ls $WORK)" ''
 }
 
@@ -236,7 +236,7 @@ mom() {
         mom first "other=ib-preflight=strict,x=$text" "$text"
         equal "$output" "$REFUSED"
         equal "$(find $WORK -mindepth 1 -user alice -type f -printf '%f\n' | grep -cE '^[A-Za-z0-9._-]{0,64}\.ib-preflight\.7\.lab\.n1$')" 1
-        equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom'
+        equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom node=n1 subjects=rxe0 would_refuse=device-denied'
 
         : >/var/log/syslog
         mom first "other=ib-preflight=$text"

@@ -58,7 +58,7 @@ setup() {
     chmod 600 /dev/infiniband/uverbs0
     as alice salloc -Q -w n1 sh -c 'srun true && srun true'
     as bob srun -w n1 --ib-preflight=off true
-    eventually journal -g would_refuse=unchecked
+    eventually journal -g outcome=off
     for format in short short-iso short-full short-monotonic short-unix cat json json-pretty verbose export; do
         echo "$format"
         run -1 ib-preflight summary --format=json < <(journal -o $format)

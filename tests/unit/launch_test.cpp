@@ -11,7 +11,7 @@ namespace {
 Report report_of(const Facts& facts, const std::string& settings) {
     const Plan plan = make_plan(configured(settings), "", false);
     return {plan, facts, judge(facts, plan.configuration, plan.strict()),
- judge(facts, plan.configuration, true).findings};
+            judge(facts, plan.configuration, true).findings};
 }
 
 std::string message_of(const Facts& facts, const std::string& settings, bool one_line = false) {
@@ -107,9 +107,10 @@ TEST(Handover, TheCommandGetsThePluginsPlanAndThePluginItsAnswer) {
 
 TEST(Syslog, GetsOneCleanLineOrNone) {
     EXPECT_EQ(logged(node_with({good_adapter("a"), down_adapter("b")}), ""), "");
-    EXPECT_EQ(logged(stuck_at_64k({good_adapter("a")}), "mode=observe"),
-              "job=42 step=0 user=ann mode=observe outcome=observed findings=memlock-low "
-              "memlock=64K origin=slurmd.service node=n17 subjects=memlock would_refuse=memlock-low");
+    EXPECT_EQ(
+        logged(stuck_at_64k({good_adapter("a")}), "mode=observe"),
+        "job=42 step=0 user=ann mode=observe outcome=observed findings=memlock-low "
+        "memlock=64K origin=slurmd.service node=n17 subjects=memlock would_refuse=memlock-low");
     EXPECT_EQ(logged(denied(), "mode=strict", "a b\n\xff"),
               "job=42 step=0 user=a_b__ mode=strict outcome=refused findings=device-denied "
               "memlock=unlimited node=n17 subjects=a would_refuse=device-denied");

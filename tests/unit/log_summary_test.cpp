@@ -45,7 +45,7 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
         launch("14", "carol", "n9", "-") + launch("15", "alice", "n[7-8],m1", "link-mtu", "job") +
         launch("15", "alice", "-", "fabric-split", "job") +
         "job=16 step=0 user=dave mode=off outcome=off findings=- node=n1 subjects=- "
-        "would_refuse=unchecked\n";
+        "would_refuse=-\n";
     const Outcome outcome = summary(log);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_EQ(outcome.out,

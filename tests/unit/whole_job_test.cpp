@@ -16,7 +16,8 @@ LaunchRequest batch_request(const std::string& settings) {
 }
 
 JobFinding found(Code code, const std::string& nodes) {
-    return {code, severity_of(code), hosts_in(nodes), {"mlx5_0:1"}, "it is so", "administrator: act"};
+    return {code,         severity_of(code), hosts_in(nodes),
+            {"mlx5_0:1"}, "it is so",        "administrator: act"};
 }
 
 TEST(WholeJob, ReadsTheReportOfFabricAmongOtherOutput) {
@@ -95,10 +96,11 @@ TEST(Requeue, NamesOneTaskOfAnArrayAndKeepsTheUsersExclusions) {
     request.slurm.array_task = "42_7";
     Controller controller;
     controller.follow_up(request);
-    EXPECT_THAT(controller.changes,
-                ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
-                            "requeue 1 of 2",
-                            "scontrol requeue 42_7", "scontrol update JobId=42_7 ExcNodeList=n[1,4]"));
+    EXPECT_THAT(
+        controller.changes,
+        ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
+                    "requeue 1 of 2",
+                    "scontrol requeue 42_7", "scontrol update JobId=42_7 ExcNodeList=n[1,4]"));
 }
 
 TEST(Requeue, CountsOnlyItsOwnTriesWhereTheCommentCanHoldThem) {
