@@ -16,6 +16,9 @@ std::string launch(const std::string& job, const std::string& user, const std::s
            " subjects=rxe0:1 would_refuse=" + codes + "\n";
 }
 
+constexpr const char* opted_out =
+    "job=16 step=0 user=dave mode=off outcome=off findings=- node=n1 subjects=- would_refuse=-\n";
+
 // As release 1.0 logs it.
 std::string old_launch(const std::string& mode_and_outcome = "mode=observe outcome=observed") {
     return "job=7 step=0 user=bob " + mode_and_outcome +
@@ -43,9 +46,7 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
         launch("12", "alice", "n4", "port-down,cq-failed") + launch("12", "alice", "n5", "-") +
         launch("12.server", "bob", "n3", "port-down", "prologue") +
         launch("14", "carol", "n9", "-") + launch("15", "alice", "n[7-8],m1", "link-mtu", "job") +
-        launch("15", "alice", "-", "fabric-split", "job") +
-        "job=16 step=0 user=dave mode=off outcome=off findings=- node=n1 subjects=- "
-        "would_refuse=-\n";
+        launch("15", "alice", "-", "fabric-split", "job") + opted_out;
     const Outcome outcome = summary(log);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_EQ(outcome.out,
@@ -132,7 +133,7 @@ TEST(LogSummary, WhatCannotTellIsNoPass) {
              {good + "n7: " + old_launch(),
               "cannot tell: 1 job of 1 user, on n7\n  these lines are from release 1.0"},
              {"-- No entries --\n", "this log has no line from a launch"},
-             {launch("12", "alice", "n3", "unchecked"), "not checked: 1 job"},
+             {opted_out, "not checked: 1 job"},
              {good + "2026-03-01,n3,\"" + bad, "in a form that is not known: 1 line"},
              {good + std::string(trim(good)) + bad, "cut short"},
              {good + std::string(trim(good)) + "Mar  1 10:00:00 n1 other: hello\n", "cut short"},
