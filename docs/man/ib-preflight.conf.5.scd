@@ -6,71 +6,85 @@ ib-preflight.conf - settings for ib-preflight
 
 # DESCRIPTION
 
-/etc/ib-preflight.conf is optional, and is read at each launch. It holds
-_key_=_value_ words and # comments; later words win. A line that starts with
-*nodes=*_LIST_ applies to those hosts only:
-
 ```
-mode=strict
+mode=fix
 nodes=gpu[01-16,20],big* min_ports=8 min_rate=400
 ```
 
-Sizes need a unit (64K, 8 MiB, 16gb; all binary), or are unlimited.
+/etc/ib-preflight.conf holds _key_=_value_ words and # comments, and a later
+word overrides an earlier one. A line that starts with *nodes=*_LIST_ applies
+only to those hosts. The file is optional, and is read at each launch. Check
+every change with *ib-preflight config*.
 
-A typo makes the tool do less, never more. A bad word is dropped, and so is its
-line if it may be a misspelt *nodes=*, but a lower mode or limit still holds. A
-mode or limit that cannot be read counts as the lowest. While a typo may apply
-to a node, no job is refused there unless its user asked for strict.
+A size needs a unit, as in 64K, 8 MiB or 16gb, all of which are binary, or is
+unlimited. For a key whose default is unset, the value unset cancels an earlier
+value.
 
-The plugin, and whatever root runs, obey no file that others than root can
-write, and then raise no limit. Check a change with *ib-preflight config*.
+An invalid setting makes ib-preflight do less, never more. It is ignored, and so
+is its whole line if it may be a misspelt *nodes=*, except that a lower mode or
+limit still applies. An invalid mode or limit counts as the lowest. While a typo
+may apply to a node, no job is refused there unless its user picked strict or
+fabric.
+
+If anyone but root can write to the file or to a folder above it, the plugin and
+all that root runs ignore the file, and raise no limit.
+
+Release 1.0 ignores a whole line for a key that it does not know. So put each of
+*fail*, *whole_job*, *requeue*, *drain_limit*, *fabric_timeout*, *max_flaps* and
+*state_dir*, and any use of the mode fabric, on a line of its own.
 
 # KEYS
 
-Defaults are in brackets.
+Each key's default is in brackets.
 
 *mode* (fix)
-	off does nothing. observe only logs. fix raises limits, and refuses a job
-	only for a limit that stays low on a node with RDMA. strict also refuses it
-	for any other failure or unknown. fabric is strict with whole_job=fabric.
+	off does nothing, and observe only logs. fix raises the limits, and refuses a
+	job only if its limit stays too low on a node with RDMA. strict also refuses
+	it for any other failure, and if the check is inconclusive. fabric is strict
+	with whole_job=fabric; under Torque it acts as strict.
+
+	Before you set strict or fabric, set *requeue* or have broken nodes drained.
+	Otherwise one broken node can fail the whole queue.
 
 *user_modes* (off,observe,fix,strict,fabric)
-	What users may pick, or none.
+	The modes that users may pick for their jobs, or none.
 
 *memlock* (unlimited)
-	Raise the locked-memory limit to this.
+	The locked-memory limit is raised to this.
 
 *min_memlock* (512M, or memlock if that is smaller)
-	Less is a failure.
+	A lower limit is a failure.
 
 *nofile* (unset), *stack* (unset)
-	Raise the limits on open files and on the stack too.
+	The limits on open files and on the stack are raised to these.
 
 *link_layer* (auto)
-	infiniband or ethernet: which ports carry jobs. auto counts Ethernet only on
-	a node without a fabric.
+	Which ports carry jobs: infiniband, ethernet or auto. auto counts Ethernet
+	ports only on a node without InfiniBand, Omni-Path or EFA.
 
 *min_ports* (unset)
-	Usable ports expected. Unset, one is enough; 0 is for nodes without RDMA.
+	How many usable ports the node must have. If it is unset, one is enough. Use
+	0 for nodes without RDMA.
 
 *ports* (unset)
-	Ports that must be usable, such as mlx5_0:1,mlx5_1.
+	The ports that must be usable, such as mlx5_0:1,mlx5_1.
 
 *min_rate* (unset)
-	Gb/s that each counted port must reach.
+	The rate in Gb/s that each counted port must reach.
 
 *ignore_devices* (unset)
-	Globs of devices that are never read or opened.
+	Devices that are never read or opened, as shell globs of their names or of
+	their PCI addresses.
 
 *ignore* (unset)
-	Finding codes to drop.
+	The codes of findings to drop.
 
 *fail* (unset)
-	Codes of warnings to treat as failures. *ignore* wins over it.
+	The codes of warnings to treat as failures. *ignore* wins over it.
 
 *check_jobs* (all)
-	With multi-node, a job of one node only has its limits raised, unless its
-	user picks a mode.
+	With multi-node, a job of one node has its limits raised but is not checked,
+	unless its user picks a mode.
 
 *whole_job* (no)
 	With nodes, a Slurm batch job checks all of its nodes before its script
@@ -82,40 +96,42 @@ Defaults are in brackets.
 	goes back to the queue, with the broken nodes excluded.
 
 *drain_limit* (10%)
-	With this many nodes drained by it, the Slurm prolog only logs. It is a
-	number of nodes, or a share of the cluster rounded up.
+	Once the Slurm prolog has drained this many nodes, it only logs. Give a
+	number of nodes, or a share of the cluster, which is rounded up.
 
 *health_user* (nobody)
-	Whom *ib-preflight health* probes as.
+	The user that *ib-preflight health* and the Slurm prolog try the adapters as.
 
 *probe* (quick)
-	none judges limits alone. quick makes completion queues, a memory region and
-	a queue pair. full adds a loopback message and a large registration.
+	none checks only the limit. quick makes completion queues, a memory region
+	and a queue pair on each adapter. full adds a loopback message and a large
+	registration.
 
 *timeout* (5s)
-	For the whole check.
+	The time allowed for the whole check of a node.
 
 *fabric_timeout* (30s)
-	For a whole run of *ib-preflight fabric*. A rank that has not answered by
-	then is reported as silent.
+	The time allowed for a run of *ib-preflight fabric*, or for the check of a
+	whole job. A rank that has not answered by then is reported as peer-silent.
 
 *max_flaps* (3)
 	*ib-preflight health* warns of a port that went down this many times within
 	24 hours.
 
 *state_dir* (/var/lib/ib-preflight)
-	Where *ib-preflight health* keeps its history: a folder on a local disk that
-	only root can write. It is made if it is absent.
+	Where *ib-preflight health* keeps its history. Use a folder on a local disk
+	that only root can write to. It is made if it does not exist.
 
 # FILES
 
 /etc/ib-preflight.off
-	While it exists, the Slurm plugin, the Slurm prolog and the Torque prologue
-	do nothing.
+	While this file exists, the Slurm plugin, the Slurm prolog and the Torque
+	prologue do nothing.
 
 /usr/share/ib-preflight/ib-preflight.conf
 	A commented sample.
 
 # SEE ALSO
 
-*ib-preflight*(1), *ib_preflight*(8)
+*ib-preflight*(1), *ib_preflight*(8), and settings.md in the manual in
+/usr/share/doc/ib-preflight.

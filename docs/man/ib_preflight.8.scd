@@ -2,7 +2,7 @@ ib_preflight(8)
 
 # NAME
 
-ib_preflight - Slurm plugin that corrects and checks RDMA at each launch
+ib_preflight - Slurm plugin that raises limits and checks RDMA at each launch
 
 # SYNOPSIS
 
@@ -12,36 +12,47 @@ In plugstack.conf:
 
 # DESCRIPTION
 
-Each task gets the larger of the site's locked-memory limit and the one that it
-would have had. Once for each node and step, the plugin then tries the adapters
-as the job's user. Where the mode calls for it, the step ends on every node, with
-a message that names the node, the cause and the fix. Each node logs at most one
-line for each step to syslog, tagged ib-preflight.
+The plugin raises each task's locked-memory limit to the site's setting. Once
+for each node and step, it then tries the adapters as the job's user, and checks
+the job's NCCL, UCX and MPI settings. If the mode calls for a refusal, the step
+ends on every node, with a message that names the node, the cause and the fix.
 
-Give the plugin's full path unless it is in Slurm's PluginDir.
+With the setting *whole_job*, a batch job checks all of its nodes before its
+script starts. With *requeue*, a batch job that is refused by then runs again on
+other nodes. Set these, or have broken nodes drained, before you use the mode
+strict. Otherwise one broken node can fail the whole queue.
 
-The arguments are those of *ib-preflight.conf*(5), and win over that file.
-*config=*_PATH_ names another file.
+Give the plugin's full path unless it is in Slurm's PluginDir. Its arguments are
+the settings of *ib-preflight.conf*(5), and override that file. *config=*_PATH_
+names another file.
 
-Keep the line *optional*. It refuses jobs just as *required* does, but a plugin
-that fails to load then stops nothing. The plugin must be rebuilt for each Slurm
-YY.MM.
+Keep the line *optional*, which refuses jobs just as *required* does. A required
+plugin that fails to load stops srun, sbatch and slurmd. The plugin must be
+rebuilt for each Slurm YY.MM.
 
 # OPTIONS
 
 *--ib-preflight*=_MODE_
-	For *srun*, *sbatch* and *salloc*: off, observe, fix, strict or fabric, as far
-	as *user_modes* allows. *IB_PREFLIGHT*=_MODE_ in the job's environment does the
-	same; the option wins.
+	For *srun*, *sbatch* and *salloc*. It picks the mode off, observe, fix, strict
+	or fabric for a job, as far as *user_modes* allows. *IB_PREFLIGHT*=_MODE_ in
+	the job's environment does the same, and the option wins over it.
+
+# SYSLOG
+
+A node logs one line for a step, with the tag ib-preflight, if it raised a limit
+or found a fault, or if the user picked the mode off. In observe and fix too,
+*would_refuse=* lists the findings for which strict would refuse the step.
+*ib-preflight summary* reads these lines.
 
 # FILES
 
 /usr/share/ib-preflight/plugstack.conf
-	Link it into a folder that plugstack.conf includes, to enable the plugin on
-	one host.
+	To enable the plugin on one host, link this into a folder that plugstack.conf
+	includes.
 
 /etc/ib-preflight.off
-	While it exists the plugin does nothing, and the option is still accepted.
+	While this file exists the plugin does nothing, but the option is still
+	accepted.
 
 # SEE ALSO
 
