@@ -83,7 +83,7 @@ repack() {
     demo_job_runs_over_rdma
 }
 
-# The same package, as if of a later release.
+# Until a release has another number, its packages have the number of 1.0.
 renumbered() { repack "$1" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/'; }
 
 strict_job_runs() {
@@ -104,7 +104,8 @@ in_two_steps() {
 @test "upgrading from release 1.0 and rolling back, in either order, refuses no job under strict" {
     [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'
     settings 'mode=strict memlock=1G min_ports=1 ports=rxe0:1'
-    local old=(/lab/files/1.0/ib-preflight{_,-slurm_}*.deb) new=(/var/tmp/ib-preflight{_,-slurm_}*.deb) mixed
+    local old=(/lab/files/1.0/ib-preflight{_,-slurm_}*.deb) new=() deb mixed
+    for deb in /var/tmp/ib-preflight{_,-slurm_}*.deb; do new+=("$(renumbered "$deb")"); done
     dpkg --install "${old[@]}"
     run -2 ib-preflight capture
 
