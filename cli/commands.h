@@ -31,6 +31,7 @@ int config_command(const Options& options);
 int summary_command(const Options& options);
 // Hidden behind libexec/ib-preflight/slurm-prolog, and takes the flags of `health`.
 int slurm_prolog_command(Strings flags);
+int explain_command(const Options& options);
 
 // Hidden subcommands, for the plugin and for the plugin of release 1.0. Each returns false if the
 // arguments are not what its caller passes.

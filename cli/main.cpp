@@ -29,6 +29,7 @@ int dispatch(const Strings& arguments) {
     if (options.subcommand == "fabric") return fabric_command(options);
     if (options.subcommand == "health") return health_command(options);
     if (options.subcommand == "summary") return summary_command(options);
+    if (options.subcommand == "explain") return explain_command(options);
     if (options.subcommand == "capture") return capture_command(options);
     if (options.subcommand == "config") return config_command(options);
     return check_command(options);

@@ -13,6 +13,7 @@ const std::vector<Strings>& subcommands() {
         {"check", "Can a job use RDMA from here, as I am? Changes nothing."},
         {"fabric", "Can this job's nodes reach each other? Names the port at fault."},
         {"run", "Raise the limits, check, then run a command: run -- CMD..."},
+        {"explain", "Read a failed job's output, and name the likely cause."},
         {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
         {"summary", "Fold many nodes' reports, or find in syslog what strict would refuse."},
         {"capture", "Print this node's facts as JSON, for `check --from` to judge."},
@@ -38,7 +39,10 @@ const Strings& take_subcommand(Strings& arguments) {
     return subcommands()[0];
 }
 
-std::string footer() {
+std::string footer(const std::string& subcommand) {
+    if (subcommand == "explain") {
+        return "\nExit status: 0 with a cause, 2 for bad usage, 3 if nothing points to RDMA.";
+    }
     std::string text = "\nSubcommands (check is the default; each has its own --help):\n";
     for (const Strings& row : subcommands()) {
         text += "  " + row[0] + std::string(10 - row[0].size(), ' ') + row[1] + "\n";
@@ -97,6 +101,9 @@ void add_flags(CLI::App& app, Options& options) {
             ->take_all();
         app.add_option("FILE", options.operands, "reports or logs; standard input by default")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    } else if (name == "explain") {
+        app.add_option("FILE", options.operands, "the job's output; standard input by default")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     } else if (name == "fabric") {
         app.add_flag("--bandwidth", options.bandwidth,
                      "also measure each port, and name slow ones");
@@ -109,7 +116,7 @@ void add_flags(CLI::App& app, Options& options) {
     } else if (name == "run") {
         app.prefix_command();
     }
-    if (name != "summary") add_setting_flags(app, options);
+    if (!one_of(name, {"summary", "explain"})) add_setting_flags(app, options);
 }
 
 }  // namespace
@@ -122,7 +129,7 @@ std::variant<Options, ExitCode> parse_options(Strings arguments, const std::stri
     CLI::App app(subcommand[1], "ib-preflight " + subcommand[0]);
     app.option_defaults()->take_last();
     app.set_version_flag("--version", version, "Print the version and exit");
-    app.footer(footer);
+    app.footer([&] { return footer(options.subcommand); });
     add_flags(app, options);
     // CLI11 would take the next word, which is a file, for the list.
     if (options.subcommand == "summary" && contains(arguments, "--expect=")) {

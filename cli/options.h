@@ -26,7 +26,7 @@ struct Options {
     bool no_traffic = false;
     std::string for_launch;  // the mode of the launch for which the plugin runs `fabric`
     bool as_strict = false;
-    Strings operands;  // the command of `run`, the files of `summary`
+    Strings operands;  // the command of `run`, the files of `summary` and `explain`
 };
 
 // An exit code where there is nothing more to do: after --help, --version or a mistake.

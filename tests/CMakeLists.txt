@@ -13,9 +13,9 @@ add_executable(fabric_scale EXCLUDE_FROM_ALL bench/fabric_scale.cpp)
 target_link_libraries(fabric_scale PRIVATE simulation)
 
 add_library(properties STATIC EXCLUDE_FROM_ALL fuzz/properties.cpp fuzz/fabric_messages.cpp
-  fuzz/histories.cpp fuzz/job_settings.cpp)
+  fuzz/histories.cpp fuzz/job_logs.cpp fuzz/job_settings.cpp)
 target_include_directories(properties PUBLIC fuzz)
-target_link_libraries(properties PUBLIC simulation summary torque)
+target_link_libraries(properties PUBLIC explain simulation summary torque)
 if(IBP_FUZZ)
   add_executable(fuzz fuzz/fuzz.cpp)
   target_link_libraries(fuzz PRIVATE properties)

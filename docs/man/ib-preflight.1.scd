@@ -16,6 +16,8 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight health* [*--as-strict*] [_OPTION_...]
 
+*ib-preflight explain* [*--format* _FORMAT_] [_FILE_...]
+
 *ib-preflight summary* [*--expect* _LIST_]... [_FILE_...]
 
 *ib-preflight config* [*--node* _NAME_ | *--suggest*] [_OPTION_...]
@@ -51,6 +53,11 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 	*--as-strict* also fails what only the mode strict refuses jobs for, such as
 	a vanished adapter or a hung probe.
 
+*explain*
+	Reads the output of one failed job, from standard input by default, and
+	prints each likely cause with the line that shows it, its nodes, the fix and
+	a command that confirms it. It needs no adapter and no root.
+
 *summary*
 	Folds the JSON reports of many nodes, as srun -l, clush or pdsh print them,
 	into host ranges. *--expect* lists the nodes that should have answered,
@@ -73,7 +80,7 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 
 *--*_KEY_ _VALUE_
 	Any key of *ib-preflight.conf*(5), with hyphens: *--min-rate=100*.
-	*summary* reads no settings.
+	*explain* and *summary* read no settings.
 
 *--version*
 	Also names the Slurm release that the plugin was built for.
@@ -82,6 +89,8 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 
 0 for a pass, warnings allowed; 1 for a failure; 2 for bad usage or settings; 3
 if it could not finish.
+
+*explain* exits 0 with a cause, and 3 if nothing in the log points to RDMA.
 
 *run* exits as _COMMAND_ does, or 125 for a refusal, 126 if _COMMAND_ cannot be
 run, and 127 if it is not found.

@@ -355,6 +355,7 @@ const std::vector<Property>& properties() {
         fabric_messages(),
         job_files(),
         job_variable_values(),
+        job_logs(),
     };
     return all;
 }

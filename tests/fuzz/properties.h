@@ -27,5 +27,6 @@ Property fabric_messages();
 Property job_files();
 Property job_variable_values();
 Property histories();
+Property job_logs();
 
 }  // namespace ibp

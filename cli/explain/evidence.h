@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "explain/signs.h"
+
+namespace ibp::explain {
+
+// A line of the log, as it is shown.
+struct Quote {
+    std::size_t file = 0;
+    std::uint64_t number = 0;
+    std::string text;  // printable
+
+    bool operator<(const Quote& other) const {
+        return std::pair(file, number) < std::pair(other.file, other.number);
+    }
+};
+
+struct Host {
+    std::vector<bool> said = std::vector<bool>(signs().size());
+    bool uses_rdma = false;
+};
+
+// What a log showed. Its size does not depend on the log's.
+struct Evidence {
+    static constexpr std::size_t most_names = 20'000;  // in each table below
+
+    // The first line of each sign, and of each entry of the marks.
+    std::vector<std::optional<Quote>> signs{explain::signs().size()};
+    std::vector<std::optional<Quote>> marks{explain::marks().size()};
+
+    std::map<std::string, Host, std::less<>> hosts;  // "" stands for lines that name no host
+    std::map<std::string, std::string, std::less<>> host_by_address;
+    std::set<std::pair<std::string, std::string>> unanswered;  // a host, and its silent peer
+    bool too_many_hosts = false;
+};
+
+}  // namespace ibp::explain

@@ -1,0 +1,119 @@
+#include "explain/patterns.h"
+
+#include <strings.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace ibp::explain {
+namespace {
+
+constexpr unsigned bucket_bits = 15;
+
+// A key is the last bytes that were read, with the bit set that tells the letter cases apart.
+std::uint64_t with_byte(std::uint64_t bytes, char c) {
+    return bytes << 8U | static_cast<unsigned char>(c);
+}
+
+std::uint64_t key_of(std::uint64_t bytes) {
+    return (bytes | 0x2020202020202020U) << (64 - 8 * PatternSet::shortest_opening);
+}
+
+std::size_t bucket_of(std::uint64_t key) { return key * 0x9e3779b97f4a7c15U >> (64 - bucket_bits); }
+
+std::vector<Strings> parts_of(std::string_view pattern) {
+    constexpr std::string_view gap = " ... ";
+    std::vector<Strings> parts;
+    for (;;) {
+        const std::size_t end = pattern.find(gap);
+        parts.push_back(split(lower(pattern.substr(0, end)), '|'));
+        if (end == std::string_view::npos) return parts;
+        pattern.remove_prefix(end + gap.size());
+    }
+}
+
+}  // namespace
+
+PatternSet::PatternSet(const std::vector<std::string_view>& patterns)
+    : buckets_(std::size_t{1} << bucket_bits) {
+    for (const std::string_view pattern : patterns) {
+        const std::vector<Strings> parts = parts_of(pattern);
+        for (const std::string& text : parts[0]) add_opening(text);
+        patterns_.push_back({{parts.begin() + 1, parts.end()}});
+    }
+}
+
+void PatternSet::add_opening(const std::string& text) {
+    if (text.size() < shortest_opening) throw std::invalid_argument("too short to seek: " + text);
+    std::uint64_t bytes = 0;
+    for (const char c : text.substr(0, shortest_opening)) bytes = with_byte(bytes, c);
+    std::uint16_t& first = buckets_[bucket_of(key_of(bytes))];
+    for (std::uint16_t i = first; i != 0; i = openings_[i].next) {
+        if (openings_[i].text != text) continue;
+        openings_[i].patterns.push_back(patterns_.size());
+        return;
+    }
+    openings_.push_back({text, key_of(bytes), {patterns_.size()}, first});
+    first = static_cast<std::uint16_t>(openings_.size() - 1);
+}
+
+const std::vector<Match>& PatternSet::find(std::string_view line) {
+    matches_.clear();
+    lowered_.clear();
+    ++line_;
+    const std::uint16_t* const buckets = buckets_.data();
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        bytes = with_byte(bytes, line[i]);
+        const std::uint16_t first = buckets[bucket_of(key_of(bytes))];
+        if (first != 0 && i + 1 >= shortest_opening) {
+            try_bucket(first, key_of(bytes), line, i + 1 - shortest_opening);
+        }
+    }
+    return matches_;
+}
+
+// Only the first place of an opening counts: what follows a later one also follows the first.
+void PatternSet::try_bucket(std::uint16_t first, std::uint64_t key, std::string_view line,
+                            std::size_t at) {
+    for (std::uint16_t i = first; i != 0; i = openings_[i].next) {
+        Opening& opening = openings_[i];
+        const std::size_t size = opening.text.size();
+        if (opening.key != key || opening.last_line == line_ || size > line.size() - at ||
+            (line[at + size - 1] | ' ') != (opening.text.back() | ' ') ||
+            strncasecmp(line.data() + at, opening.text.data(), size) != 0) {
+            continue;
+        }
+        opening.last_line = line_;
+        for (const std::size_t pattern : opening.patterns) {
+            if (std::exchange(patterns_[pattern].last_line, line_) == line_) continue;
+            try_pattern({pattern, at, at + size, size}, line);
+        }
+    }
+}
+
+void PatternSet::try_pattern(Match match, std::string_view line) {
+    for (const Strings& choices : patterns_[match.pattern].later_parts) {
+        if (lowered_.empty()) lowered_ = lower(line);
+        std::size_t end = std::string::npos;
+        std::size_t size = 0;
+        for (const std::string& choice : choices) {
+            const std::size_t at = lowered_.find(choice, match.end);
+            if (at == std::string::npos || at + choice.size() >= end) continue;
+            size = choice.size();
+            end = at + size;
+        }
+        if (size == 0) return;
+        match.end = end;
+        match.strength += size;
+    }
+    matches_.push_back(match);
+}
+
+Strings PatternSet::openings() const {
+    Strings texts;
+    for (std::size_t i = 1; i < openings_.size(); ++i) texts.push_back(openings_[i].text);
+    return texts;
+}
+
+}  // namespace ibp::explain

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "explain/evidence.h"
+#include "explain/lines.h"
+#include "explain/own_reports.h"
+#include "explain/patterns.h"
+
+namespace ibp::explain {
+
+// Reads the files of one job, once, into evidence.
+class Scanner {
+public:
+    Scanner() = default;
+    Scanner(const Scanner&) = delete;
+    Scanner& operator=(const Scanner&) = delete;
+
+    void feed(std::string_view bytes) { cutter_.feed(bytes); }
+    void end_of_file();
+
+    const Evidence& evidence() const { return evidence_; }
+
+private:
+    // Open MPI and UCX name the host or the peer some lines below the error.
+    struct OpenMessage {
+        std::size_t sign;
+        std::uint64_t number;
+        std::string host;
+    };
+
+    LineCutter new_cutter();
+    void take_line(std::string_view line, std::uint64_t number);
+    void take_sign(std::size_t sign, std::size_t at, std::string_view host);
+    void take_fragment(const Match& match);
+    void take_mark(const Match& match);
+    void take_field(const Match& match);
+    void take_own(const std::vector<OwnFinding>& findings, std::size_t at);
+    void take_peer(std::string_view host);
+    void quote_once(std::optional<Quote>& quote, std::size_t at) const;
+    Host* host_named(std::string_view name);
+
+    PatternSet& patterns_ = all_patterns();
+    LineCutter cutter_ = new_cutter();
+    OwnReports own_reports_;
+    Evidence evidence_;
+
+    std::size_t file_ = 0;
+    std::uint64_t number_ = 0;
+    std::string_view line_;
+    bool library_failed_ = false;  // earlier in this file
+    std::optional<OpenMessage> message_;
+};
+
+}  // namespace ibp::explain

@@ -1,0 +1,261 @@
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "explain/advice.h"
+#include "explain/explanation.h"
+#include "explain/names.h"
+#include "explain/scanner.h"
+#include "os/files.h"
+#include "settings/hostlist.h"
+#include "support.h"
+
+namespace ibp::explain {
+namespace {
+
+struct StoredLog {
+    std::string title;
+    Strings causes = {};
+    Strings lines = {};
+};
+
+std::vector<StoredLog> stored_logs() {
+    std::vector<StoredLog> logs;
+    for (const std::string& line :
+         lines_of(read_file(IBP_SOURCE "/tests/stored/logs.txt", most_file_bytes).text)) {
+        if (starts_with(line, "=== ")) {
+            logs.push_back({line.substr(4)});
+        } else if (starts_with(line, "--> ")) {
+            logs.back().causes.push_back(line.substr(4));
+        } else if (!logs.empty()) {
+            logs.back().lines.push_back(line);
+        }
+    }
+    return logs;
+}
+
+Diagnosis diagnosis_of(const Strings& files) {
+    Scanner scanner;
+    for (const std::string& bytes : files) {
+        scanner.feed(bytes);
+        scanner.end_of_file();
+    }
+    return diagnose(scanner.evidence());
+}
+
+// Each as "code nodes".
+Strings causes_in(const Strings& files) {
+    Strings causes;
+    for (const Cause& cause : diagnosis_of(files).causes) {
+        causes.emplace_back(trim(name_of(cause.code) + " " + fold_hosts(cause.nodes)));
+    }
+    return causes;
+}
+
+std::string refused_memory(const std::string& host) {
+    return host +
+           ":7:9 [0] NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory\n";
+}
+
+const std::string no_answer = "[n2:33:0:33] ib_mlx5_log.c:171 Transport retry count exceeded\n";
+
+void expect_stored_causes(const std::function<std::string(const std::string&)>& dress) {
+    const std::vector<StoredLog> logs = stored_logs();
+    ASSERT_GT(logs.size(), 30U);
+    for (const StoredLog& log : logs) {
+        std::string bytes;
+        for (const std::string& line : log.lines) bytes += dress(line);
+        EXPECT_EQ(causes_in({bytes}), log.causes) << log.title << ", as " << printable(dress("x"));
+    }
+}
+
+TEST(Explain, GivesEachStoredLogItsCausesAndNodes) {
+    expect_stored_causes([](const std::string& line) { return line + "\n"; });
+}
+
+TEST(Explain, LooksPastLaunchersPrefixesAndTimestamps) {
+    for (const std::string prefix :
+         {" 12: ", "[1,12]<stderr>:", "[default3]:[rank12]: ", "2025-03-01T10:00:00.123456789Z ",
+          "2025-03-01T10:00:00.1Z stderr F ", "[2025-03-01 10:00:00] ", "(Worker pid=77) "}) {
+        expect_stored_causes([&](const std::string& line) { return prefix + line + "\n"; });
+    }
+}
+
+TEST(Explain, ReadsLogsAsTheyAreSaved) {
+    expect_stored_causes([](const std::string& line) { return line + "\r\n"; });
+    expect_stored_causes([](const std::string& line) { return " 40%|##  | 4/10\r" + line + "\n"; });
+    expect_stored_causes([](const std::string& line) {
+        return "\033[1;31m" + join(split(line, ' '), "\033[0m \033[K") + "\n";
+    });
+    expect_stored_causes(
+        [](const std::string& line) { return join(split(line, ' '), "\u00a0") + "\n"; });
+    expect_stored_causes([](const std::string& line) {
+        std::string utf16;
+        for (const char c : line + "\r\n") utf16 += {c, '\0'};
+        return utf16;
+    });
+    std::mt19937 random(1);
+    expect_stored_causes([&](const std::string& line) {
+        std::string junk(200, '\0');
+        for (char& c : junk) c = static_cast<char>(random());
+        return junk + "\n" + line + "\n";
+    });
+}
+
+TEST(Explain, FindsAFragmentWhereverALongLineIsCut) {
+    for (std::size_t before = LineCutter::longest - 100; before < LineCutter::longest;
+         before += 7) {
+        const Diagnosis diagnosis =
+            diagnosis_of({std::string(before, '#') + refused_memory("n1") + no_answer});
+        ASSERT_EQ(diagnosis.causes.size(), 1U);
+        EXPECT_THAT(diagnosis.causes[0].nodes, ElementsAre("n1"));
+        EXPECT_THAT(diagnosis.causes[0].line.text, HasSubstr("Cannot allocate memory"));
+        EXPECT_LT(diagnosis.causes[0].line.text.size(), 500U);
+    }
+}
+
+TEST(Explain, TakesTheHostFromALabelOnlyWhereTheLibraryGivesNone) {
+    EXPECT_THAT(causes_in({"n7: cannot create cq"}), ElementsAre("memlock-low n7"));
+    EXPECT_THAT(causes_in({"[pod/w-3/main] cannot create cq"}), ElementsAre("memlock-low w-3"));
+    EXPECT_THAT(causes_in({"n7: " + refused_memory("n8")}), ElementsAre("memlock-low n8"));
+    EXPECT_THAT(causes_in({"python3: cannot create cq"}), ElementsAre("memlock-low"));
+}
+
+TEST(Explain, TellsRanksApartThatShareALine) {
+    EXPECT_THAT(causes_in({"n1:7:9 [0] NCCL INFO Connected all rings " + refused_memory("n2")}),
+                ElementsAre("memlock-low n2"));
+}
+
+TEST(Explain, ADeadRankInOneFileExplainsSilenceInAnother) {
+    EXPECT_THAT(causes_in({no_answer}), ElementsAre("link-unreachable n2"));
+    EXPECT_THAT(causes_in({no_answer, "Segmentation fault\n"}), IsEmpty());
+    // Every rank ends after a fault, and files have no common order.
+    EXPECT_THAT(causes_in({"task 0: Killed\n", no_answer}), ElementsAre("link-unreachable n2"));
+}
+
+TEST(Explain, KeepsABoundedNumberOfHostsAndSaysSo) {
+    std::string log;
+    for (std::size_t i = 0; i <= Evidence::most_names; ++i) {
+        log += refused_memory("n" + std::to_string(i));
+    }
+    const Diagnosis diagnosis = diagnosis_of({log});
+    EXPECT_EQ(diagnosis.causes.at(0).nodes.size(), Evidence::most_names);
+    EXPECT_THAT(as_text(diagnosis, {}, false), HasSubstr("more hosts than are listed"));
+}
+
+TEST(Explain, HasAdviceForEveryCodeThatALibraryCanShow) {
+    for (const Sign& sign : signs()) {
+        if (sign.is_our_own()) continue;
+        EXPECT_THAT(advice_for({sign.code}).message, Not(HasSubstr("ib-preflight found")))
+            << name_of(sign.code);
+    }
+}
+
+// The quotations in the last column of docs/findings.md, by code.
+std::map<Code, Strings> others_say() {
+    std::map<Code, Strings> quotations;
+    for (const std::string& line :
+         lines_of(read_file(IBP_SOURCE "/docs/findings.md", most_file_bytes).text)) {
+        const Strings cells = nonempty_pieces(line, '|');
+        const auto code = cells.size() == 4 && starts_with(line, "| `")
+                              ? parse_code(split(cells[0], '`')[1])
+                              : std::nullopt;
+        const Strings pieces = code ? split(cells[3], '"') : Strings();
+        for (std::size_t i = 1; i < pieces.size(); i += 2) quotations[*code].push_back(pieces[i]);
+    }
+    return quotations;
+}
+
+TEST(Manual, QuotesOthersOnlyInWordsThatExplainKnowsForThatCode) {
+    std::map<Code, Strings> quotations = others_say();
+    for (const CodeEntry& entry : code_table()) {
+        bool quotes_its_own = entry.fragments.empty();
+        for (const std::string& quotation : quotations[entry.code]) {
+            Scanner scanner;
+            scanner.feed(quotation + "\n");
+            bool known = false;
+            for (std::size_t i = 0; i < signs().size(); ++i) {
+                if (!scanner.evidence().signs[i]) continue;
+                quotes_its_own |= signs()[i].code == entry.code;
+                known |= signs()[i].fits(entry.code);
+            }
+            EXPECT_TRUE(known) << entry.name << ": " << quotation;
+        }
+        EXPECT_TRUE(quotes_its_own) << entry.name;
+    }
+}
+
+class ExplainCommand : public testing::Test {
+public:
+    Outcome explain(const std::string& log, const std::string& flags = "") const {
+        return shell("ib-preflight explain " + flags + " <" + folder.write("log", log));
+    }
+
+    TempFolder folder;
+};
+
+TEST_F(ExplainCommand, PrintsTheLineTheNodesTheFixAndACommandThatConfirms) {
+    const Outcome outcome = explain("hello\n" + refused_memory("n1") + refused_memory("n2"));
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.out, StartsWith("likely cause [memlock-low] n[1-2]\n"));
+    EXPECT_THAT(outcome.out, HasSubstr("shown by line 2:\n      " + refused_memory("n1")));
+    EXPECT_THAT(outcome.out, HasSubstr("LimitMEMLOCK=infinity"));
+    EXPECT_THAT(outcome.out, HasSubstr("srun -w 'n[1-2]' ib-preflight check\n"));
+}
+
+TEST_F(ExplainCommand, SaysWhatEndedAJobWithoutACause) {
+    const Outcome outcome = explain("CUDA out of memory\n" + no_answer);
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out, StartsWith("nothing in this log points to RDMA\n"
+                                        "  line 1 shows that a GPU ran out of memory"));
+    EXPECT_EQ(nlohmann::json::parse(explain("fine\n", "--format=json").out).at("causes").size(),
+              0U);
+}
+
+TEST_F(ExplainCommand, GivesJsonWithAtMostTwoOtherCodes) {
+    const std::string second = folder.write("second", "\n" + no_answer);
+    const Outcome outcome = explain("fine\n", "--format=json - " + second);
+    const nlohmann::json cause = nlohmann::json::parse(outcome.out).at("causes").at(0);
+    EXPECT_EQ(cause.at("code"), "link-unreachable");
+    EXPECT_EQ(cause.at("or"), nlohmann::json({"link-errors", "fabric-split"}));
+    EXPECT_EQ(cause.at("line"), trim(no_answer));
+    EXPECT_EQ(cause.at("line_number"), 2);
+    EXPECT_EQ(cause.at("file"), second);
+    EXPECT_EQ(cause.at("nodes"), "n2");
+    EXPECT_THAT(cause.at("remedy").get<std::string>(), HasSubstr("cables"));
+}
+
+TEST_F(ExplainCommand, QuotedLinesStayText) {
+    const Outcome outcome = explain("\033]0;title\a\xff $(id):1:2 [0] cannot create cq\b\n");
+    EXPECT_THAT(outcome.out, HasSubstr(R"(\x07\xff $(id):1:2 [0] cannot create cq\x08)"));
+    EXPECT_THAT(outcome.out, Not(HasSubstr("\033")));
+    EXPECT_THAT(outcome.out, HasSubstr("srun ib-preflight check"));
+}
+
+TEST_F(ExplainCommand, ReadsTheReportsOfCheck) {
+    folder.add_port("mlx5_0", 1, "1: DOWN");
+    folder.write("proc/sys/kernel/hostname", "n5\n");
+    const std::string check = "ib-preflight check --sysroot " + folder.path();
+    const std::string node = nlohmann::json::parse(shell(check + " --format=json").out).at("node");
+    for (const std::string format : {"text", "json"}) {
+        EXPECT_THAT(causes_in({shell(check + " --format=" + format).out}),
+                    ElementsAre(trim("port-down " + std::string(host_at_start(node)))))
+            << format;
+    }
+}
+
+TEST_F(ExplainCommand, NamesWhatItCannotRead) {
+    for (const auto& [arguments, reason] :
+         {std::pair(folder.path() + "/absent", "absent: No such file"),
+          std::pair(folder.path(), "Is a directory"),
+          std::pair(folder.write("log.gz", "\x1f\x8b\x08..."), "log.gz: is compressed")}) {
+        const Outcome outcome = explain("", arguments);
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, HasSubstr(reason));
+    }
+    EXPECT_EQ(explain("").status, 3);
+    EXPECT_THAT(explain("").err, HasSubstr("the log is empty"));
+}
+
+}  // namespace
+}  // namespace ibp::explain
