@@ -11,6 +11,8 @@ target_include_directories(simulation PUBLIC bench)
 target_link_libraries(simulation PUBLIC fabric_command)
 add_executable(fabric_scale EXCLUDE_FROM_ALL bench/fabric_scale.cpp)
 target_link_libraries(fabric_scale PRIVATE simulation)
+add_executable(fragments EXCLUDE_FROM_ALL bench/fragments.cpp)
+target_link_libraries(fragments PRIVATE model)
 
 add_library(properties STATIC EXCLUDE_FROM_ALL fuzz/properties.cpp fuzz/fabric_messages.cpp
   fuzz/histories.cpp fuzz/job_logs.cpp fuzz/job_settings.cpp)

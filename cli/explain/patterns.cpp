@@ -110,10 +110,4 @@ void PatternSet::try_pattern(Match match, std::string_view line) {
     matches_.push_back(match);
 }
 
-Strings PatternSet::openings() const {
-    Strings texts;
-    for (std::size_t i = 1; i < openings_.size(); ++i) texts.push_back(openings_[i].text);
-    return texts;
-}
-
 }  // namespace ibp::explain

@@ -29,8 +29,6 @@ public:
     // Each pattern that the line has, once. Valid until the next call.
     const std::vector<Match>& find(std::string_view line);
 
-    Strings openings() const;
-
 private:
     struct Opening {
         std::string text;

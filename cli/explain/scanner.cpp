@@ -1,5 +1,7 @@
 #include "explain/scanner.h"
 
+#include <utility>
+
 #include "explain/names.h"
 #include "settings/hostlist.h"
 
@@ -7,7 +9,10 @@ namespace ibp::explain {
 namespace {
 
 constexpr std::size_t longest_quote = 400;
-constexpr std::uint64_t longest_message = 60;  // lines
+constexpr std::uint64_t longest_message = 60;   // lines
+constexpr std::uint64_t longest_ending = 1000;  // lines from a rank's end to its peers' errors
+
+bool is_ending(Mark mark) { return mark == Mark::crashed || mark == Mark::ended; }
 
 const Sign& sign_of(const Match& match) { return signs()[match.pattern - marks().size()]; }
 
@@ -78,7 +83,16 @@ void Scanner::take_sign(std::size_t sign, std::size_t at, std::string_view host)
     quote_once(evidence_.signs[sign], at);
     if (Host* known = host_named(host)) known->said[sign] = true;
     const Weight weight = signs()[sign].weight;
-    if (weight != Weight::warning && weight != Weight::fallback) library_failed_ = true;
+    if (weight != Weight::warning && weight != Weight::fallback) take_failure();
+}
+
+// A job that went on for long after an exception or a closed socket did not end of it.
+void Scanner::take_failure() {
+    if (std::exchange(library_failed_, true) || number_ - last_ending_ <= longest_ending) return;
+    for (std::size_t i = 0; i < marks().size(); ++i) {
+        std::optional<Quote>& quote = evidence_.marks[i];
+        if (is_ending(marks()[i].mark) && quote && quote->file == file_) quote.reset();
+    }
 }
 
 void Scanner::take_fragment(const Match& match) {
@@ -94,7 +108,10 @@ void Scanner::take_fragment(const Match& match) {
 
 void Scanner::take_mark(const Match& match) {
     const Mark mark = marks()[match.pattern].mark;
-    if ((mark == Mark::crashed || mark == Mark::ended) && library_failed_) return;
+    if (is_ending(mark)) {
+        if (library_failed_) return;
+        last_ending_ = number_;
+    }
     quote_once(evidence_.marks[match.pattern], match.start);
 
     if (mark == Mark::uses_rdma) {

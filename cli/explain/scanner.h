@@ -30,6 +30,7 @@ private:
     LineCutter new_cutter();
     void take_line(std::string_view line, std::uint64_t number);
     void take_sign(std::size_t sign, std::size_t at, std::string_view host);
+    void take_failure();
     void take_fragment(const Match& match);
     void take_mark(const Match& match);
     void take_field(const Match& match);
@@ -46,7 +47,8 @@ private:
     std::size_t file_ = 0;
     std::uint64_t number_ = 0;
     std::string_view line_;
-    bool library_failed_ = false;  // earlier in this file
+    bool library_failed_ = false;    // earlier in this file
+    std::uint64_t last_ending_ = 0;  // the last line before that with a rank's end
     std::optional<OpenMessage> message_;
 };
 

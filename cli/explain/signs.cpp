@@ -48,7 +48,7 @@ const std::vector<MarkEntry>& marks() {
         {Mark::died, "likely due to the peer process no longer being present",
          "that a rank was gone"},
         {Mark::crashed,
-         "Segmentation fault|SIGSEGV|Floating point exception|Illegal instruction|Bus error|"
+         "Segmentation fault|signal SIGSEGV|Floating point exception|Illegal instruction|Bus error|"
          "forrtl: severe|std::bad_alloc|double free or corruption|stack smashing detected",
          "that a rank crashed"},
         {Mark::crashed, "CUDA error:|HIP error:|illegal memory access|Memory access fault by GPU",
@@ -59,11 +59,13 @@ const std::vector<MarkEntry>& marks() {
          "an error in the program"},
         {Mark::crashed, "Assertion `| Assertion failed", "an error in the program"},
         {Mark::ended,
-         ": Killed| Killed  |SIGKILL|KILLED BY SIGNAL|exited on signal|exitcode: -|SIGTERM|"
+         ": Killed| Killed  |signal SIGKILL|KILLED BY SIGNAL|exited on signal|exitcode: -|signal "
+         "SIGTERM|"
          "Exited with exit code|MPI_ABORT was invoked|called MPI_Abort|(core dumped)",
          "that a rank ended or was killed"},
         {Mark::ended, "CANCELLED AT|job killed: walltime", "that the job was cancelled"},
-        {Mark::ended, "Connection closed by|Connection reset by|Broken pipe",
+        {Mark::ended,
+         "Connection closed by remote|Connection closed by peer|Connection reset by|Broken pipe",
          "a closed socket, which a rank leaves when it ends"},
         {Mark::stalled,
          "Watchdog caught collective|watchdog got stuck|Socket Timeout|Timed out waiting|"

@@ -54,6 +54,12 @@ const std::vector<CodeEntry>& code_table() {
           {"reg_mr|fi_mr_reg|umem_reg|register memory|register MR|buffer MR on ... "
            "Cannot allocate memory|Operation not permitted",
            error, "mr-failed mtt-low"},
+          {"Libfabric error: (-12)", effect, "mr-failed"},
+          // Without a reason, as in older releases, the limit is by far the likeliest.
+          {"Call to ibv_reg_mr failed|Cannot register vbuf region", effect,
+           "mr-failed gpudirect-missing"},
+          {"Call to ibv_create_cq failed", effect, "cq-failed"},
+          {"Call to ibv_create_qp failed", effect, "qp-failed"},
           {"hfi_userinit|ipath_userinit ... mmap of ... Resource temporarily unavailable"},
           {"Cannot allocate memory (errno=12)|Memlock limit: 65536|Memlock limit: 32768", hint}}},
         {Code::no_adapter,
@@ -70,9 +76,9 @@ const std::vector<CodeEntry>& code_table() {
            fallback, no_device},
           {"NET/OFI ... Selected provider is tcp|Selected provider is sockets", warning, no_device},
           {"network device ... :1' ... not available, please use", warning, no_device},
-          {"network IB not found|Failed to initialize any NET plugin|"
-           "network AWS Libfabric not found",
-           effect, no_device},
+          {"WARN Error: network IB not found|network IB not found|Failed to initialize any NET "
+           "plugin|network AWS Libfabric not found",
+           effect, no_provider},
           {"OFI addrinfo() failed|OFI fi_getinfo() fail|fi_getinfo: -61|"
            "fi_getinfo() failed: No data available",
            effect, no_provider},
@@ -144,6 +150,7 @@ const std::vector<CodeEntry>& code_table() {
          Severity::failure,
          InHealth::same,
          {{"ibv_create_cq|mlx5dv_create_cq ... failed", effect, "memlock-low"},
+          {"Call to ibv_create_cq failed with", effect, "memlock-low"},
           {"create an internal queue|Couldn't create CQ|failed to create cq|"
            "Unable to create verbs CQ",
            effect, "memlock-low qp-failed"},
@@ -154,7 +161,8 @@ const std::vector<CodeEntry>& code_table() {
          InHealth::same,
          {{"ibv_reg_mr|ibv_exp_reg_mr ... failed", effect, "memlock-low gpudirect-missing"},
           {"Couldn't register MR|Couldn't allocate MR|failed to register address|"
-           "Unable to register memory|Cannot register vbuf region|DAT_INSUFFICIENT_RESOURCES",
+           "Unable to register memory|Unable to register MR|Failed to register memory 0x|Call to "
+           "ibv_reg_mr failed with|DAT_INSUFFICIENT_RESOURCES",
            effect, "memlock-low gpudirect-missing mtt-low"},
           {"Memlock limit: unlimited", hint},
           {"max locked memory ... -l) unlimited", hint}}},
@@ -163,6 +171,7 @@ const std::vector<CodeEntry>& code_table() {
          Severity::failure,
          InHealth::same,
          {{"ibv_create_qp|ibv_create_srq|mlx5dv_create_qp ... failed", effect, "memlock-low"},
+          {"Call to ibv_create_qp failed with", effect, "memlock-low"},
           {"Couldn't create QP|Failed to create qp|Fail to create qp|"
            "Failed to create a queue pair|failed to create UD QP|failed to create RC QP",
            effect, "memlock-low"},
@@ -230,6 +239,7 @@ const std::vector<CodeEntry>& code_table() {
          InHealth::same,
          {{"NCCL_IB_DISABLE set by environment to 1|NCCL_NET set by environment to Socket",
            fallback},
+          {"WARN Error: network ... not found", effect, "no-adapter"},
           {"Using network Socket", fallback, no_device},
           {"transport 'rc|transport 'dc|transport 'ud|transport 'ib|transports 'rc|"
            "transports 'dc|transports 'ud|transports 'ib ... not available",

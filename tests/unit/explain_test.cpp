@@ -133,6 +133,14 @@ TEST(Explain, ADeadRankInOneFileExplainsSilenceInAnother) {
     EXPECT_THAT(causes_in({"task 0: Killed\n", no_answer}), ElementsAre("link-unreachable n2"));
 }
 
+TEST(Explain, AnExceptionThatTheJobLongOutlivedHidesNothing) {
+    const std::string exception = "OSError: the server is busy\n";
+    const std::string steps = join(Strings(1001, "a step\n"), "");
+    EXPECT_THAT(causes_in({exception + steps + no_answer}), ElementsAre("link-unreachable n2"));
+    EXPECT_THAT(causes_in({exception + steps + exception + no_answer}), IsEmpty());
+    EXPECT_THAT(causes_in({exception + no_answer + steps + no_answer}), IsEmpty());
+}
+
 TEST(Explain, KeepsABoundedNumberOfHostsAndSaysSo) {
     std::string log;
     for (std::size_t i = 0; i <= Evidence::most_names; ++i) {
