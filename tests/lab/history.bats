@@ -145,6 +145,17 @@ with_mount() {
     equal "$(finding history-lost cause)" '/run/lab/frozen/state gave no answer within 2 s'
 }
 
+@test "a counter that never answers costs its reading, and neither the verdict nor the history" {
+    outages_are 0
+    flap 1
+    run -0 timeout 60 strace -f -qq -o "$BATS_TEST_TMPDIR/trace" -P /sys/class/infiniband/rxe0/ports/1/hw_counters/link_downed \
+        -e inject=openat:signal=STOP ib-preflight health --format=prometheus --timeout=8s
+    has "$(<"$BATS_TEST_TMPDIR/trace")" 'stopped by SIGSTOP'
+    has "$output" 'ib_preflight_usable_ports 1'
+    lacks "$output" 'ib_preflight_port_outages{'
+    outages_are 1
+}
+
 @test "runs at once, while the link flaps, count each outage once" {
     outages_are 0
     local run runs=()
@@ -161,7 +172,7 @@ with_mount() {
 }
 
 @test "only health reads counters, as its user, and a state_dir of another user's is not used" {
-    files_of() { strace -f -qq -e trace=%file,setresuid "$@" 2>&1 >/dev/null; }
+    files_of() { { strace -f -qq -e trace=%file,setresuid "$@" >/dev/null; } 2>&1; }
     run -0 limited unlimited files_of ib-preflight run --mode=strict -- true
     has "$output" /dev/infiniband/uverbs0
     equal "$(count "$output" 'counters\|carrier\|/var/lib/ib-preflight\|/sys/module/nvidia\|/vpd')" 0

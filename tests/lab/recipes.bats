@@ -38,7 +38,7 @@ state_is() { [[ $(sinfo -h -n "$1" -o %t) == "$2" ]]; }
 
 @test "a repaired node is tried in a reservation, where no job reaches it" {
     drain n3
-    run -0 on n3 ib-preflight health --probe=full --format=json
+    run -0 on n3 ib-preflight health --probe=full --forget --format=json
     equal "$(jq -r '.probe, .adapters[1].guid' <<<"$output")" "full
 $(on n3 cat /sys/class/infiniband/rxe1/node_guid)"
 

@@ -67,4 +67,9 @@ setup() {
     done
     run -1 ib-preflight summary < <(SYSTEMD_COLORS=1 journalctl --after-cursor="$cursor")
     has "$output" 'strict would have refused 1 job of 1 user (from 3 lines)'
+
+    # Through clush, where n2 has logged nothing.
+    clush -w 'n[1-2]' -R exec "journalctl -t ib-preflight --after-cursor='$cursor' \$([ %h = n1 ] || echo -p emerg)" >logs.txt 2>&1 </dev/null
+    run -1 ib-preflight summary --expect='n[1-3]' logs.txt
+    has "$output" 'strict would have refused 1 job of 1 user (from 3 lines)' 'did not answer: n3'
 }

@@ -13,6 +13,8 @@ namespace ibp {
 namespace {
 
 Reply supervised(const Work& work, int milliseconds = 60'000) {
+    // run_worker does not wait for a worker that has answered, so earlier tests may have left some.
+    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
     Reply reply = run_supervised(work, Deadline(Milliseconds(milliseconds)));
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
     return reply;
