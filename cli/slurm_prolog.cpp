@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <ctime>
 #include <thread>
 
 #include "commands.h"
@@ -19,6 +20,7 @@ namespace {
 constexpr const char* drain_lock_path = "/run/ib-preflight.lock";
 constexpr Milliseconds longest_wait_for_lock(10'000);
 constexpr Milliseconds longest_stagger(4000);
+constexpr std::time_t seconds_to_settle = 300;
 
 // SINFO_PARTITION, SLURM_CLUSTERS and their like would change what is counted, and where.
 void prepare_environment_for_slurm() {
@@ -44,8 +46,9 @@ DrainResult drain_in_turn(const Site& site, const std::string& reason) {
     const Fd lock(open(drain_lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     const Deadline deadline(longest_wait_for_lock);
     while (lock && flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        if (deadline.passed())
+        if (deadline.passed()) {
             return {false, "is left to another run, which still waits for Slurm"};
+        }
         std::this_thread::sleep_for(Milliseconds(20));
     }
     prepare_environment_for_slurm();
@@ -59,7 +62,13 @@ std::string fault_in(const Report& report) {
     return std::string(trim(line.substr(line.find(':') + 1)));
 }
 
-DrainResult act_on(const Report& report, const Site& site) {
+// slurmd runs its health check as it starts, when links may still be coming up.
+bool has_just_booted() {
+    timespec uptime{};
+    return clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 && uptime.tv_sec < seconds_to_settle;
+}
+
+DrainResult act_on(const Report& report, const Site& site, bool job_waits) {
     const Configuration& configuration = site.configuration;
     if (!configuration.problems.empty()) {
         return {false, "is not drained: the settings have an error, at " +
@@ -71,6 +80,7 @@ DrainResult act_on(const Report& report, const Site& site) {
     if (configuration.settings.mode == Mode::observe) {
         return {false, "is not drained: the mode is observe"};
     }
+    if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
     return drain_in_turn(site, drain_reason_prefix + fault_in(report));
 }
 
@@ -101,7 +111,7 @@ int slurm_prolog_command(Strings flags) {
                                         job ? Counters::skip : Counters::compare);
     if (verdict_of(report.findings()) == Verdict::pass) return exit_pass;
 
-    const DrainResult result = act_on(report, *site);
+    const DrainResult result = act_on(report, *site, job.has_value());
     log_for_prolog(printable(site->node) + " " + result.account + " [" + fault_in(report) + "]" +
                    (job ? " (job " + std::to_string(*job) + ")" : ""));
     return result.out_of_service ? exit_failure : exit_pass;

@@ -37,9 +37,7 @@ Reply ask_command(const char* subcommand, const LaunchRequest& request, const St
 
 Strings judged_variables(spank_t spank) {
     Strings environment;
-    char** entry = nullptr;
-    if (spank_get_item(spank, S_JOB_ENV, &entry) != ESPANK_SUCCESS) return {};
-    for (; entry != nullptr && *entry != nullptr; ++entry) {
+    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
         if (is_for_the_check(*entry)) environment.emplace_back(*entry);
     }
     return environment;

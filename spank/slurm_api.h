@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -13,13 +15,17 @@ extern "C" {
 
 namespace ibp {
 
-// A variable of the job's environment, which is the user's word. Empty if it is not set.
+// The job's environment, which is the user's word. In srun it is srun's own.
+inline char** job_environment(spank_t spank) {
+    if (spank_remote(spank) != 1) return environ;
+    char** entries = nullptr;
+    return spank_get_item(spank, S_JOB_ENV, &entries) == ESPANK_SUCCESS ? entries : nullptr;
+}
+
+// Empty if it is not set. spank_getenv would cut the value to the size of a buffer.
 inline std::string job_variable(spank_t spank, const std::string& name) {
-    // spank_getenv would cut the value to the size of a buffer.
-    char** entry = nullptr;
-    if (spank_get_item(spank, S_JOB_ENV, &entry) != ESPANK_SUCCESS) return "";
     const std::string start = name + "=";
-    for (; entry != nullptr && *entry != nullptr; ++entry) {
+    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
         if (std::strncmp(*entry, start.c_str(), start.size()) == 0) return *entry + start.size();
     }
     return "";

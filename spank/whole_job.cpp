@@ -13,6 +13,8 @@ namespace {
 
 // Beyond the command's own deadlines, for ending what it has started.
 constexpr Milliseconds time_to_wind_up(10'000);
+// srun already holds the step's credential, which by default expires after two minutes.
+constexpr Milliseconds longest_wait_in_srun(60'000);
 
 int components_of(spank_t spank) {
     return std::max(1, to_number<int>(job_variable(spank, "SLURM_HET_SIZE")).value_or(1));
@@ -78,7 +80,10 @@ void check_from_srun(spank_t spank, const Strings& arguments) {
     if (!several_nodes || (step != 0 && !for_step) || switched_off()) return;
 
     LaunchRequest request;
-    const Plan& plan = request.plan = make_plan(site_settings(arguments), client_mode(), false);
+    Configuration configuration = site_settings(arguments);
+    Milliseconds& timeout = configuration.settings.fabric_timeout;
+    timeout = std::min(timeout, longest_wait_in_srun);
+    const Plan& plan = request.plan = make_plan(configuration, client_mode(), false);
     // The first step of a batch job comes after its check, so this is salloc.
     const bool asked = !started_in_job() || (plan.picked && plan.mode == Mode::fabric);
     if (plan.whole_job() != WholeJob::fabric || !asked || runs_fabric(spank)) return;

@@ -13,13 +13,14 @@ struct ProgramResult {
     std::string output;
     int status = -1;      // if it exited
     std::string failure;  // how it ended, if not well
+    std::string errors = {};
 
     bool ok() const { return failure.empty(); }
     // In one printable line: the last that it said, or else how it ended.
     std::string complaint() const;
 };
 
-enum class Errors { shown, in_output };
+enum class Errors { shown, kept };
 
 // Looks on PATH for a bare name. The program has no input, inherits the environment, and is ended
 // at the deadline or when the caller dies.

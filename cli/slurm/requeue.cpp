@@ -95,17 +95,35 @@ public:
         if (obstacle.empty() && !comment(std::string(requeue_mark) + nth)) {
             obstacle = why_not(requeues_used(leader, false));
         }
-        if (obstacle.empty()) {
-            const ProgramResult result = ask_({"scontrol", "requeue", id_});
-            if (result.ok()) return "was requeued (" + nth + ")" + exclude_broken_nodes();
-            obstacle = "scontrol failed (" + result.complaint() + ")";
-        }
+        if (obstacle.empty()) return requeue(nth);
         comment("; not requeued, since " + obstacle);
         return "was not requeued, since " + obstacle;
     }
 
 private:
+    std::string requeue(const std::string& nth) {
+        // Without that word, Slurm would bring back a job that has just been cancelled.
+        const ProgramResult requeued = ask_({"scontrol", "requeue", "Incomplete", id_});
+        // Only a pending job takes this. It may be pending although scontrol gave up waiting.
+        const ProgramResult excluded = exclude_broken_nodes();
+        const std::string done = "was requeued (" + nth + "), ";
+        if (excluded.ok()) return done + "and will run again without " + folded(broken_);
+        if (!requeued.ok()) {
+            const std::string why = ", since scontrol failed (" + requeued.complaint() + ")";
+            comment(std::string(requeue_mark) + nth + " was not confirmed" + why);
+            return "may not have been requeued" + why;
+        }
+        const std::string restarts = components_[0]["Restarts"];
+        if (look_up().empty() && components_[0]["Restarts"] == restarts) {
+            comment("; not requeued, since it had been ended");
+            return "was not requeued, since it had been ended";
+        }
+        return done + "but may run on " + folded(broken_) + " again, since scontrol failed (" +
+               excluded.complaint() + ")";
+    }
+
     std::string look_up() {
+        components_.clear();
         for (int i = 0; i < std::max(component_count_, 1); ++i) {
             const std::string id = component_count_ > 1 ? id_ + "+" + std::to_string(i) : id_;
             const ProgramResult result = ask_({"scontrol", "show", "job", id});
@@ -127,8 +145,9 @@ private:
 
     std::string why_not(int used) const {
         if (components_[0]["Requeue"] == "0") return "it does not allow that (--no-requeue)";
-        if (used >= allowed_)
+        if (used >= allowed_) {
             return "it has been requeued " + counted(static_cast<std::size_t>(used), "time");
+        }
         Nodes all;
         for (const JobRecord& component : components_) all.merge(nodes_in(component["NodeList"]));
         for (const auto& [name, nodes] : causes_) {
@@ -151,9 +170,10 @@ private:
         for (const std::string& node : nodes_in(job["ReqNodeList"])) {
             if (broken_.count(node) > 0) return "it demands " + node + " (--nodelist)";
         }
-        const ProgramResult result = ask_({"sinfo", "-ah", "-p", job["Partition"], "-o", "%N"});
-        if (!result.ok()) return "sinfo failed (" + result.complaint() + ")";
+        const ProgramResult result = ask_({"sinfo", "-h", "-p", job["Partition"], "-o", "%N"});
         Nodes left = nodes_in(join(nonempty_pieces(result.output, '\n'), ","));
+        // PrivateData can keep the nodes from users, and that must not cost the job its run.
+        if (!result.ok() || left.empty()) return "";
         for (const std::string& node : to_exclude(job)) left.erase(node);
         if (left.size() >= nodes_in(job["NodeList"]).size()) return "";
         return "too few other nodes are left in the partition " + printable(job["Partition"]);
@@ -165,17 +185,15 @@ private:
         return nodes;
     }
 
-    std::string exclude_broken_nodes() const {
+    ProgramResult exclude_broken_nodes() const {
         for (const JobRecord& component : components_) {
             const Strings update{"scontrol", "update", "JobId=" + component.id,
                                  "ExcNodeList=" + folded(to_exclude(component))};
             ProgramResult result = ask_(update);
             if (!result.ok()) result = ask_(update);
-            if (result.ok()) continue;
-            return ", but may run on " + folded(broken_) + " again, since scontrol failed (" +
-                   result.complaint() + ")";
+            if (!result.ok()) return result;
         }
-        return ", and will run again without " + folded(broken_);
+        return {};
     }
 
     const AskAboutJob& ask_;

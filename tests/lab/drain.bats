@@ -5,10 +5,14 @@ load guest/testing
 load guest/cluster
 
 PROLOG=/usr/libexec/ib-preflight/slurm-prolog
+# The same, as if the node had been up for ten minutes more.
+LATER=/run/lab/prolog-later
 DENIED='ib-preflight: device-denied: this user may not open /dev/infiniband/uverbs0, so cannot use rxe0'
 
 # The manual's lines. The health check is a link, so that a test can turn it on without a restart.
 setup_file() {
+    everywhere write_file $LATER '#!/bin/sh' "exec unshare --time --boottime 600 --fork $PROLOG"
+    everywhere chmod +x $LATER
     everywhere ln -sf /bin/true /run/lab/health-check
     start_slurm Prolog=$PROLOG PrologFlags=Alloc,DeferBatch \
         SchedulerParameters=nohold_on_prolog_fail,batch_sched_delay=0,sched_interval=1,bf_interval=1 \
@@ -34,7 +38,7 @@ break_node() { on "$1" chmod 600 /dev/infiniband/uverbs0; }
 break_all() { everywhere chmod 600 /dev/infiniband/uverbs0; }
 
 # prolog STATUS [VARIABLE=VALUE...]: on n2, with as bare an environment as slurmd's.
-prolog() { run "-$1" on n2 env -i SLURMD_NODENAME=n2 "${@:2}" $PROLOG; }
+prolog() { run "-$1" on n2 env -i SLURMD_NODENAME=n2 "${@:2}" $LATER; }
 
 reasons() { sinfo -h -N -t drain -o '%N %E'; }
 
@@ -72,7 +76,7 @@ before() {
     site drain_limit=50%
     break_all
     undo everywhere ln -sf /bin/true /run/lab/health-check
-    everywhere ln -sf $PROLOG /run/lab/health-check
+    everywhere ln -sf $LATER /run/lab/health-check
     eventually all_have_logged
     everywhere ln -sf /bin/true /run/lab/health-check
     eventually prologs_have_ended
@@ -93,7 +97,7 @@ before() {
     break_node n2
     before scontrol '[ "$3" != State=DRAIN ] || "$0.real" update NodeName=n1 State=DRAIN "Reason=ib-preflight: rival"'
     # The second starts while the first one's drain stands.
-    before sinfo "[ -e /run/lab/second ] || { touch /run/lab/second; ($PROLOG; echo status \$?) >/run/lab/second 2>&1 & }"
+    before sinfo "[ -e /run/lab/second ] || { touch /run/lab/second; ($LATER; echo status \$?) >/run/lab/second 2>&1 & }"
     undo on n2 rm /run/lab/second
     prolog 0
     has "$output" 'n2 is not drained, and took its drain back: drain_limit=10% is reached, with 1 node drained'
@@ -134,6 +138,8 @@ before() {
     equal "$output" ''
 
     on n2 rm /etc/ib-preflight.off
+    run -0 on n2 sh -c "unshare --time --boottime -\$(cut -d. -f1 /proc/uptime) --fork $PROLOG"
+    has "$output" 'n2 is not drained: it has just booted [device-denied'
     run -0 on n2 as alice $PROLOG
     has "$output" 'nothing was checked: it is for slurmd to run, as root'
     run -0 on n2 $PROLOG --drain-limit=ten

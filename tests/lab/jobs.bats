@@ -148,7 +148,7 @@ with_scontrol() {
     chmod +x /usr/bin/scontrol
 }
 
-@test "killed between any two of its steps it leaves no job held, and a user's own hold survives" {
+@test "killed between any two of its steps it leaves no job held, and a user's own hold or scancel stands" {
     site "$SAFE"
     break_node n1
     with_scontrol '[[ "$*" != $(</run/lab/step) ]] || source /run/lab/action'
@@ -168,10 +168,15 @@ with_scontrol() {
     done
 
     write_file /run/lab/step 'requeue*'
-    write_file /run/lab/action '/usr/bin/scontrol.real hold "$2"'
+    write_file /run/lab/action '/usr/bin/scontrol.real hold "$3"'
     job=$(submit held)
     eventually is_requeued "$job"
     equal "$(shown "$job" Priority Reason ExcNodeList)" '0 JobHeldUser n1'
+
+    write_file /run/lab/action 'scancel "$3"'
+    job=$(submit cancelled)
+    eventually grep -qs 'the job was not requeued, since it had been ended' out.cancelled
+    eventually eval "[[ \$(shown $job JobState Restarts) == 'CANCELLED 0' ]]"
 }
 
 # bats test_tags=both-guests
@@ -199,6 +204,10 @@ with_scontrol() {
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
     run -1 as alice srun -N2 -w n1,n2 touch ran.het : -N2 -w n3,n4 touch ran.het </dev/null
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
+    # A job that keeps off the bad rail is not refused for it, and the test itself is let through.
+    run -0 as alice env NCCL_IB_HCA=rxe1 UCX_NET_DEVICES=rxe1:1 srun -N3 true </dev/null
+    run -1 as alice srun -N3 --mpi=pmi2 ib-preflight fabric </dev/null
+    has "$output" '3 nodes: 2 pass, 1 fail'
     eventually queue_is_empty
 
     site mode=fix

@@ -74,13 +74,22 @@ struct Controller {
     std::string fields = "Requeue=1 Restarts=0";
     std::string comment = {};
     std::string failing = "none";
+    bool cancelled = false;
+    bool pending = false;
     Strings changes = {};
 
     std::string follow_up(LaunchRequest request) {
         request.causes = {{"cq-failed", "n1"}};
         return requeue_refused_job(request, [&](const Strings& command) -> ProgramResult {
             const std::string line = join(command, " ");
-            if (line.find(failing) != std::string::npos) return {"no answer\n", 1, "failed"};
+            if (command[1] == "requeue" && failing != "scontrol requeue" && !cancelled) {
+                pending = true;
+                fields = "Restarts=99 " + fields;
+            }
+            if (line.find(failing) != std::string::npos) return {"", 1, "failed", "no answer\n"};
+            if (line.find("ExcNodeList") != std::string::npos && !pending) {
+                return {"", 1, "failed", "not pending\n"};
+            }
             if (command[0] == "sinfo") return {"n[1-4]\n", 0, ""};
             if (command[1] != "show") changes.push_back(line);
             return {"JobId=42 JobName=x Requeue=0\n   " + fields +
@@ -96,11 +105,11 @@ TEST(Requeue, NamesOneTaskOfAnArrayAndKeepsTheUsersExclusions) {
     request.slurm.array_task = "42_7";
     Controller controller;
     controller.follow_up(request);
-    EXPECT_THAT(
-        controller.changes,
-        ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
-                    "requeue 1 of 2",
-                    "scontrol requeue 42_7", "scontrol update JobId=42_7 ExcNodeList=n[1,4]"));
+    EXPECT_THAT(controller.changes,
+                ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
+                            "requeue 1 of 2",
+                            "scontrol requeue Incomplete 42_7",
+                            "scontrol update JobId=42_7 ExcNodeList=n[1,4]"));
 }
 
 TEST(Requeue, CountsOnlyItsOwnTriesWhereTheCommentCanHoldThem) {
@@ -119,11 +128,29 @@ TEST(Requeue, SaysWhichCallFailed) {
     const auto without = [](const std::string& call) {
         return Controller{"Requeue=1 Restarts=0", "", call}.follow_up(batch_request("requeue=1"));
     };
-    for (const char* call : {"show", "scontrol requeue"}) {
-        EXPECT_EQ(without(call), "was not requeued, since scontrol failed (no answer)");
-    }
-    EXPECT_EQ(without("sinfo"), "was not requeued, since sinfo failed (no answer)");
+    EXPECT_EQ(without("show"), "was not requeued, since scontrol failed (no answer)");
+    EXPECT_EQ(without("scontrol requeue"),
+              "may not have been requeued, since scontrol failed (no answer)");
     EXPECT_THAT(without("ExcNodeList"), HasSubstr("but may run on n1 again"));
+    // The nodes are private; or the controller requeues the job, but its answer is lost.
+    for (const char* call : {"sinfo", "Incomplete"}) {
+        EXPECT_EQ(without(call), "was requeued (1 of 1), and will run again without n1");
+    }
+}
+
+TEST(Requeue, CountsATryThatWasNotConfirmed) {
+    Controller first{"Requeue=1 Restarts=0", "", "scontrol requeue"};
+    first.follow_up(batch_request("requeue=1"));
+    const std::string comment = first.changes.back().substr(first.changes.back().find("ib-pre"));
+    EXPECT_EQ((Controller{"Requeue=1 Restarts=1", comment}.follow_up(batch_request("requeue=1"))),
+              "was not requeued, since it has been requeued 1 time");
+}
+
+TEST(Requeue, DoesNotClaimToHaveRequeuedACancelledJob) {
+    Controller controller;
+    controller.cancelled = true;
+    EXPECT_EQ(controller.follow_up(batch_request("requeue=1")),
+              "was not requeued, since it had been ended");
 }
 
 TEST(Requeue, IsOffWhileTheSettingsHaveATypo) {
