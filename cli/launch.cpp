@@ -24,7 +24,8 @@ LaunchAnswer check_this_node(const LaunchRequest& request) {
                       request);
 }
 
-// None of the job's SLURM_ and SRUN_ variables is set here, so they cannot shape this step.
+// None of the job's SLURM_ and SRUN_ variables is set here, so they cannot shape this step. Given
+// no numbers, srun starts one task on each node of the job.
 ProgramResult run_ranks(const LaunchRequest& request) {
     const Plan& plan = request.plan;
     const SlurmJob& job = request.slurm;

@@ -19,6 +19,7 @@ bool is_task() { return number_in("SLURM_TASK_PID") == getpid(); }
 
 Strings srun_command(const Options& options) {
     Strings command = srun_for_ranks();
+    command.emplace_back("--ntasks-per-node=1");
     const std::string nodes = environment_value("SLURM_JOB_NUM_NODES");
     if (!nodes.empty()) command.insert(command.end(), {"--nodes=" + nodes, "--ntasks=" + nodes});
     command.insert(command.end(),
@@ -35,11 +36,15 @@ Strings srun_command(const Options& options) {
 
 Strings srun_for_ranks() {
     // A rank that fails must not take rank 0 with it before that has reported.
-    return {"srun",         "--mpi=pmi2",
-            "--overlap",    "--ntasks-per-node=1",
-            "--input=none", "--kill-on-bad-exit=0",
-            "--wait=0",     "--cpu-bind=none",
-            "--export=ALL", "--job-name=ib-preflight"};
+    return {"srun",
+            "--mpi=pmi2",
+            "--overlap",
+            "--input=none",
+            "--kill-on-bad-exit=0",
+            "--wait=0",
+            "--cpu-bind=none",
+            "--export=ALL",
+            "--job-name=ib-preflight"};
 }
 
 bool in_interactive_shell() {

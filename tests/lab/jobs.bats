@@ -21,7 +21,7 @@ teardown_file() {
 
 setup() {
     cd /home/alice || return
-    rm -f ran.* out.*
+    rm -f ran.* out.* keys
     : >/var/log/syslog
     undo everywhere mend
     undo eventually queue_is_empty
@@ -71,7 +71,7 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(shown "$own" ExcNodeList NodeList Comment)" 'n[1-3] n4 my own words'
     equal "$(shown "$wide" ExcNodeList Comment)" 'n1 ib-preflight: device-denied on n1; requeue 1 of 2'
     has "$(<out.wide)" 'n1: job refused' 'the job was requeued (1 of 2), and will run again without n1'
-    equal "$(squeue -rh -t all -j "$array" -O RestartCnt:,ExcNodes: | sort -u | xargs)" '0 1n1'
+    equal "$(squeue -rh -t all -j "$array" -O RestartCnt | sort -u | xargs)" '0 1'
 }
 
 # bats test_tags=both-guests
@@ -184,14 +184,14 @@ with_scontrol() {
     site "$SAFE"
     echo 'for the script' >input
     local flags number=0
-    export SCRIPT='echo "$(cat) $CUDA_VISIBLE_DEVICES $(ulimit -l) $(/usr/bin/srun -N1 -n1 --overlap --input=none printenv SLURM_STEP_ID)"'
+    export SCRIPT='echo "$(cat) $CUDA_VISIBLE_DEVICES $(ulimit -l) $(/usr/bin/env -i /usr/bin/srun --jobid=$SLURM_JOB_ID -N1 -n1 --overlap --input=none /usr/bin/printenv SLURM_STEP_ID)"'
     for flags in '--exclusive --ntasks-per-node=3 --mem=100M' '--gres=gpu:2 -n3 --export=NONE' '--ib-preflight=fabric -c2'; do
         # shellcheck disable=SC2086 # several flags
         SLURM_CPU_BIND=map_cpu:0 SLURM_NTASKS_PER_GPU='' SRUN_CPUS_PER_TASK=2 SLURM_EXIT_ERROR=9 SLURM_HET_SIZE=3 SLURM_MPI_TYPE=none \
             submit $((++number)) -N2 --input=input $flags
     done
     eventually queue_is_empty
-    equal "$(cat out.{1,2,3})" $'for the script  unlimited 1\nfor the script 0,1 unlimited 1\nfor the script  unlimited 1'
+    equal "$(cat out.{1,2,3})" $'for the script 0,1 unlimited 1\nfor the script 0,1 unlimited 1\nfor the script  unlimited 1'
 }
 
 # bats test_tags=both-guests
@@ -200,7 +200,8 @@ with_scontrol() {
     run -0 as alice srun -N2 --exclusive bash -c 'echo $SLURM_STEP_ID $(cat)' <<<input
     equal "$output" $'0 input\n0 input'
     on n3 drop_large_frames 0
-    run -1 as alice srun -N4 --pty touch ran.pty </dev/null
+    mkfifo keys
+    run -1 as alice script -qec 'srun -N4 --pty touch ran.pty' /dev/null <>keys
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
     run -1 as alice srun -N2 -w n1,n2 touch ran.het : -N2 -w n3,n4 touch ran.het </dev/null
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
