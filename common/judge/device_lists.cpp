@@ -121,7 +121,7 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
                  "leaves " + list.library + " no active RDMA port" + why, advice);
     } else if (effective.everything) {
         job.warn(Code::env_no_such_device, list.variable,
-                 "so " + list.library + " picks a port that cannot carry the job" + why, advice);
+                 "lets " + list.library + " pick a port that cannot carry the job" + why, advice);
     } else {
         job.warn(Code::env_no_such_device, list.variable,
                  "is only partly right for this node" + why, advice);

@@ -48,7 +48,7 @@ void judge_nccl_own_interface(JobReview& job, const Assignment& variable) {
     if (link_local.empty()) return;
     job.warn(
         Code::env_no_such_interface, variable,
-        "so NCCL starts over " + first + ", which has only the link-local address " + link_local,
+        "lets NCCL start over " + first + ", whose only address is the link-local " + link_local,
         {"=" + better});
 }
 

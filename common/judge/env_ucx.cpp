@@ -58,6 +58,10 @@ Advice better_transports(const Selection& list, const JobPorts& ports) {
 void judge_ucx_transports(JobReview& job, const JobPorts& ports) {
     const Assignment variable = job.settings["UCX_TLS"];
     const Selection list = plain_list(variable.value);
+    if (list.items.size() > 1 && list.items[0] == "all") {
+        return job.warn(Code::env_disables_rdma, variable,
+                        "stops UCX, which takes `all` only by itself", back_to_default("all"));
+    }
     if (!job.settings.has(variable.name) || contains(list.items, "all")) return;
     Strings lacking;
     for (const UcxTransport& transport : ucx_transports()) {

@@ -88,7 +88,7 @@ void JobReview::warn(Code code, const Assignment& variable, const std::string& h
     findings_.push_back(
         {code,
          {Subject::variable, {variable.name}},
-         (unset ? variable.name + " is not set, and" : describe(variable)) + " " + harm,
+         (unset ? variable.name + " is not set, which" : describe(variable)) + " " + harm,
          remedy_by(variable, advice,
                    code == Code::env_disables_rdma ? "unless that is meant, " : "")});
 }

@@ -112,6 +112,7 @@ fails  env-disables-rdma  UCX_TLS=rc_x,ud_x,self,sm
 fails  env-disables-rdma  UCX_TLS=RC,self,sm
 fails  env-disables-rdma  'UCX_TLS=\rc,self,sm'
 fails  env-disables-rdma  UCX_TLS=ud:aux,self,sm
+fails  env-disables-rdma  UCX_TLS=all,cuda
 fails  env-disables-rdma  UCX_TLS=^ib
 fails  env-disables-rdma  UCX_TLS=^rc,ud
 works  -                  UCX_IB_GID_INDEX=1
@@ -173,6 +174,7 @@ works  -                     FI_PROVIDER=efa,verbs
 works  -                     FI_PROVIDER=^tcp
 fails  env-disables-rdma     FI_PROVIDER=tcp
 fails  env-disables-rdma     FI_PROVIDER=efa
+fails  env-disables-rdma     FI_PROVIDER=ofi_rxm
 fails  env-disables-rdma     FI_PROVIDER=^verbs
 fails  env-disables-rdma     'FI_PROVIDER=tcp, verbs'
 works  -                     FI_VERBS_IFACE=lab
@@ -222,7 +224,7 @@ ROWS
     equal "$(codes)" ''
     write /dev/nvidiactl ''
     run -0 --separate-stderr as alice ib-preflight run -- true
-    has "$stderr" 'starts over ibmc0' '[env-no-such-interface]' "export NCCL_SOCKET_IFNAME='=lab0'"
+    has "$stderr" 'start over ibmc0' '[env-no-such-interface]' "export NCCL_SOCKET_IFNAME='=lab0'"
     start_slurm
     plugstack optional
     run -0 as alice srun -w n1 --ib-preflight=strict true
@@ -248,6 +250,19 @@ ROWS
         'NCCL_IB_DISABLE UCX_TLS'
     run -0 ib-preflight health
     lacks "$output" env-
+}
+
+@test "the check of a whole job, and fabric, judge the job's settings on every node" {
+    start_slurm
+    plugstack optional whole_job=nodes
+    write /var/tmp/work/ucx.conf UCX_TLS=dc,self,sm
+    undo rm -f /home/alice/whole.out
+    as alice env NCCL_SOCKET_IFNAME=eth2 sbatch -N2 --chdir=/var/tmp/work --ib-preflight=strict \
+        -o /home/alice/whole.out --wrap 'ib-preflight fabric --format=json; echo ended'
+    eventually grep -qx ended whole.out
+    has "$(<whole.out)" 'n[1-2]: warning: NCCL_SOCKET_IFNAME=eth2' 'n[1-2]: warning: UCX_TLS=dc,self,sm (/var/tmp/work/ucx.conf:1)'
+    output=$(grep '^{' whole.out)
+    equal "$(finding env-no-such-interface nodes) $(finding env-disables-rdma nodes)" 'n[1-2] n[1-2]'
 }
 
 # Mounts a file system whose server never answers, and keeps it so in the background.

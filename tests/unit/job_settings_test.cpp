@@ -290,7 +290,7 @@ TEST(Nccl, ItsOwnFirstChoiceMayLeadNowhere) {
     expect_silence(facts, {""});
     facts.survey->job.has_gpu = true;
     expect_warnings(facts,
-                    {{"", no_interface, "usb0, which has only the link-local address 169.254.3.1",
+                    {{"", no_interface, "usb0, whose only address is the link-local 169.254.3.1",
                       "export NCCL_SOCKET_IFNAME='=eth0'"}});
     expect_silence(facts, {"NCCL_COMM_ID=10.1.0.1:5000"});
     for (const InterfaceAddress& more :
@@ -312,6 +312,7 @@ TEST(Ucx, TransportsDependOnTheAdapter) {
         roce_node(3, "bnxt_re0"),
         {{"UCX_TLS=dc,self,sm", off, "bnxt_re0 has no dc_mlx5", "export UCX_TLS=rc,self,sm"},
          {"UCX_TLS=tcp,sm", off, "no RDMA transport", "export UCX_TLS=rc,tcp,sm"},
+         {"UCX_TLS=all,cuda", off, "only by itself", "unset UCX_TLS"},
          {"UCX_TLS=^ib", off, "no RDMA transport", "unset UCX_TLS"}});
     Facts renamed = roce_node(3, "rocep1s0");
     renamed.survey->adapters[0].hardware.driver = "mlx5_core";
