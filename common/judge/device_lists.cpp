@@ -5,15 +5,6 @@
 namespace ibp {
 namespace {
 
-constexpr const char* stray_characters = "^= \"'";
-
-// What was probably meant by an item with a stray sign, space or quote.
-std::string without_strays(const std::string& item) {
-    const std::string rest =
-        item.substr(std::min(item.find_first_not_of(stray_characters), item.size()));
-    return rest.substr(0, rest.find_first_of(stray_characters));
-}
-
 JobPorts named_by(const JobReview& job, const Selection& list, const std::string& item) {
     JobPorts named;
     for (const JobPort& port : job.ports) {
@@ -82,6 +73,13 @@ void add_reason(Strings& reasons, const std::string& reason) {
 }
 
 }  // namespace
+
+std::string why_list_is_misread(const Selection& list) {
+    for (const std::string& item : list.items) {
+        if (without_strays(item) != item) return ": " + why_misread(item);
+    }
+    return "";
+}
 
 std::string comma_separated(const JobPorts& ports) {
     return join(names_of(PortViews(ports.begin(), ports.end())), ",");

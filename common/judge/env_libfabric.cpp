@@ -47,7 +47,7 @@ void judge_providers(JobReview& job, const Assignment& variable, const Selection
 
     const std::string better = ports.empty() ? "" : providers_made_for(ports[0])[0];
     job.warn(Code::env_disables_rdma, variable,
-             "leaves libfabric no provider that uses RDMA on this node",
+             "leaves libfabric no provider that uses RDMA on this node" + why_list_is_misread(list),
              better.empty() ? back_to_default("") : Advice{better});
 }
 

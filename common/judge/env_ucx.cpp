@@ -42,14 +42,18 @@ const std::vector<UcxTransport>& ucx_transports() {
 
 // The list with a transport that works here, in place of those that do not.
 Advice better_transports(const Selection& list, const JobPorts& ports) {
-    if (list.excludes || list.items.empty()) return back_to_default("all");
+    if (list.excludes || list.items.empty() || contains(join(list.items, ""), '^')) {
+        return back_to_default("all");
+    }
     Strings items{any(ports, std::mem_fn(&JobPort::is_efa)) ? "ib" : "rc"};
-    for (const std::string& item : list.items) {
+    for (const std::string& given : list.items) {
+        const std::string item = lower(without_strays(given));
+        if (item == "all") return back_to_default("all");
         const auto named = [&](const UcxTransport& transport) {
-            return transport.is_allowed_by(plain_list(lower(item)));
+            return transport.is_allowed_by(plain_list(item));
         };
-        if (keep_characters(item, "_") == item && !any(ucx_transports(), named)) {
-            items.push_back(lower(item));
+        if (!item.empty() && keep_characters(item, "_") == item && !any(ucx_transports(), named)) {
+            items.push_back(item);
         }
     }
     return {join(items, ",")};
@@ -71,7 +75,8 @@ void judge_ucx_transports(JobReview& job, const JobPorts& ports) {
         if (!list.excludes) lacking.push_back(transport.name);
     }
     const std::string why =
-        lacking.empty() ? "" : ": " + ports[0].adapter->name + " has no " + join(lacking, " or ");
+        lacking.empty() ? why_list_is_misread(list)
+                        : ": " + ports[0].adapter->name + " has no " + join(lacking, " or ");
     job.warn(Code::env_disables_rdma, variable, "leaves UCX no RDMA transport" + why,
              better_transports(list, ports));
 }

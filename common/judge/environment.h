@@ -69,6 +69,8 @@ struct DeviceList {
     bool takes_ports_without_gid = false;
 };
 void judge_device_list(JobReview& job, const DeviceList& list);
+// A colon and the reason, if an item has a stray sign, space or quote; else empty.
+std::string why_list_is_misread(const Selection& list);
 // "mlx5_0:1,mlx5_1:1"
 std::string comma_separated(const JobPorts& ports);
 

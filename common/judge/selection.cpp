@@ -67,6 +67,12 @@ bool Selection::picks(const std::string& device, int number) const {
     return excludes != (everything || any(items, names_it));
 }
 
+std::string without_strays(const std::string& item) {
+    constexpr const char* strays = "^= \"'";
+    const std::string rest = item.substr(std::min(item.find_first_not_of(strays), item.size()));
+    return rest.substr(0, rest.find_first_of(strays));
+}
+
 Selection names_between(char separator, std::string_view value) {
     return split_list(value, separator, most_list_items);
 }

@@ -20,6 +20,9 @@ struct Selection {
     Strings unread = {};  // items past the library's limit
 };
 
+// What was probably meant by an item with a stray sign, space or quote.
+std::string without_strays(const std::string& item);
+
 // "a,b" picks those, and "^a,b" all but those.
 Selection plain_list(std::string_view value);
 // For a list that knows no "^".

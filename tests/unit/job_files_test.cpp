@@ -103,6 +103,7 @@ TEST_F(JobFiles, ThatAreNoRegularFileOrTooLargeAreSkipped) {
 }
 
 TEST_F(JobFiles, OfNcclOrRcclCountAsTheNodesGpusSay) {
+    tree.add_port("mlx5_0", 1);
     tree.write("etc/nccl.conf", "NCCL_NET=n\n");
     tree.write("etc/rccl.conf", "NCCL_IB_SL=r\n");
     const auto read = [&] { return listed(captured().survey.value_or(Survey()).job.assignments); };

@@ -312,6 +312,10 @@ TEST(Ucx, TransportsDependOnTheAdapter) {
         roce_node(3, "bnxt_re0"),
         {{"UCX_TLS=dc,self,sm", off, "bnxt_re0 has no dc_mlx5", "export UCX_TLS=rc,self,sm"},
          {"UCX_TLS=tcp,sm", off, "no RDMA transport", "export UCX_TLS=rc,tcp,sm"},
+         {"UCX_TLS=\"ud,sm,cuda\"", off, "quotes", "export UCX_TLS=rc,sm,cuda"},
+         {"UCX_TLS=cuda, rc", off, "` rc` is taken as a name", "export UCX_TLS=rc,cuda"},
+         {"UCX_TLS=sm,^tcp", off, "`^` has no meaning", "unset UCX_TLS"},
+         {"UCX_TLS='all'", off, "quotes", "unset UCX_TLS"},
          {"UCX_TLS=all,cuda", off, "only by itself", "unset UCX_TLS"},
          {"UCX_TLS=^ib", off, "no RDMA transport", "unset UCX_TLS"}});
     Facts renamed = roce_node(3, "rocep1s0");
@@ -359,7 +363,8 @@ TEST(Libfabric, ProvidersDependOnTheAdapter) {
                         {{"FI_PROVIDER=" + value, off, "no provider", "export FI_PROVIDER=verbs"}});
     }
     expect_warnings(facts,
-                    {{"I_MPI_OFI_PROVIDER=tcp", off, "", "export I_MPI_OFI_PROVIDER=verbs"},
+                    {{"FI_PROVIDER=tcp, verbs", off, "spaces", "export FI_PROVIDER=verbs"},
+                     {"I_MPI_OFI_PROVIDER=tcp", off, "", "export I_MPI_OFI_PROVIDER=verbs"},
                      {"FI_VERBS_IFACE=mlx5_0", no_interface, "`mlx5_0`", "unset FI_VERBS_IFACE"}});
     expect_silence(efa_node(), {"FI_PROVIDER=efa"});
     expect_warnings(efa_node(), {{"FI_PROVIDER=verbs", off, "", "export FI_PROVIDER=efa"}});
