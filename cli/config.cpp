@@ -27,10 +27,9 @@ Strings doubts_about(const Census& census, std::int64_t slowest) {
     for (const BareCard& card : census.survey->bare_cards) {
         if (card.kind == BareCard::Kind::fabric) bare.push_back(card.address);
     }
-    add(inactive, "the line leaves out what is not active; unless it is a spare, mend it first");
-    add(bare, "the line leaves out what has no driver; unless it is unused, load the driver first");
-    add(slow,
-        "min_rate is that of what is slower than the rest; unless that is meant, mend it first");
+    add(inactive, "these ports are not active and were left out; repair any that is not a spare");
+    add(bare, "these cards have no driver and were left out; load it if jobs should use them");
+    add(slow, "min_rate was taken from these ports, which are slower than the rest");
     return doubts;
 }
 
@@ -50,7 +49,9 @@ int suggest(Site site, const std::string& format) {
         const std::int64_t rate = view.port->rate;
         if (rate > 0 && (slowest == 0 || rate < slowest)) slowest = rate;
     }
-    if (ports.empty()) return complain("this node has no active port to be held to", exit_failure);
+    if (ports.empty())
+        return complain("this node has no active port, so there is nothing to suggest",
+                        exit_failure);
 
     std::string line =
         "nodes=" + printable(site.host) + " min_ports=" + std::to_string(ports.size());
@@ -90,7 +91,7 @@ int config_command(const Options& options) {
     }
     return print(
         table(rows) +
-            (off ? "# /etc/ib-preflight.off exists: the plugin and the prologue do nothing\n" : ""),
+            (off ? "# /etc/ib-preflight.off exists: the plugin and the prologs do nothing\n" : ""),
         exit_pass);
 }
 

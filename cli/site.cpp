@@ -19,7 +19,7 @@ std::string captured_host(const std::string& sysroot) {
 // Nothing, after saying why, if it is no capture. It may be a pipe.
 std::optional<Capture> open_capture(const std::string& path) {
     const FileText file = read_stream(path == "-" ? "/dev/stdin" : path, most_capture_bytes);
-    std::string why = file.error == EFBIG ? "is larger than 8 MiB, which no capture is"
+    std::string why = file.error == EFBIG ? "is larger than 8 MiB, so it is not a capture"
                                           : "cannot be read: " + error_text(file.error);
     try {
         if (file.error == 0) return read_capture(file.text);
@@ -40,7 +40,7 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
         site.sysroot = real_path(options.sysroot);
         if (site.sysroot.empty() || !exists(site.sysroot + "/sys/.")) {
             complain("--sysroot: " + printable(options.sysroot) +
-                     " is no folder with a sys/ in it");
+                     " is not a folder with a sys/ in it");
             return std::nullopt;
         }
         if (options.node.empty()) sources.host = captured_host(site.sysroot);

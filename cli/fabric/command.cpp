@@ -134,7 +134,9 @@ int run_as_rank(Site site, const Options& options) {
     const Deadline whole(settings.fabric_timeout);
     const JoinedRendezvous joined = join_rendezvous(whole);
     if (joined.failure) {
-        return complain("cannot meet the other ranks: " + joined.failure->message, exit_unknown);
+        return complain(
+            "cannot contact the other ranks through the launcher: " + joined.failure->message,
+            exit_unknown);
     }
     Rendezvous& rendezvous = *joined.rendezvous;
     const int rank = rendezvous.rank();

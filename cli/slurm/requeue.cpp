@@ -152,7 +152,7 @@ private:
         for (const JobRecord& component : components_) all.merge(nodes_in(component["NodeList"]));
         for (const auto& [name, nodes] : causes_) {
             const Code code = parse_code(name).value_or(Code::probe_crashed);
-            if (code == Code::fabric_split) return "no node is to blame";
+            if (code == Code::fabric_split) return "the fault is in the fabric, not in a node";
             if (!other_nodes_may_lack(code)) return "the fault is in its own settings";
             // Of two nodes that cannot reach each other, one may well be the only one at fault.
             const bool pair =

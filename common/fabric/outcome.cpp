@@ -103,7 +103,7 @@ Directions directions_of(const Network& network, const PortFault& fault) {
 }
 
 std::string why_unreachable(const Directions& sum) {
-    if (sum.error == ETIMEDOUT) return "its requests for their addresses get no answer";
+    if (sum.error == ETIMEDOUT) return "address resolution gets no answer from them";
     if (sum.error != 0) return "addressing them fails with \"" + error_text(sum.error) + "\"";
     if (sum.small_in == 0 && sum.small_out == 0) return "nothing passes in either direction";
     if (sum.small_out == 0) return "it receives, but nothing that it sends arrives";
@@ -150,7 +150,7 @@ SharedFinding between_pairs(const Network& network, Code code, const Ends& pairs
     return {nodes_of(network, ports),
             finding_about(network, code, ports,
                           what + " between " + in_words(words) +
-                              "; the evidence cannot tell whether an end or a switch is at fault, "
+                              "; nothing shows whether a node or a switch is at fault, "
                               "so no node is excluded")};
 }
 
@@ -185,7 +185,8 @@ SharedFinding split_of(const Network& network, const Rail& rail,
     if (!words.empty()) {
         message = "the rail of " + rail.name +
                   " falls into groups that do not reach each other: " + in_words(words);
-        if (!alone.empty()) message += ", and each alone " + fold_hosts(nodes_of(network, alone));
+        if (!alone.empty())
+            message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
     }
     return {nodes_of(network, all), finding_about(network, Code::fabric_split, all, message)};
 }
@@ -207,8 +208,9 @@ void add_slow(const Network& network, const RailSpeed& speed, Outcome& outcome) 
 
 // Why a rail proves nothing; empty if it does.
 std::string why_untested(const Pairs& pairs, const RailBlame& blame) {
-    if (pairs.empty()) return "no other node offers a port on its rail";
-    return blame.unproven ? "no datagram passed, and jobs on this adapter may need none" : "";
+    if (pairs.empty()) return "no other node has a usable port on its rail";
+    return blame.unproven ? "no datagram passed, but jobs on this kind of adapter may not use them"
+                          : "";
 }
 
 }  // namespace
@@ -268,7 +270,9 @@ Outcome judge_network(const Network& network, std::size_t needed_rails) {
                 ports.push_back(port);
                 continue;
             }
-            const std::string reason = misplaced ? "its name does not tell its rail" : why;
+            const std::string reason =
+                misplaced ? "its name differs from other nodes' ports, so its rail is unknown"
+                          : why;
             outcome.untested[{network.card_of(port).name, reason}].push_back(node.node);
         }
         if (ports.empty()) continue;

@@ -54,8 +54,8 @@ Remedy supply_nodes(const Adapters& group, bool container) {
                        "`)");
     }
     Remedy remedy = by_administrator(
-        "make the node, and find out why udev did not; if the job runs in a container, pass the "
-        "node in",
+        "create the device file, and find out why udev did not; if the job runs in a container, "
+        "pass the device into it",
         {"mkdir -p /dev/infiniband"});
     for (const Adapter* adapter : group) {
         const Strings numbers = split(keep_characters(adapter->node.numbers, ":"), ':');
@@ -117,8 +117,8 @@ Finding explain(const Adapters& group, const Facts& facts) {
     } else if (finding.code == Code::device_denied) {
         explain_denial(group, names, finding);
     } else if (finding.code == Code::uverbs_missing) {
-        finding.message = "the kernel offers programs no way to " + names +
-                          ": there is no entry in /sys/class/infiniband_verbs";
+        finding.message =
+            "programs cannot use " + names + ": there is no entry in /sys/class/infiniband_verbs";
         finding.remedy = by_administrator("load the module, and list it in /etc/modules-load.d",
                                           {"modprobe ib_uverbs"});
     } else if (finding.code == Code::provider_missing) {
@@ -136,7 +136,7 @@ Finding explain(const Adapters& group, const Facts& facts) {
         finding.cause =
             "locked memory is limited to " + describe_size(facts.limits.value_or(Limits()).memlock);
         finding.remedy = by_administrator(
-            "raise the limit; without ignore=memlock-low, that finding says where it came from");
+            "raise the limit; to see where it came from, take memlock-low out of ignore=");
     } else if (trial.error == EAGAIN) {
         finding.cause = "no rdma cgroup that the job can see has reached its limit";
     }

@@ -21,7 +21,7 @@ std::string describe(const Origin& origin) {
         case Origin::unknown:
             break;
     }
-    return "where the limit came from cannot be told";
+    return "the source of the limit is unknown";
 }
 
 Remedy mend_service(const std::string& service) {
@@ -129,8 +129,9 @@ void judge_memlock(const Evidence& evidence, Findings& findings) {
             {Code::memlock_exempt,
              {Subject::limit, {"memlock"}},
              "locked memory is limited to " + describe_size(limits.memlock) +
-                 ", which binds ordinary users but not this process (CAP_IPC_LOCK)",
-             by_administrator("ask again as a user, with `ib-preflight check --user NAME`")});
+                 ", which applies to ordinary users but not to this process (CAP_IPC_LOCK)",
+             by_administrator(
+                 "check again as an ordinary user, with `ib-preflight check --user NAME`")});
     } else {
         const std::string amount =
             needed == Limit::unlimited ? "no limit" : describe_size(needed) + " or more";

@@ -77,7 +77,7 @@ std::string lookalikes(const Evidence& evidence) {
     };
     add("there is no GID table on ", in_words(names_of(evidence.census.without_gids)));
     add("ignore_devices names ", skipped_as(Adapter::Skipped::ignored, evidence.survey));
-    add("only the NVSwitches can be reached through ",
+    add("NVSwitch management ports do not count: ",
         skipped_as(Adapter::Skipped::nvswitch, evidence.survey));
     add("Cisco's usNIC works without verbs, so this check cannot try ",
         skipped_as(Adapter::Skipped::usnic, evidence.survey));
@@ -158,7 +158,7 @@ void judge_supply(const Evidence& evidence, Findings& findings) {
         findings.push_back(
             {Code::too_few_ports,
              {Subject::ports, absent},
-             "this node has no " + in_words(absent) + ", which the setting ports names",
+             "this node has no " + in_words(absent) + ", which the setting `ports` requires",
              by_administrator("compare the setting with `ib-preflight config --suggest`, and check "
                               "`lspci` for a lost adapter"),
              lookalikes(evidence)});

@@ -24,7 +24,7 @@ void judge_upkeep(const Facts& facts, Findings& findings) {
         findings.push_back(
             {Code::history_lost,
              {Subject::file, {"state_dir"}},
-             "the history of link faults is not whole, so some may go unseen",
+             "the history of link faults is incomplete, so some may be missed",
              by_administrator("run `health` as root, with state_dir on a local disk that has room "
                               "and that only root can write"),
              facts.history_error});

@@ -15,10 +15,10 @@ std::string headline(const Report& report, const std::string& node, bool colour)
     }
     if (verdict == Verdict::unknown) {
         return from + painted("UNKNOWN", Severity::unknown, colour) +
-               ", the check could not tell\n";
+               ", the check was inconclusive\n";
     }
 
-    std::string what = "only the limit was judged";
+    std::string what = "only the limit was checked";
     const auto& census = report.census();
     if (census && (report.plan.settings().probe != Depth::none || !report.facts.limits)) {
         what = census->has_rdma ? counted(census->usable(), "usable port")
@@ -30,7 +30,8 @@ std::string headline(const Report& report, const std::string& node, bool colour)
 
 std::string limits_and_library(const Facts& facts) {
     if (!facts.limits) {
-        return "A captured tree: limits, device nodes and libraries were not checked.\n";
+        return "This is a copy of a node's files: limits, device nodes and libraries were "
+               "not\nchecked.\n";
     }
     const Limits& limits = *facts.limits;
     std::string memlock = describe_size(limits.memlock);

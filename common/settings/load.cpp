@@ -126,10 +126,10 @@ void reject_file(Configuration& configuration, const std::string& where, const s
 
 // Why the file cannot be obeyed, or else nothing, and its text in `text`.
 std::string read_settings(const std::string& path, bool only_roots_file, std::string& text) {
-    const std::string distrusted = "not obeyed, since others than root can write ";
+    const std::string distrusted = "ignored, since users other than root can write ";
     if (!exists(path)) return "cannot be read: " + error_text(errno);
     if (only_roots_file) {
-        if (!starts_with(path, "/")) return "not obeyed, since its path is not absolute";
+        if (!starts_with(path, "/")) return "ignored, since its path is not absolute";
         // Before it is opened: who can swap it for a link can have root open and quote any file.
         const std::string part = untrusted_part(path);
         if (!part.empty()) return distrusted + printable(part);
@@ -182,7 +182,7 @@ void apply_file_text(Configuration& configuration, const std::string& text, cons
         apply_line(configuration, words, scope, where);
         if (starts_with_nodes(words) && words.size() == 1) {
             add_problem(problems_for(scope, configuration), where,
-                        "nodes= applies to its own line only, which sets nothing");
+                        "nodes= applies to its own line only, and this line has no settings");
         }
     }
 }

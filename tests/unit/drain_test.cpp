@@ -175,7 +175,9 @@ TEST(Draining, AControllerThatStopsAnsweringFailsNoProlog) {
     controller.answers = [](const std::string& call) { return !is_drain(call); };
     EXPECT_EQ(account(), "is not drained: scontrol failed: did not end in time");
     controller.answers = [&](const std::string&) { return controller.updates == 0; };
-    EXPECT_EQ(account(), "may be left drained, uncounted: sinfo failed: did not end in time");
+    EXPECT_EQ(account(),
+              "may be left drained, since the drained nodes could not be counted: sinfo failed: "
+              "did not end in time");
 }
 
 TEST(DrainLimits, AreACountOrAShare) {

@@ -163,7 +163,7 @@ TEST_F(GpuNode, NvswitchPortsAreKnownWithoutRootByTheirBoardOrTheirShape) {
     add_management_card("2");
     EXPECT_EQ(codes(), "");
     EXPECT_THAT(report("--min-ports=2")["findings"][0]["cause"],
-                HasSubstr("NVSwitches can be reached through mezz0, mezz1, mezz2, mezz3"));
+                HasSubstr("management ports do not count: mezz0, mezz1, mezz2, mezz3"));
     add_management_card("16");
     for (const std::string function : {"0", "1", "2", "3"}) {
         tree.write(devices + "mezz" + function + "/board_id",

@@ -93,7 +93,7 @@ TEST(Memlock, EachOriginHasItsOwnFix) {
     EXPECT_THAT(told({Origin::pam}), HasSubstr("/etc/security/limits.d"));
     EXPECT_THAT(told({Origin::container}), HasSubstr("--ulimit memlock=-1"));
     EXPECT_THAT(told({Origin::shell}), HasSubstr("start-up files"));
-    EXPECT_THAT(told({}), HasSubstr("cannot be told"));
+    EXPECT_THAT(told({}), HasSubstr("source of the limit is unknown"));
 }
 
 TEST(Memlock, ASettingThatRaisesTooLittleIsNamed) {
