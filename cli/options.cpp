@@ -10,14 +10,14 @@ namespace {
 
 const std::vector<Strings>& subcommands() {
     static const std::vector<Strings> table{
-        {"check", "Can a job use RDMA from here, as I am? Changes nothing."},
-        {"fabric", "Can this job's nodes reach each other? Names the port at fault."},
-        {"run", "Raise the limits, check, then run a command: run -- CMD..."},
+        {"check", "Check whether you can use RDMA on this node. Changes nothing."},
+        {"fabric", "Test the links between a job's nodes, and name the port at fault."},
+        {"run", "Raise the limits, check the node, then run a command: run -- CMD..."},
         {"explain", "Read a failed job's output, and name the likely cause."},
-        {"health", "Is this node fit for jobs? For NHC, Torque and Prometheus."},
-        {"summary", "Fold many nodes' reports, or find in syslog what strict would refuse."},
-        {"capture", "Print this node's facts as JSON, for `check --from` to judge."},
-        {"config", "Validate the settings and show where each came from."},
+        {"health", "Check whether this node is fit for jobs, for NHC and monitoring."},
+        {"summary", "Combine nodes' reports, or find in syslog what strict would refuse."},
+        {"capture", "Save what the check sees as JSON, for `check --from` to read."},
+        {"config", "Validate the settings, and show where each value came from."},
     };
     return table;
 }
@@ -43,11 +43,16 @@ std::string footer(const std::string& subcommand) {
     if (subcommand == "explain") {
         return "\nExit status: 0 with a cause, 2 for bad usage, 3 if nothing points to RDMA.";
     }
+    if (subcommand == "run") {
+        return "\nExit status: the command's own, 2 for an invalid flag, 125 if the job is "
+               "refused,\n"
+               "126 if the command cannot be run, 127 if it is not found.";
+    }
     std::string text = "\nSubcommands (check is the default; each has its own --help):\n";
     for (const Strings& row : subcommands()) {
         text += "  " + row[0] + std::string(10 - row[0].size(), ' ') + row[1] + "\n";
     }
-    return text + "\nExit status: 0 pass, 1 failure, 2 bad usage or settings, 3 could not finish.";
+    return text + "\nExit status: 0 pass, 1 failure, 2 invalid flag or setting, 3 inconclusive.";
 }
 
 void add_setting_flags(CLI::App& app, Options& options) {
@@ -74,25 +79,25 @@ void add_flags(CLI::App& app, Options& options) {
             ->type_name("FORMAT");
     }
     if (one_of(name, {"check", "capture", "config"})) {
-        app.add_option("--sysroot", options.sysroot,
-                       "look at the sys/, proc/ and etc/ that were copied there")
+        app.add_option("--sysroot", options.sysroot, "use a copy of a node's sys/, proc/ and etc/")
             ->type_name("DIR");
     }
     if (one_of(name, {"check", "capture"})) {
-        app.add_option("--user", options.user, "ask for someone else (root only)")
+        app.add_option("--user", options.user, "check as this user (for root only)")
             ->type_name("NAME")
             ->excludes("--sysroot");
     }
     if (name == "check") {
         app.add_option_function<std::string>(
                "--from", [&options](const std::string& path) { options.from = path; },
-               "judge what `capture` printed; - is standard input")
+               "check a file from `capture`; - is standard input")
             ->type_name("FILE")
             ->excludes("--sysroot", "--user");
     } else if (name == "config") {
         app.add_option("--node", options.node, "show the settings of another host")
             ->type_name("NAME");
-        app.add_flag("--suggest", options.suggest, "print a line that holds this node as it is")
+        app.add_flag("--suggest", options.suggest,
+                     "print a line that requires this node's ports and rate")
             ->excludes("--node");
     } else if (name == "summary") {
         app.add_option("--expect", options.expect, "the nodes that should have answered")
@@ -106,12 +111,12 @@ void add_flags(CLI::App& app, Options& options) {
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     } else if (name == "fabric") {
         app.add_flag("--bandwidth", options.bandwidth,
-                     "also measure each port, and name slow ones");
+                     "also measure bandwidth, and name slow ports");
         app.add_option("--for-launch", options.for_launch)->group("");
         app.add_flag("--no-traffic", options.no_traffic)->group("");
     } else if (name == "health") {
         app.add_flag("--as-strict", options.as_strict,
-                     "fail wherever the mode strict would refuse every user's job");
+                     "also fail if the mode strict would refuse every job");
         app.add_flag("--forget", options.forget, "drop the history of link faults, after a repair");
     } else if (name == "run") {
         app.prefix_command();

@@ -56,6 +56,62 @@ TEST(Manual, ListsEverySettingWithItsDefault) {
     }
 }
 
+// The anchors that GitHub makes of a page's headings.
+Strings anchors_of(const std::string& text) {
+    Strings anchors;
+    for (const std::string& line : split(text, '\n')) {
+        if (!starts_with(line, "##")) continue;
+        std::string& anchor = anchors.emplace_back();
+        for (const char c : lower(line.substr(line.find(' ') + 1))) {
+            if (c == ' ' || c == '-') anchor += '-';
+            if (c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0) anchor += c;
+        }
+    }
+    return anchors;
+}
+
+Strings links_in(const std::string& text) {
+    Strings links;
+    for (auto at = text.find("]("); at != std::string::npos; at = text.find("](", at + 2)) {
+        links.push_back(text.substr(at + 2, text.find(')', at) - at - 2));
+    }
+    return links;
+}
+
+TEST(Manual, EveryLinkLeadsToAPageAndAHeading) {
+    Strings names{"README.md", "CHANGELOG.md"};
+    for (const std::string& file : list_folder(IBP_SOURCE "/docs")) {
+        if (split(file, '.').back() != "md") continue;
+        names.push_back("docs/" + file);
+        EXPECT_THAT(links_in(page("README.md")), testing::Contains(names.back()));
+    }
+    ASSERT_GT(names.size(), 2U);
+    for (const std::string& name : names) {
+        const std::string folder = starts_with(name, "docs/") ? "docs/" : "";
+        for (const std::string& link : links_in(page(name))) {
+            if (starts_with(link, "https:")) continue;
+            const Strings parts = split(link, '#');
+            const std::string target = page(parts[0].empty() ? name : folder + parts[0]);
+            EXPECT_FALSE(target.empty()) << name << ": " << link;
+            if (parts.size() == 1) continue;
+            EXPECT_TRUE(contains(anchors_of(target), parts[1])) << name << ": " << link;
+        }
+    }
+}
+
+TEST(Manual, TheManPageHasEveryFlagThatIsNoSetting) {
+    const std::string man = page("docs/man/ib-preflight.1.scd");
+    for (const std::string subcommand :
+         {"check", "capture", "fabric", "run", "health", "explain", "summary", "config"}) {
+        const std::string help = shell("ib-preflight " + subcommand + " --help").out;
+        ASSERT_THAT(help, HasSubstr("  --version"));
+        for (const std::string& line : split(help.substr(0, help.find("\nSettings")), '\n')) {
+            if (!starts_with(line, "  --")) continue;
+            EXPECT_THAT(man, HasSubstr("*" + nonempty_pieces(line, ' ')[0] + "*"));
+        }
+    }
+}
+
 TEST(Manual, TheSampleSettingsChangeNothing) {
     const Configuration sample = configured(page("packaging/ib-preflight.conf"));
     EXPECT_THAT(sample.problems, IsEmpty());
