@@ -1,18 +1,16 @@
 #!/usr/bin/env bats
-# What `./dev package` has left in dist/. lab/packages.bats installs it.
+# What `./dev package` has left in dist/, and the rpms that are built from it. lab/packages.bats installs them.
 bats_require_minimum_version 1.5.0
 
 setup_file() {
     cd "$BATS_TEST_DIRNAME/.." || return
-    # Only to be looked at: Debian's toolchain makes them unfit for RHEL.
-    rpmbuild --rebuild --nodeps --quiet --define "_topdir $BATS_FILE_TMPDIR" --define 'optflags -O0' dist/*.src.rpm
     dpkg -x dist/ib-preflight_*.deb "$BATS_FILE_TMPDIR/deb"
     dpkg -x dist/ib-preflight-slurm_*.deb "$BATS_FILE_TMPDIR/deb"
 }
 
 setup() {
-    command_rpm=$(echo "$BATS_FILE_TMPDIR"/RPMS/*/ib-preflight-[0-9]*.rpm)
-    plugin_rpm=$(echo "$BATS_FILE_TMPDIR"/RPMS/*/ib-preflight-slurm-*.rpm)
+    command_rpm=$(echo build/lab-files/rpms/ib-preflight-[0-9]*.rpm)
+    plugin_rpm=$(echo build/lab-files/rpms/ib-preflight-slurm-*.rpm)
     plugin=$(echo "$BATS_FILE_TMPDIR"/deb/usr/lib/*/slurm-wlm/ib_preflight.so)
     programs=("$BATS_FILE_TMPDIR"/deb/usr/{bin/ib-preflight,libexec/ib-preflight/prologue})
 }

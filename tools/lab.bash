@@ -22,6 +22,22 @@ fetch_newer_ucx() {
     rm -r "$CACHE/ucx"
 }
 
+# Apptainer, cut down to what starts a container, for `LAB_FILES=$CACHE/apptainer-files`.
+prepare_apptainer() {
+    local prefix=$CACHE/apptainer files=$CACHE/apptainer-files
+    mkdir -p "$files"
+    [[ ! -e $files/apptainer.tar ]] && command -v micromamba >/dev/null || return 0
+    [[ -e $prefix/bin/apptainer ]] ||
+        quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge apptainer=1.4
+    (
+        cd "$prefix" || exit
+        local programs=(bin/{apptainer,mksquashfs,squashfuse_ll} libexec/apptainer/bin/starter)
+        ldd "${programs[@]}" | sed -n "s,.*=> $PWD/.*/\(lib/[^ ]*\) .*,\1,p" | sort -u |
+            tar -chf apptainer.tar --mode=go=rX "${programs[@]}" etc/apptainer var/apptainer -T -
+    )
+    mv "$prefix/apptainer.tar" "$files"
+}
+
 # lab_tests RELEASE BATS-ARGUMENT...
 lab_tests() {
     say "lab, $1: ${*:2}"
@@ -36,8 +52,14 @@ lab() {
         fabric.bats | drain.bats | jobs.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
         settings.bats) fetch_newer_ucx && lab_tests "$@" ;;
         packages.bats)
+            packages_for_lab
+            LAB_FILES=build/lab-files lab_tests "$@"
+            ;;
+        slurm-upgrade.bats)
+            need_guest bookworm
             package
-            install_from_source
+            install -D -m 644 -t build/lab-files dist/*.deb
+            slurm_debs
             LAB_FILES=build/lab-files lab_tests "$@"
             ;;
         *) lab_tests "$@" ;;

@@ -64,6 +64,13 @@ package() {
     ls -1 dist
 }
 
+# Debian's toolchain makes these unfit for RHEL, so they are for the tests and stay out of dist/.
+binary_rpms() {
+    say 'rpms, from the source rpm'
+    quietly rpmbuild --rebuild --nodeps --define "_topdir $WORK/rpm" --define 'optflags -O0' dist/*.src.rpm
+    install -D -m 644 -t build/lab-files/rpms "$WORK"/rpm/RPMS/*/*.rpm
+}
+
 # The debs of release 1.0, to upgrade from. They are built once, and only where git has that commit.
 first_release() {
     local commit=d6ed877 folder=$CACHE/release-1.0
@@ -83,13 +90,28 @@ first_release() {
     install -D -m 644 -t build/lab-files/1.0 "$folder"/*.deb
 }
 
+# Debian's own packages of the two guests' Slurm releases, to upgrade from one to the other.
+slurm_debs() {
+    local release folder apt
+    for release in bookworm trixie; do
+        folder=$CACHE/slurm-debs/$release
+        ! compgen -G "$folder/*.deb" >/dev/null || continue
+        say "Slurm's packages from $release"
+        rm -rf "$folder"
+        mkdir -p "$folder/apt/partial"
+        # With that guest's sources and keys, and nothing written into its tree.
+        apt=(apt-get -o "Dir=$CACHE/$release/root" -o "Dir::State::lists=$folder/apt" -o "Dir::Cache=$folder/apt" -o APT::Sandbox::User=root)
+        quietly "${apt[@]}" update
+        (cd "$folder/apt" && quietly "${apt[@]}" download slurmd slurmctld slurm-client slurm-wlm-basic-plugins)
+        mv "$folder"/apt/*.deb "$folder"
+        rm -r "$folder/apt"
+    done
+    cp -r "$CACHE/slurm-debs" build/lab-files
+}
+
 # As an administrator would without packages. The result is tried in the lab, beside dist/.
 install_from_source() {
     say 'a plain build of a clone, under another prefix'
-    rm -rf build/lab-files
-    mkdir -p build/lab-files
-    cp dist/* build/lab-files
-    first_release
     git clone -q "file://$PWD" "$WORK/clone"
     quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
     quietly cmake --build "$WORK/clone/build" -j"$(nproc)"
@@ -98,11 +120,23 @@ install_from_source() {
     tar -C "$WORK/prefix" -cf build/lab-files/prefixes.tar opt
 }
 
+# All that the tests of the packages install, in build/lab-files.
+packages_for_lab() {
+    package
+    rm -rf build/lab-files
+    mkdir -p build/lab-files
+    cp dist/* build/lab-files
+    binary_rpms
+    first_release
+    install_from_source
+}
+
 test_packages() {
     need bats lintian
-    package
+    packages_for_lab
+    slurm_debs
     say 'lintian, the rpms, and what the binaries need'
     bats --tap --print-output-on-failure tests/packages.bats
-    install_from_source
     LAB_FILES=build/lab-files lab_tests bookworm packages.bats
+    LAB_FILES=build/lab-files lab_tests trixie slurm-upgrade.bats
 }

@@ -119,6 +119,15 @@ lengthen_reports() {
     has "$output" '2 nodes: 1 pass, 1 fail, 0 unknown' --exclude=n2
 }
 
+@test "a pdsh sweep goes through summary, with a broken node and one that only sends an error" {
+    lengthen_reports
+    close_device n2
+    # shellcheck disable=SC2016 # pdsh's shell expands it
+    pdsh -R exec -w 'n[1-3]' sh -c 'nsenter -t "$(cat /run/lab/%h.pid)" -m -u ib-preflight health --format=json' >sweep.txt 2>&1 </dev/null
+    run -1 ib-preflight summary <sweep.txt
+    has "$output" '3 nodes: 1 pass, 1 fail, 0 unknown, 1 missing' 'failure [device-denied] n2' 'did not answer: n3' "--exclude='n[2-3]'"
+}
+
 @test "a node that answers with an error is missing from the summary, under clush and under srun" {
     # shellcheck disable=SC2016 # clush's shell expands it
     clush -w 'n[1-2]' -R exec '[ %h = n1 ] || exec nonesuch; nsenter -t $(cat /run/lab/%h.pid) -m -u ib-preflight health --format=json' >sweep.txt 2>&1 </dev/null

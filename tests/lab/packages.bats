@@ -131,6 +131,35 @@ in_two_steps() {
     dpkg --install "${old[@]}"
 }
 
+@test "after a rollback, release 1.0 obeys the old lines, warns of the new ones, and refuses no job until they go" {
+    [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'
+    settings 'mode=strict memlock=1G' fail=shm-low fabric_timeout=60s
+    close_device n1
+    dpkg --install /var/tmp/ib-preflight*.deb
+    ib-preflight config
+    run -1 as alice srun -w n1 true
+
+    apt-get install -y --reinstall --allow-downgrades /lab/files/1.0/*.deb
+    run -2 ib-preflight config
+    has "$output" "conf:2: unknown key 'fail'" "conf:3: unknown key 'fabric_timeout'"
+    run -0 as alice srun -w n1 bash -c 'ulimit -l'
+    has "$output" '[config-invalid]' '[device-denied]'
+    equal "${lines[-1]}" 1048576
+    run -1 as alice srun -w n1 --ib-preflight=strict true
+    run -3 on n1 ib-preflight health
+    run -0 on n2 ib-preflight health
+    run -2 as alice ib-preflight check
+
+    # On a shared line, the new key takes the cap with it.
+    settings 'memlock=1G fail=shm-low'
+    run -0 as alice srun -w n2 bash -c 'ulimit -l'
+    equal "${lines[-1]}" unlimited
+
+    settings 'mode=strict memlock=1G' '#fail=shm-low' '#fabric_timeout=60s'
+    run -1 as alice srun -w n1 true
+    has "$output" 'job refused'
+}
+
 @test "an upgrade under running daemons and jobs breaks no srun, and keeps the settings" {
     settings 'mode=strict memlock=1G'
     # The daemons have the old plugin loaded.
@@ -187,5 +216,46 @@ in_two_steps() {
     start_slurmd n1
     job_limit_is 64
     equal "$(</etc/ib-preflight.conf)" mode=strict
+    eventually nodes_are_idle
+}
+
+# Debian's rpm installs nothing without this flag.
+rpm() { command rpm --force-debian "$@"; }
+
+# slurm_rpm VERSION: prints the name of an rpm without files. It stands for the Slurm and the C library
+# that dpkg has installed, of which rpm knows nothing.
+slurm_rpm() {
+    {
+        printf '%s\n' 'Name: slurm' "Version: $1" 'Release: 1' 'Summary: a stand-in' 'License: none'
+        rpm -qp --requires /lab/files/rpms/*.rpm | grep -v '^slurm\|^ib-preflight\|^rpmlib' | sed 's/^/Provides: /'
+        printf '%s\n' %description %files
+    } >/var/tmp/slurm.spec
+    rpmbuild -bb --quiet --define '_rpmdir /var/tmp' /var/tmp/slurm.spec >&2
+    echo /var/tmp/*/"slurm-$1"-1.*.rpm
+}
+
+@test "the rpms install only with their own Slurm, correct a job, and leave nothing when they are removed" {
+    local later path paths
+    rm -f $LINK
+    later=$(slurm_rpm 23.02.0)
+    run ! rpm -i "$later" /lab/files/rpms/*.rpm
+    has "$output" 'slurm >= 22.06 conflicts with ib-preflight-slurm'
+    rpm -i "$(slurm_rpm 22.05.8)" /lab/files/rpms/*.rpm
+    rpm -V ib-preflight ib-preflight-slurm
+    job_limit_is 64
+
+    enable_from /usr
+    has "$(<$LINK)" 'optional /usr/lib64/slurm/ib_preflight.so'
+    job_limit_is unlimited
+    close_device n1
+    run -1 as alice srun -w n1 --ib-preflight=strict true
+    has "$output" 'job refused' '[device-denied]'
+    run ! rpm -U "$later"
+    has "$output" 'slurm >= 22.06 conflicts with (installed) ib-preflight-slurm'
+
+    paths=$(rpm -ql ib-preflight ib-preflight-slurm | grep 'ib.preflight')
+    rpm -e ib-preflight ib-preflight-slurm
+    for path in $paths; do [[ ! -e $path ]]; done
+    job_limit_is 64
     eventually nodes_are_idle
 }

@@ -4,7 +4,7 @@
 start_controller() {
     mkdir -p /run/munge /var/spool/slurmctld /var/spool/slurmd /etc/slurm/plugstack.conf.d
     chown munge: /run/munge
-    setpriv --reuid=munge --regid=munge --init-groups munged
+    [[ -e /run/munge/munged.pid ]] || setpriv --reuid=munge --regid=munge --init-groups munged
     cp /opt/lab/guest/slurm.conf /etc/slurm/slurm.conf
     echo 'CgroupPlugin=cgroup/v2' >/etc/slurm/cgroup.conf
     [[ $LAB_INIT == systemd ]] || echo 'IgnoreSystemd=yes' >>/etc/slurm/cgroup.conf

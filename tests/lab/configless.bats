@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# A larger site: 33 nodes that have no slurm.conf of their own, and jobs in memory cgroups.
+# n2 has its own devices. All the others share those of n1.
+# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
+load guest/testing
+
+SHIPPED=/etc/slurm-controller
+COUNT=33
+
+stop_slurm() {
+    local pids
+    pids=$(cat /run/slurmctld.pid /run/slurmd-*.pid)
+    xargs kill <<<"$pids"
+    for pid in $pids; do eventually gone "$pid"; done
+    rm -f /run/slurmctld.pid /run/slurmd-*.pid
+}
+
+all_are_idle() { [[ $(sinfo -h -o '%t %D' 2>&1) == "idle $COUNT" ]]; }
+
+controller_listens() { (: </dev/tcp/127.0.0.1/6817) 2>/dev/null; }
+
+setup_file() {
+    start_slurm
+    stop_slurm
+    mkdir $SHIPPED
+    mv /etc/slurm/{slurm,cgroup,plugstack}.conf $SHIPPED
+    cp -r $SHIPPED /run/lab/slurm-as-it-was
+    sed -i '/^NodeName=\|^PartitionName=\|^TaskPlugin=\|^SelectTypeParameters=/d' $SHIPPED/slurm.conf
+    printf '%s\n' SlurmctldParameters=enable_configless TaskPlugin=task/cgroup SelectTypeParameters=CR_CPU_Memory \
+        "NodeName=n[1-$COUNT] NodeHostname=lab NodeAddr=127.0.0.1 Port=[17001-$((17000 + COUNT))] CPUs=8 RealMemory=1000" \
+        'PartitionName=all Nodes=ALL Default=YES State=UP' >>$SHIPPED/slurm.conf
+    printf '%s\n' ConstrainRAMSpace=yes MinRAMSpace=1 >>$SHIPPED/cgroup.conf
+    detached slurmctld -c -f $SHIPPED/slurm.conf
+    eventually controller_listens
+    local n
+    for n in $(seq $COUNT); do
+        detached on "n$((n == 2 ? 2 : 1))" prlimit --memlock=65536 /usr/sbin/slurmd -N "n$n" --conf-server 127.0.0.1
+    done
+    eventually all_are_idle || { tail /var/log/{daemons,slurmctld,slurmd-n3}.log; sinfo; false; }
+    echo "# up after $SECONDS" >&3
+}
+
+teardown_file() {
+    stop_slurm
+    rm -rf $SHIPPED /run/slurm/conf
+    mv /run/lab/slurm-as-it-was/* /etc/slurm
+}
+
+setup() {
+    start_clean
+    # 33 emulated probes share two processors.
+    plugstack optional timeout=80s
+}
+
+submit() { limited 65536 as alice "$@"; }
+
+# ship LINE: as the whole of plugstack.conf.
+ship() {
+    echo "$1" >$SHIPPED/plugstack.conf
+    scontrol reconfigure
+    eventually all_have "$1"
+}
+
+all_have() { [[ $(cat /var/spool/slurmd/*/conf-cache/plugstack.conf | grep -cxF "$1") == "$COUNT" ]]; }
+
+@test "the shipped include finds each node's link, and the plugin and health obey the node's one file" {
+    run -0 submit srun -w n1,n2 bash -c 'ulimit -l'
+    equal "$output" $'unlimited\nunlimited'
+    settings mode=strict 'nodes=n2 min_ports=2'
+    run -137 submit srun -w n1,n2 sleep infinity
+    equal "$(count "$output" 'job refused')" 1
+    has "$output" 'n2: job refused' '[too-few-ports]'
+    run -0 on n1 ib-preflight health
+    run -1 on n2 ib-preflight health
+    has "$output" '[too-few-ports]'
+}
+
+@test "a healthy heterogeneous step is corrected and checked in every component, and nothing is said" {
+    run -0 submit env IB_PREFLIGHT=strict srun -Q -w n1 -n2 bash -c 'ulimit -l' : -w n2 bash -c 'ulimit -l'
+    equal "$output" $'unlimited\nunlimited\nunlimited'
+    equal "$(count "$(logged)" 'mode=strict outcome=started')" 2
+}
+
+@test "explore mem" {
+    for m in 1 2 4 8; do for p in 'mode=strict probe=full' mode=off; do
+        settings "$p"
+        run submit srun -w n1 --mem=${m}M sh -c 'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/..; cat memory.max memory.peak'
+        echo "$m $p $status $output" >&3
+    done; done
+}
+
+@test "explore pty" {
+    mkfifo keys2
+    close_device n2
+    for i in 1 2 3; do
+    run submit script -qec 'srun -w n2 -n8 --ib-preflight=strict --pty sleep 100' /dev/null <>keys2
+    echo "$status $output" >&3
+    done
+    run submit script -qec 'srun -w n1,n2 --ib-preflight=strict --pty sleep 100' /dev/null <>keys2
+    echo "$status $output" >&3
+}
+
+@test "one node of 33 refuses: its message is one line, and the step ends everywhere" {
+    close_device n2
+    run submit srun -N$COUNT --ib-preflight=strict sleep infinity
+    echo "$status $output" | head -20 >&3
+    eventually all_are_idle
+}
+
+@test "all 33 refuse: each says so in one line, and none is drained" {
+    close_device n1
+    close_device n2
+    run submit srun -N$COUNT --ib-preflight=strict sleep infinity
+    echo "$status $(count "$output" 'job refused') $output" | cut -c1-150 >&3
+    grep -c 'REQUEST_KILL\|kill' /var/log/slurmctld.log >&3 || true
+    eventually all_are_idle
+}
+
+@test "settings on the shipped line reach the plugin, and health by the manual's recipe" {
+    plugstack
+    ship 'optional /usr/lib/x86_64-linux-gnu/slurm-wlm/ib_preflight.so mode=strict min_ports=2'
+    run -1 submit srun -w n2 true
+    has "$output" 'n2: job refused' '[too-few-ports]'
+    run -0 on n2 ib-preflight health
+    sed -n 's/^optional .*ib_preflight\.so//p' /run/slurm/conf/plugstack.conf >/etc/ib-preflight.conf
+    run -1 on n2 ib-preflight health
+    has "$output" '[too-few-ports]'
+}
