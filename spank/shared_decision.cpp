@@ -21,6 +21,12 @@ int lock_within(pthread_mutex_t& mutex, Milliseconds patience) {
     return result == EOWNERDEAD ? 0 : result;
 }
 
+void await(const std::atomic<bool>& flag, Milliseconds patience) {
+    for (const Deadline deadline(patience); !flag && !deadline.passed();) {
+        std::this_thread::sleep_for(Milliseconds(5));
+    }
+}
+
 }  // namespace
 
 SharedDecision::SharedDecision() {
@@ -53,11 +59,13 @@ bool SharedDecision::settle(bool answer) {
 
 // A refused task exits, upon which srun may end the step before the reason has been written.
 void SharedDecision::await_announcement() {
-    for (const Deadline soon(Milliseconds(500)); !shared_->announced && !soon.passed();) {
-        std::this_thread::sleep_for(Milliseconds(5));
-    }
+    await(shared_->announced, Milliseconds(500));
     // If the announcing task has died, the tasks after this one need not wait for it.
     shared_->announced = true;
+}
+
+void SharedDecision::let_another_go_first(Milliseconds patience) const {
+    await(shared_->begun, patience);
 }
 
 bool SharedDecision::get(const std::function<bool(Turn)>& decide,

@@ -22,6 +22,8 @@ public:
     // only its task calls `announce`.
     bool get(const std::function<bool(Turn)>& decide, const std::function<void()>& announce,
              Milliseconds patience);
+    // Returns once another task has begun to decide, or patience has run out.
+    void let_another_go_first(Milliseconds patience) const;
 
 private:
     enum class Answer { none, yes, no };

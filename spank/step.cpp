@@ -153,6 +153,10 @@ void SlurmStep::admit_task(spank_t spank) {
         write_all(STDERR_FILENO, answer.message);
         send_to_syslog(answer.log);
     };
+    // Under --pty, Slurm throws away what any task but the first writes.
+    if (job_number(spank, S_TASK_ID) != 0 && !job_variable(spank, "SLURM_PTY_PORT").empty()) {
+        admitted_.let_another_go_first(Milliseconds(2000));
+    }
     answer.refused = !admitted_.get(decide, announce, time_for_check(plan_) + Milliseconds(1000));
 
     if (job_number(spank, S_JOB_STEPID) == batch_step) {
