@@ -48,26 +48,44 @@ std::string step_name(spank_t spank) {
     return id == interactive_step ? "interactive" : std::to_string(id);
 }
 
+// Under --pty, Slurm throws away what any task but the step's first writes.
+bool lacks_the_terminal(spank_t spank) {
+    return !job_variable(spank, "SLURM_PTY_PORT").empty() &&
+           real_path("/proc/self/fd/2") == "/dev/null";
+}
+
+// The reply has the program's errors.
+Reply call_slurm(const Strings& words, const std::string& slurm_conf, Milliseconds patience) {
+    return run_worker(
+        [&] {
+            if (!slurm_conf.empty()) setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+            dup2(reply_fd, STDERR_FILENO);
+            const std::vector<char*> argv = c_strings(words);
+            execv(argv[0], argv.data());
+            const std::string why = error_text(errno);
+            write_all(reply_fd, "cannot run " + words[0] + ": " + why);
+            _exit(127);
+        },
+        Deadline(patience));
+}
+
 // Slurm lets the other nodes' tasks run on, and they would wait in MPI_Init for ever.
-void cancel_step(spank_t spank, const std::string& node_name, const std::string& slurm_conf) {
+void cancel_step(spank_t spank, const std::string& node_name, const std::string& slurm_conf,
+                 const std::string& message) {
     // A node that is still launching would miss the signal. Also, thousands may refuse at once and
     // each scancel fetches the whole job table, so the first get time to end the others' wait.
     std::chrono::seconds wait(1);
     for (std::uint32_t node = job_number(spank, S_JOB_NODEID); node > 0; node /= 2) ++wait;
     std::this_thread::sleep_for(wait);
     // In a heterogeneous job this is the leader's id, which stands for all the components.
-    const auto job = to_number<std::uint32_t>(job_variable(spank, "SLURM_JOB_ID"));
-    const std::string step =
-        std::to_string(job.value_or(job_number(spank, S_JOB_ID))) + "." + step_name(spank);
-    const Reply reply = run_worker(
-        [&] {
-            if (!slurm_conf.empty()) setenv("SLURM_CONF", slurm_conf.c_str(), 1);
-            dup2(reply_fd, STDERR_FILENO);
-            execl(IBP_SCANCEL, "scancel", step.c_str(), nullptr);
-            write_all(reply_fd, "cannot run " IBP_SCANCEL ": " + error_text(errno));
-            _exit(127);
-        },
-        Deadline(Milliseconds(30'000)));
+    const auto leader = to_number<std::uint32_t>(job_variable(spank, "SLURM_JOB_ID"));
+    const std::string job = std::to_string(leader.value_or(job_number(spank, S_JOB_ID)));
+    const std::string step = job + "." + step_name(spank);
+    if (lacks_the_terminal(spank)) {
+        call_slurm({IBP_SCONTROL, "notify", job, std::string(trim(message))}, slurm_conf,
+                   Milliseconds(5000));
+    }
+    const Reply reply = call_slurm({IBP_SCANCEL, step}, slurm_conf, Milliseconds(30'000));
     // scancel says nothing when it succeeds, and exits 0 after some errors.
     if (reply.failure.empty() && reply.text.find("error") == std::string::npos) return;
 
@@ -153,8 +171,7 @@ void SlurmStep::admit_task(spank_t spank) {
         write_all(STDERR_FILENO, answer.message);
         send_to_syslog(answer.log);
     };
-    // Under --pty, Slurm throws away what any task but the first writes.
-    if (job_number(spank, S_TASK_ID) != 0 && !job_variable(spank, "SLURM_PTY_PORT").empty()) {
+    if (job_number(spank, S_TASK_ID) != 0 && lacks_the_terminal(spank)) {
         admitted_.let_another_go_first(Milliseconds(2000));
     }
     answer.refused = !admitted_.get(decide, announce, time_for_check(plan_) + Milliseconds(1000));
@@ -169,7 +186,9 @@ void SlurmStep::admit_task(spank_t spank) {
     }
     if (!answer.refused) return;
 
-    if (told_here && nodes_in_step(spank) > 1) cancel_step(spank, node_, slurm_conf_);
+    if (told_here && nodes_in_step(spank) > 1) {
+        cancel_step(spank, node_, slurm_conf_, answer.message);
+    }
     // A failing hook does no more than this, buries the message under two lines of Slurm's for
     // each task, and is ignored under an `optional` line.
     _exit(1);

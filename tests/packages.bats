@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# What `./dev package` has left in dist/, and the rpms that are built from it. lab/packages.bats installs them.
+# The packages that tools/package.bash has built for the tests. lab/packages.bats installs them.
 bats_require_minimum_version 1.5.0
 
 setup_file() {
     cd "$BATS_TEST_DIRNAME/.." || return
-    dpkg -x dist/ib-preflight_*.deb "$BATS_FILE_TMPDIR/deb"
-    dpkg -x dist/ib-preflight-slurm_*.deb "$BATS_FILE_TMPDIR/deb"
+    dpkg -x build/lab-files/ib-preflight_*.deb "$BATS_FILE_TMPDIR/deb"
+    dpkg -x build/lab-files/ib-preflight-slurm_*.deb "$BATS_FILE_TMPDIR/deb"
 }
 
 setup() {
@@ -16,13 +16,13 @@ setup() {
 }
 
 @test "lintian finds no error" {
-    lintian --allow-root --fail-on error dist/*.deb
+    lintian --allow-root --fail-on error build/lab-files/*.deb
 }
 
 @test "the packages have the version of the command" {
     local version
     version=$("${programs[0]}" --version | cut -d' ' -f2)
-    [[ $(dpkg-deb -f dist/ib-preflight_*.deb Version) == "$version+slurm22.05" ]]
+    [[ $(dpkg-deb -f build/lab-files/ib-preflight_*.deb Version) == "$version+slurm22.05" ]]
     [[ $(rpm -qp --qf '%{VERSION}-%{RELEASE}' "$command_rpm") == "$version-1.slurm22.05" ]]
 }
 
@@ -39,7 +39,7 @@ setup() {
 @test "the plugin is tied to its Slurm, and the command needs no scheduler and no libibverbs" {
     rpm -qp --requires "$plugin_rpm" | grep -x 'slurm >= 22.05'
     rpm -qp --conflicts "$plugin_rpm" | grep -x 'slurm >= 22.06'
-    run -1 grep -iE 'slurm|torque|verbs' < <(rpm -qp --requires "$command_rpm" && dpkg-deb -f dist/ib-preflight_*.deb Depends)
+    run -1 grep -iE 'slurm|torque|verbs' < <(rpm -qp --requires "$command_rpm" && dpkg-deb -f build/lab-files/ib-preflight_*.deb Depends)
 }
 
 @test "the Slurm prolog can be run, and names the installed command" {
@@ -51,8 +51,8 @@ setup() {
 @test "no package runs a script, but for the deb's removal of the history on a purge" {
     [[ -z $(rpm -qp --scripts --triggers "$command_rpm" "$plugin_rpm") ]]
     control_files() { dpkg-deb --ctrl-tarfile "$1" | tar -t | sort | xargs; }
-    [[ $(control_files dist/ib-preflight-slurm_*.deb) == './ ./control ./md5sums' ]]
-    [[ $(control_files dist/ib-preflight_*.deb) == './ ./control ./md5sums ./postrm' ]]
+    [[ $(control_files build/lab-files/ib-preflight-slurm_*.deb) == './ ./control ./md5sums' ]]
+    [[ $(control_files build/lab-files/ib-preflight_*.deb) == './ ./control ./md5sums ./postrm' ]]
 }
 
 @test "removing the rpm removes the history" {
@@ -78,10 +78,11 @@ setup() {
     done
 }
 
-@test "the portable command needs nothing but glibc 2.17" {
-    compgen -G 'dist/*linux-x86_64.tar.gz' || skip 'it is built only where micromamba is on PATH'
-    tar -C "$BATS_TEST_TMPDIR" --strip-components=1 -xf dist/*linux-x86_64.tar.gz
+@test "the portable command needs nothing but glibc 2.17, and runs nothing from where it was built" {
+    compgen -G 'build/lab-files/*linux-x86_64.tar.gz' || skip 'it is built only where micromamba is on PATH'
+    tar -C "$BATS_TEST_TMPDIR" --strip-components=1 -xf build/lab-files/*linux-x86_64.tar.gz
     run -0 readelf -W -d -V "$BATS_TEST_TMPDIR/ib-preflight"
     [[ $({ grep -oE 'GLIBC_[0-9.]+' <<<"$output" && echo GLIBC_2.17; } | sort -V | tail -n1) == GLIBC_2.17 ]]
     run -1 grep -vE 'NEEDED.*(lib(c|m|dl|pthread|rt)\.so|ld-linux)' < <(grep -E 'NEEDED|RPATH|RUNPATH' <<<"$output")
+    run -1 grep -aF "$PWD/build/package/gcc8/bin" "$BATS_TEST_TMPDIR/ib-preflight"
 }

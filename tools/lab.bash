@@ -22,20 +22,20 @@ fetch_newer_ucx() {
     rm -r "$CACHE/ucx"
 }
 
-# Apptainer, cut down to what starts a container, for `LAB_FILES=$CACHE/apptainer-files`.
+# For containers.bats, which is skipped without it: Apptainer, cut down to what starts a container.
 prepare_apptainer() {
-    local prefix=$CACHE/apptainer files=$CACHE/apptainer-files
-    mkdir -p "$files"
-    [[ ! -e $files/apptainer.tar ]] && command -v micromamba >/dev/null || return 0
-    [[ -e $prefix/bin/apptainer ]] ||
-        quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge apptainer=1.4
+    local prefix=$CACHE/apptainer
+    export APPTAINER=$CACHE/apptainer.tar
+    [[ ! -e $APPTAINER ]] && command -v micromamba >/dev/null || return 0
+    quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge apptainer=1.4
     (
         cd "$prefix" || exit
-        local programs=(bin/{apptainer,mksquashfs,squashfuse_ll} libexec/apptainer/bin/starter)
+        local programs=(bin/apptainer libexec/apptainer/bin/starter)
         ldd "${programs[@]}" | sed -n "s,.*=> $PWD/.*/\(lib/[^ ]*\) .*,\1,p" | sort -u |
             tar -chf apptainer.tar --mode=go=rX "${programs[@]}" etc/apptainer var/apptainer -T -
     )
-    mv "$prefix/apptainer.tar" "$files"
+    mv "$prefix/apptainer.tar" "$APPTAINER"
+    rm -r "$prefix"
 }
 
 # lab_tests RELEASE BATS-ARGUMENT...
@@ -51,16 +51,13 @@ lab() {
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
         fabric.bats | drain.bats | jobs.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
         settings.bats) fetch_newer_ucx && lab_tests "$@" ;;
-        packages.bats)
-            packages_for_lab
-            LAB_FILES=build/lab-files lab_tests "$@"
+        containers.bats)
+            prepare_apptainer
+            lab_tests "$@"
             ;;
-        slurm-upgrade.bats)
-            need_guest bookworm
-            package
-            install -D -m 644 -t build/lab-files dist/*.deb
-            slurm_debs
-            LAB_FILES=build/lab-files lab_tests "$@"
+        packages.bats | slurm-upgrade.bats)
+            packages_for_lab
+            LAB_FILES=$LAB_PACKAGES lab_tests "$@"
             ;;
         *) lab_tests "$@" ;;
     esac
@@ -70,7 +67,8 @@ whole_lab() {
     prepare_guest bookworm
     prepare_guest trixie
     fetch_newer_ucx
-    lab_tests bookworm slurm.bats fleet.bats history.bats check.bats prologue.bats torque.bats settings.bats
+    prepare_apptainer
+    lab_tests bookworm slurm.bats fleet.bats history.bats check.bats prologue.bats torque.bats settings.bats containers.bats configless.bats
     lab_tests trixie slurm.bats
     LAB_INIT=systemd lab_tests bookworm systemd.bats
     LAB_CLUSTER=yes lab_tests bookworm fabric.bats drain.bats

@@ -1,26 +1,30 @@
 # shellcheck shell=bash
-# What goes into dist/, and the checks on it that need no guest.
+# What goes into dist/, and the same packages as the tests install them.
 
 WORK=$PWD/build/package
+LAB_PACKAGES=$PWD/build/lab-files
 
 source_tarball() {
     sources | tar -czf "$WORK/ib-preflight-$VERSION.tar.gz" --owner=0 --group=0 --transform="s,^,ib-preflight-$VERSION/,S" -T -
 }
 
+# build_debs SOURCE-FOLDER: leaves them in the folder above it.
+build_debs() (
+    cd "$1" || exit
+    cp -r packaging/debian .
+    DEB_BUILD_OPTIONS="noautodbgsym parallel=$(nproc) ${DEB_BUILD_OPTIONS-}" quietly dpkg-buildpackage -b --no-sign
+)
+
 debs() {
     say 'Debian packages'
     tar -C "$WORK" -xf "$WORK/ib-preflight-$VERSION.tar.gz"
-    (
-        cd "$WORK/ib-preflight-$VERSION" || exit
-        cp -r packaging/debian .
-        DEB_BUILD_OPTIONS="noautodbgsym parallel=$(nproc)" quietly dpkg-buildpackage -b --no-sign
-    )
-    cp "$WORK"/*.deb dist
+    build_debs "$WORK/ib-preflight-$VERSION"
+    cp "$WORK"/*.deb "$1"
 }
 
 source_rpm() {
     say 'source rpm'
-    quietly rpmbuild -bs --nodeps --define "_topdir $WORK/rpm" --define "_sourcedir $WORK" --define "_srcrpmdir $PWD/dist" \
+    quietly rpmbuild -bs --nodeps --define "_topdir $WORK/rpm" --define "_sourcedir $WORK" --define "_srcrpmdir $1" \
         --define '_buildhost ib-preflight' packaging/ib-preflight.spec
 }
 
@@ -31,44 +35,61 @@ portable() {
         return
     fi
     say 'GCC 8, and the portable command'
-    local tools=$CACHE/gcc8 headers=$PWD/build/gcc8/include folder=$WORK/ib-preflight-$VERSION-linux-x86_64 library
+    local tools=$CACHE/gcc8 headers=$WORK/gcc8/include folder=$WORK/ib-preflight-$VERSION-linux-x86_64 library
     [[ -e $tools/bin/x86_64-conda-linux-gnu-g++ ]] ||
         quietly micromamba create -y -p "$tools" --override-channels -c conda-forge gxx_linux-64=8.5 sysroot_linux-64=2.17
     # Only these of the machine's headers, since the C library's must be those of glibc 2.17.
     mkdir -p "$headers"
     ln -sfn /usr/include/{CLI,infiniband,nlohmann,rdma,slurm} "$headers"
-    local flags=(-DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF
-        -D{CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers")
-    build gcc8 "${flags[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=OFF
-    build gcc8 -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=ON
+    # Left to itself, the build would look for Slurm's programs beside those headers.
+    build package/gcc8 -DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF \
+        -D{CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers" -DIBP_SCANCEL=/usr/bin/scancel
+    # This compiles one file again, so that --version names no plugin.
+    build package/gcc8 -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=ON
 
-    install -D -s -t "$folder" build/gcc8/cli/ib-preflight
+    install -D -s -t "$folder" "$WORK/gcc8/cli/ib-preflight"
     # This compiler writes its own folder into what it links.
     quietly patchelf --remove-rpath "$folder/ib-preflight"
-    cp LICENSE build/gcc8/docs/man/ib-preflight.1 "$folder"
+    cp LICENSE "$WORK/gcc8/docs/man/ib-preflight.1" "$folder"
     for library in libcli11-dev nlohmann-json3-dev; do
         install -D -m 644 "/usr/share/doc/$library/copyright" "$folder/licences/${library%-dev}"
     done
-    tar -C "$WORK" -czf "dist/${folder##*/}.tar.gz" --owner=0 --group=0 "${folder##*/}"
+    tar -C "$WORK" -czf "$1/${folder##*/}.tar.gz" --owner=0 --group=0 "${folder##*/}"
+}
+
+# packages_into FOLDER
+packages_into() {
+    need_build_tools
+    need build-essential debhelper rpm patchelf
+    rm -rf "$WORK" "$1"
+    mkdir -p "$WORK" "$1"
+    source_tarball
+    debs "$1"
+    source_rpm "$1"
+    portable "$1"
 }
 
 package() {
-    need_build_tools
-    need build-essential debhelper rpm patchelf
-    rm -rf "$WORK" dist
-    mkdir -p "$WORK" dist
-    source_tarball
-    debs
-    source_rpm
-    portable
+    packages_into "$PWD/dist"
     ls -1 dist
 }
 
 # Debian's toolchain makes these unfit for RHEL, so they are for the tests and stay out of dist/.
 binary_rpms() {
     say 'rpms, from the source rpm'
-    quietly rpmbuild --rebuild --nodeps --define "_topdir $WORK/rpm" --define 'optflags -O0' dist/*.src.rpm
-    install -D -m 644 -t build/lab-files/rpms "$WORK"/rpm/RPMS/*/*.rpm
+    quietly rpmbuild --rebuild --nodeps --define "_topdir $WORK/rpm" "$LAB_PACKAGES"/*.src.rpm
+    install -D -m 644 -t "$LAB_PACKAGES/rpms" "$WORK"/rpm/RPMS/*/*.rpm
+}
+
+# As an administrator would without packages.
+install_from_source() {
+    say 'a plain build, under another prefix'
+    local source=$WORK/ib-preflight-$VERSION
+    quietly cmake -S "$source" -B "$source/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF
+    quietly cmake --build "$source/build" -j"$(nproc)"
+    DESTDIR=$WORK/prefix quietly cmake --install "$source/build" --strip
+    DESTDIR=$WORK/prefix quietly cmake --install "$source/build" --strip --prefix /opt/moved
+    tar -C "$WORK/prefix" -cf "$LAB_PACKAGES/prefixes.tar" opt
 }
 
 # The debs of release 1.0, to upgrade from. They are built once, and only where git has that commit.
@@ -80,14 +101,11 @@ first_release() {
         need libcap-dev
         mkdir -p "$folder/source"
         git archive $commit | tar -C "$folder/source" -x
-        (
-            cd "$folder/source" || exit
-            cp -r packaging/debian .
-            DEB_BUILD_OPTIONS="noautodbgsym noopt parallel=$(nproc)" quietly dpkg-buildpackage -b --no-sign
-        )
+        sed -i 's/-DBUILD_TESTING=OFF/& -DCMAKE_UNITY_BUILD=ON/' "$folder/source/packaging/debian/rules"
+        build_debs "$folder/source"
         rm -r "$folder/source"
     fi
-    install -D -m 644 -t build/lab-files/1.0 "$folder"/*.deb
+    install -D -m 644 -t "$LAB_PACKAGES/1.0" "$folder"/*.deb
 }
 
 # Debian's own packages of the two guests' Slurm releases, to upgrade from one to the other.
@@ -106,37 +124,29 @@ slurm_debs() {
         mv "$folder"/apt/*.deb "$folder"
         rm -r "$folder/apt"
     done
-    cp -r "$CACHE/slurm-debs" build/lab-files
+    cp -r "$CACHE/slurm-debs" "$LAB_PACKAGES"
 }
 
-# As an administrator would without packages. The result is tried in the lab, beside dist/.
-install_from_source() {
-    say 'a plain build of a clone, under another prefix'
-    git clone -q "file://$PWD" "$WORK/clone"
-    quietly cmake -S "$WORK/clone" -B "$WORK/clone/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
-    quietly cmake --build "$WORK/clone/build" -j"$(nproc)"
-    DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip
-    DESTDIR=$WORK/prefix quietly cmake --install "$WORK/clone/build" --strip --prefix /opt/moved
-    tar -C "$WORK/prefix" -cf build/lab-files/prefixes.tar opt
-}
-
-# All that the tests of the packages install, in build/lab-files.
-packages_for_lab() {
-    package
-    rm -rf build/lab-files
-    mkdir -p build/lab-files
-    cp dist/* build/lab-files
+# All that the tests of the packages install. It is not optimised, and so stays out of dist/.
+# The debs, the rpms and the plain build get the same flags, so ccache compiles each file once.
+packages_for_lab() (
+    need ccache
+    export CMAKE_BUILD_TYPE=None CXXFLAGS=-O0 CPPFLAGS='' DEB_BUILD_OPTIONS=noopt
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$WORK CCACHE_MAXSIZE=500M
+    packages_into "$LAB_PACKAGES"
     binary_rpms
-    first_release
     install_from_source
-}
+    first_release
+    need_guest bookworm
+    need_guest trixie
+    slurm_debs
+)
 
 test_packages() {
     need bats lintian
     packages_for_lab
-    slurm_debs
     say 'lintian, the rpms, and what the binaries need'
     bats --tap --print-output-on-failure tests/packages.bats
-    LAB_FILES=build/lab-files lab_tests bookworm packages.bats
-    LAB_FILES=build/lab-files lab_tests trixie slurm-upgrade.bats
+    LAB_FILES=$LAB_PACKAGES lab_tests bookworm packages.bats
+    LAB_FILES=$LAB_PACKAGES lab_tests trixie slurm-upgrade.bats
 }

@@ -51,7 +51,7 @@ Remedy supply_nodes(const Adapters& group, bool container) {
         const std::string& path = group[0]->node.path;
         const std::string device = starts_with(path, "/dev/infiniband/") ? "/dev/infiniband" : path;
         return by_user("pass " + device + " into the container (Docker: `--device=" + device +
-                       "`)");
+                       "`; Apptainer: `--bind " + device + "`)");
     }
     Remedy remedy = by_administrator(
         "create the device file, and find out why udev did not; if the job runs in a container, "

@@ -36,8 +36,7 @@ setup_file() {
     for n in $(seq $COUNT); do
         detached on "n$((n == 2 ? 2 : 1))" prlimit --memlock=65536 /usr/sbin/slurmd -N "n$n" --conf-server 127.0.0.1
     done
-    eventually all_are_idle || { tail /var/log/{daemons,slurmctld,slurmd-n3}.log; sinfo; false; }
-    echo "# up after $SECONDS" >&3
+    eventually all_are_idle
 }
 
 teardown_file() {
@@ -81,38 +80,49 @@ all_have() { [[ $(cat /var/spool/slurmd/*/conf-cache/plugstack.conf | grep -cxF 
     equal "$(count "$(logged)" 'mode=strict outcome=started')" 2
 }
 
-@test "explore mem" {
-    for m in 1 2 4 8; do for p in 'mode=strict probe=full' mode=off; do
-        settings "$p"
-        run submit srun -w n1 --mem=${m}M sh -c 'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/..; cat memory.max memory.peak'
-        echo "$m $p $status $output" >&3
-    done; done
+@test "the full probe fits into a job of 8 MiB" {
+    settings mode=strict probe=full
+    run -0 submit srun -w n1 --mem=8M sh -c 'cat "/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/../memory.max"'
+    equal "$output" $((8 << 20))
+    has "$(logged)" 'mode=strict outcome=started findings=memlock-raised '
 }
 
-@test "explore pty" {
-    mkfifo keys2
-    close_device n2
-    for i in 1 2 3; do
-    run submit script -qec 'srun -w n2 -n8 --ib-preflight=strict --pty sleep 100' /dev/null <>keys2
-    echo "$status $output" >&3
-    done
-    run submit script -qec 'srun -w n1,n2 --ib-preflight=strict --pty sleep 100' /dev/null <>keys2
-    echo "$status $output" >&3
+# at_a_terminal SRUN-FLAG...: on whose keyboard nothing is typed.
+at_a_terminal() {
+    [[ -p keyboard ]] || mkfifo keyboard
+    submit script -qec "srun $* --ib-preflight=strict --pty sleep infinity" /dev/null <>keyboard
 }
+
+@test "--pty shows a refusal once, though only the first task of the first node has the terminal" {
+    close_device n2
+    run -1 at_a_terminal -w n2 -n8
+    equal "$(count "$output" 'n2: job refused')" 1
+    run -137 at_a_terminal -w n1,n2 -n4
+    echo "$output" >&3
+    equal "$(count "$output" 'n2: job refused')" 1
+    has "$output" '[device-denied]' 'to go on: try again with --exclude=n2'
+}
+
+ONE_LINE='^ib-preflight: n[0-9]*: job refused: .*\[device-denied\]; cause: .*; fix (administrator): .*; to go on: .*=fix$'
 
 @test "one node of 33 refuses: its message is one line, and the step ends everywhere" {
     close_device n2
-    run submit srun -N$COUNT --ib-preflight=strict sleep infinity
-    echo "$status $output" | head -20 >&3
+    run -137 submit srun -N$COUNT --ib-preflight=strict sleep infinity
+    equal "$(count "$output" "$ONE_LINE")" 1
+    equal "$(grep -v '^srun: \|^slurmstepd' <<<"$output" | cut -d: -f2)" ' n2'
     eventually all_are_idle
 }
 
-@test "all 33 refuse: each says so in one line, and none is drained" {
+@test "all 33 refuse: no message is more than one line, and no node is drained" {
     close_device n1
     close_device n2
-    run submit srun -N$COUNT --ib-preflight=strict sleep infinity
-    echo "$status $(count "$output" 'job refused') $output" | cut -c1-150 >&3
-    grep -c 'REQUEST_KILL\|kill' /var/log/slurmctld.log >&3 || true
+    run ! submit srun -N$COUNT --ib-preflight=strict sleep infinity
+    # The first refusal can end the step before a slow node has spoken, or after all have left.
+    [[ $status == 137 || $status == 1 ]]
+    local messages
+    messages=$(grep -v '^srun: \|^slurmstepd' <<<"$output")
+    equal "$(count "$messages" "$ONE_LINE")" "$(cut -d: -f2 <<<"$messages" | sort -u | wc -l)"
+    run -1 grep -v "$ONE_LINE" <<<"$messages"
     eventually all_are_idle
 }
 

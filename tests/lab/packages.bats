@@ -83,81 +83,90 @@ repack() {
     demo_job_runs_over_rdma
 }
 
-# Until a release has another number, its packages have the number of 1.0.
-renumbered() { repack "$1" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/'; }
+OLD=(/lab/files/1.0/ib-preflight{_,-slurm_}*.deb)
+NEW=(/lab/files/ib-preflight{_,-slurm_}*.deb)
+NEW_KEYS=(whole_job=nodes requeue=2 drain_limit=1 fail=shm-low)
+
+need_first_release() { [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'; }
 
 strict_job_runs() {
     run -0 --separate-stderr as alice srun -N2 bash -c 'ulimit -l'
     equal "$output" $'1048576\n1048576'
 }
 
-# in_two_steps FIRST.deb SECOND.deb: as dpkg may unpack them, with jobs in between. Sets `mixed`.
+# in_two_steps FIRST.deb SECOND.deb COMMAND...: as dpkg may unpack them, with COMMAND in between.
 in_two_steps() {
     dpkg --unpack "$1"
-    strict_job_runs
-    mixed=$stderr
-    dpkg --install "$2" "$1"
+    "${@:3}"
+    dpkg --unpack "$2"
+    dpkg --configure --pending
+    settings 'mode=strict memlock=1G min_ports=1 ports=rxe0:1 timeout=60s'
     strict_job_runs
     equal "$stderr" ''
 }
 
-@test "upgrading from release 1.0 and rolling back, in either order, refuses no job under strict" {
-    [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'
-    settings 'mode=strict memlock=1G min_ports=1 ports=rxe0:1'
-    local old=(/lab/files/1.0/ib-preflight{_,-slurm_}*.deb) new=() deb mixed
-    for deb in /var/tmp/ib-preflight{_,-slurm_}*.deb; do new+=("$(renumbered "$deb")"); done
-    dpkg --install "${old[@]}"
-    run -2 ib-preflight capture
-
-    # The old plugin gets a full answer from the new command.
-    in_two_steps "${new[0]}" "${new[1]}"
-    equal "$mixed" ''
-    ib-preflight capture >/dev/null
-    in_two_steps "${old[1]}" "${old[0]}"
-    equal "$mixed" ''
-    # The new plugin gets none from the old command, and says so.
-    in_two_steps "${new[1]}" "${new[0]}"
-    has "$mixed" 'warning: this launch was not checked'
-    in_two_steps "${old[0]}" "${old[1]}"
-    has "$mixed" 'warning: this launch was not checked'
-
-    dpkg --unpack "${new[0]}"
+old_plugin_gets_a_full_answer() {
+    strict_job_runs
+    equal "$stderr" ''
     close_device n1
     run -1 as alice srun -w n1 true
     has "$output" 'job refused: this user may not open /dev/infiniband/uverbs0'
+    on n1 chmod 666 /dev/infiniband/uverbs0
+    echo timeout=5s >>/etc/ib-preflight.conf
     fault hang create_cq 2
     run -1 as alice srun -w n2 true
     has "$output" 'while creating the second completion queue (512 entries) on rxe0 [probe-timeout]'
-    dpkg --install "${old[@]}"
+    rm /etc/ld.so.preload
+}
+
+new_plugin_says_it_has_no_answer() {
+    strict_job_runs
+    has "$stderr" 'warning: this launch was not checked'
+    printf '%s\n' "${NEW_KEYS[@]}" >>/etc/ib-preflight.conf
+    as alice sbatch -Q -N2 -o mixed.out --wrap 'bash -c "ulimit -l"'
+    eventually grep -qsx 1048576 mixed.out
+    has "$(<mixed.out)" 'the job goes on without a check of all its nodes'
+}
+
+@test "upgrading from release 1.0 and rolling back, in either order, refuses no healthy job under strict" {
+    need_first_release
+    settings 'mode=strict memlock=1G min_ports=1 ports=rxe0:1 timeout=60s'
+    dpkg --install "${OLD[@]}"
+    in_two_steps "${NEW[0]}" "${NEW[1]}" old_plugin_gets_a_full_answer
+    has "$(ib-preflight --version)" "$(dpkg-deb -f "${NEW[0]}" Version | cut -d+ -f1)"
+    in_two_steps "${OLD[1]}" "${OLD[0]}" strict_job_runs
+    has "$(ib-preflight --version)" 1.0.0
+    in_two_steps "${NEW[1]}" "${NEW[0]}" new_plugin_says_it_has_no_answer
+    in_two_steps "${OLD[0]}" "${OLD[1]}" strict_job_runs
 }
 
 @test "after a rollback, release 1.0 obeys the old lines, warns of the new ones, and refuses no job until they go" {
-    [[ -d /lab/files/1.0 ]] || skip 'this checkout lacks the history of release 1.0'
-    settings 'mode=strict memlock=1G' fail=shm-low fabric_timeout=60s
+    need_first_release
+    settings 'mode=strict memlock=1G timeout=60s' "${NEW_KEYS[@]}"
     close_device n1
-    dpkg --install /var/tmp/ib-preflight*.deb
+    dpkg --install "${NEW[@]}"
     ib-preflight config
     run -1 as alice srun -w n1 true
 
-    apt-get install -y --reinstall --allow-downgrades /lab/files/1.0/*.deb
+    apt-get install -y --allow-downgrades "${OLD[@]}"
     run -2 ib-preflight config
-    has "$output" "conf:2: unknown key 'fail'" "conf:3: unknown key 'fabric_timeout'"
+    has "$output" "conf:2: unknown key 'whole_job'" "conf:3: unknown key 'requeue'" \
+        "conf:4: unknown key 'drain_limit'" "conf:5: unknown key 'fail'"
     run -0 as alice srun -w n1 bash -c 'ulimit -l'
     has "$output" '[config-invalid]' '[device-denied]'
     equal "${lines[-1]}" 1048576
     run -1 as alice srun -w n1 --ib-preflight=strict true
     run -3 on n1 ib-preflight health
     run -0 on n2 ib-preflight health
-    run -2 as alice ib-preflight check
 
     # On a shared line, the new key takes the cap with it.
-    settings 'memlock=1G fail=shm-low'
+    settings 'memlock=1G requeue=2'
     run -0 as alice srun -w n2 bash -c 'ulimit -l'
     equal "${lines[-1]}" unlimited
 
-    settings 'mode=strict memlock=1G' '#fail=shm-low' '#fabric_timeout=60s'
+    settings 'mode=strict memlock=1G timeout=60s' "${NEW_KEYS[@]/#/#}"
     run -1 as alice srun -w n1 true
-    has "$output" 'job refused'
+    has "$output" 'job refused' '[device-denied]'
 }
 
 @test "an upgrade under running daemons and jobs breaks no srun, and keeps the settings" {
@@ -165,7 +174,7 @@ in_two_steps() {
     # The daemons have the old plugin loaded.
     start_slurmd n1
     local deb newer=()
-    for deb in /var/tmp/ib-preflight*.deb; do newer+=("$(renumbered "$deb")"); done
+    for deb in "${NEW[@]}"; do newer+=("$(repack "$deb" 's/\([ =] *\)1\.[0-9.]*+slurm/\199+slurm/')"); done
     touch upgrading
     as alice bash -c 'while [[ -e upgrading ]]; do srun -N2 bash -c "ulimit -l" || echo broke; done' >during.txt 3>&- &
     eventually test -s during.txt
