@@ -31,9 +31,8 @@ if(NOT TARGET GTest::gmock_main)
 endif()
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources} ../spank/shared_decision.cpp)
-# Test files give their helpers the same names, so they share these headers instead of one file.
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD OFF)
-target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <nlohmann/json.hpp> <random> <thread>)
+# Each test file has a namespace of its own, so that several can be compiled as one.
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 add_dependencies(unit_tests ib-preflight)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/spank")
 target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"

@@ -19,15 +19,20 @@ unpack() {
 
 lint() {
     need_test_tools
-    need clang-format clang-tidy shellcheck libopenmpi-dev
+    need clang-format clang-tidy jq shellcheck libopenmpi-dev
     say 'clang-format and shellcheck'
     sources '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
     { sources '*.bash' '*.bats' '*.nhc' && sources ':!*.md' | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
-    say 'clang-tidy (a few minutes)'
-    quietly cmake -S . -B build/lint -DIBP_LAB=ON -DIBP_FUZZ=ON -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+    say clang-tidy
+    # It reads each folder as one file, as the compiler does. The analyser looks into the files that
+    # such a file includes only if its path has this word.
+    local folder=build/UnifiedSource
+    quietly cmake -S . -B $folder -DIBP_LAB=ON -DIBP_FUZZ=ON
+    cp tests/.clang-tidy $folder/tests
     export -f quietly
     # shellcheck disable=SC2016 # the inner shell expands it
-    sources '*.cpp' | xargs -P"$(nproc)" -n1 bash -c 'quietly clang-tidy -p build/lint --quiet "$0"'
+    jq -r '.[].file' $folder/compile_commands.json |
+        xargs -P"$(nproc)" -n1 bash -c 'quietly clang-tidy -p "$0" --quiet "$1"' $folder
 }
 
 # unit NAME [CMAKE FLAG...]

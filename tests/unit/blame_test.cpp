@@ -5,8 +5,7 @@
 #include "simulation.h"
 #include "support.h"
 
-namespace ibp::fabric {
-namespace {
+namespace ibp::fabric::blame_test {
 
 // "n2 link-mtu mlx5_0:1" for a node to blame, and "between n[1-2] ..." where none is.
 Strings findings_of(const Network& network, std::size_t needed_rails = 1) {
@@ -250,5 +249,4 @@ TEST(Bandwidth, OneSlowMomentIsNoFindingAndTurnsDoNotGrowWithTheJob) {
     EXPECT_LE(std::count(job.stages.begin(), job.stages.end(), Stage::bandwidth), 16);
 }
 
-}  // namespace
-}  // namespace ibp::fabric
+}  // namespace ibp::fabric::blame_test

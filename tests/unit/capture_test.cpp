@@ -3,8 +3,7 @@
 #include "command.h"
 #include "os/files.h"
 
-namespace ibp {
-namespace {
+namespace ibp::capture_test {
 
 constexpr const char* stored = IBP_SOURCE "/tests/stored/1.1/capture.json";
 
@@ -78,5 +77,4 @@ TEST(Captures, WhatIsNoneGetsAMessageThatNamesTheCause) {
     }
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::capture_test

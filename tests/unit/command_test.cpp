@@ -7,8 +7,7 @@
 #include "os/files.h"
 #include "report/formats.h"
 
-namespace ibp {
-namespace {
+namespace ibp::command_test {
 
 TEST_F(Command, ReportsAllThreeFaultsOfAConnectXNode) {
     for (const int port : {1, 2}) {
@@ -212,5 +211,4 @@ TEST(Monitoring, TheLineStartsWithErrorForAFailureOnly) {
     EXPECT_THAT(line(crashed), StartsWith("UNKNOWN ib-preflight: probe-crashed"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::command_test

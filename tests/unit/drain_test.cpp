@@ -10,8 +10,7 @@
 
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::drain_test {
 
 constexpr const char* our_reason = "ib-preflight: port-down: mlx5_0:1 is DOWN";
 
@@ -197,5 +196,4 @@ TEST(DrainLimits, AreACountOrAShare) {
     }
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::drain_test

@@ -6,8 +6,7 @@
 #include "support.h"
 #include "verbs_double.h"
 
-namespace ibp {
-namespace {
+namespace ibp::endpoint_test {
 
 class Addressing : public testing::Test {
 protected:
@@ -152,5 +151,4 @@ TEST_F(Addressing, WhatCannotBeAddressedIsNoFaultOfTheJob) {
     }
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::endpoint_test

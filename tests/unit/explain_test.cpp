@@ -10,8 +10,7 @@
 #include "settings/hostlist.h"
 #include "support.h"
 
-namespace ibp::explain {
-namespace {
+namespace ibp::explain::explain_test {
 
 struct StoredLog {
     std::string title;
@@ -265,5 +264,4 @@ TEST_F(ExplainCommand, NamesWhatItCannotRead) {
     EXPECT_THAT(explain("").err, HasSubstr("the log is empty"));
 }
 
-}  // namespace
-}  // namespace ibp::explain
+}  // namespace ibp::explain::explain_test

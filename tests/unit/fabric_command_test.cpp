@@ -4,8 +4,7 @@
 
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::fabric_command_test {
 
 // In a job of three nodes, whose srun is this script.
 Outcome in_job(const std::string& srun, const std::string& flags = "",
@@ -47,5 +46,4 @@ TEST(FabricCommand, AStepWithoutAReportIsUnknownWhateverSrunExitsWith) {
     EXPECT_EQ(in_job("echo report; exit 137").status, 3);
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::fabric_command_test

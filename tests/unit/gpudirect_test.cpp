@@ -3,8 +3,7 @@
 #include "command.h"
 #include "os/files.h"
 
-namespace ibp {
-namespace {
+namespace ibp::gpudirect_test {
 
 class GpuNode : public Command {
 public:
@@ -182,5 +181,4 @@ TEST_F(GpuNode, OneMarkInTheVpdSkipsTheWholeCardButNotAPortThatTheSiteNames) {
     EXPECT_EQ(check("--ports=mlx5_0,mezz1:1 --min-ports=2").status, 0);
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::gpudirect_test

@@ -4,8 +4,7 @@
 #include "os/files.h"
 #include "probe/cgroup.h"
 
-namespace ibp {
-namespace {
+namespace ibp::hardware_test {
 
 TEST_F(Command, RaisesNoAlarmForUnusualButHealthyDevices) {
     tree.add_port("rocep1s0f0", 1, "4: ACTIVE", "Ethernet");
@@ -241,5 +240,4 @@ TEST(Cgroups, TheOneThatIsExhaustedIsFoundAboveTheJobs) {
     }
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::hardware_test

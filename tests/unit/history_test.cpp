@@ -9,8 +9,7 @@
 #include "preflight/preflight.h"
 #include "report/formats.h"
 
-namespace ibp {
-namespace {
+namespace ibp::history_test {
 
 // Runs of `health` on made-up facts, with a clock of their own.
 class Runs : public testing::Test {
@@ -321,5 +320,4 @@ TEST_F(Counted, OfTwoRunsAtOnceTheSecondToFinishSavesNothing) {
     EXPECT_EQ(health(), "link-flapping");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::history_test

@@ -2,8 +2,7 @@
 
 #include "command.h"
 
-namespace ibp {
-namespace {
+namespace ibp::identity_test {
 
 class Identity : public Command {
 public:
@@ -92,5 +91,4 @@ TEST_F(Identity, AReportSaysWhenAndHowDeeplyWhichReleaseLooked) {
     EXPECT_EQ(replayed["time"], "1970-01-02T00:00:00Z");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::identity_test

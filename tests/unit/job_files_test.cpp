@@ -8,8 +8,7 @@
 #include "model/capture.h"
 #include "probe/conf_files.h"
 
-namespace ibp {
-namespace {
+namespace ibp::job_files_test {
 
 // "2:NAME=value"
 std::string listed(const std::vector<Assignment>& assignments) {
@@ -155,5 +154,4 @@ TEST_F(JobFiles, ChooseWhatFabricTests) {
               "UCX_IB_GID_INDEX=0 (/etc/ucx/ucx.conf:1)");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::job_files_test

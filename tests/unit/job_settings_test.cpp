@@ -7,8 +7,7 @@
 #include "model/variables.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::job_settings_test {
 
 using Kind = GidEntry::Kind;
 
@@ -431,5 +430,4 @@ TEST(JobSettings, FromAFileNameItsLineAndLoseToTheEnvironment) {
     expect_silence(facts, {"NCCL_IB_DISABLE=|UCX_NET_DEVICES=all"});
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::job_settings_test

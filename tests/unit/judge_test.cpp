@@ -4,8 +4,7 @@
 
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::judge_test {
 
 Findings findings_of(const Facts& facts, const std::string& settings = "", bool strict = true) {
     const Configuration configuration = configured(settings);
@@ -550,5 +549,4 @@ TEST(Health, TheWarningOfStrictIsNoSecondFindingAndObeysTheSite) {
               "failure:strict-would-refuse");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::judge_test

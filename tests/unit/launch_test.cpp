@@ -5,8 +5,7 @@
 #include "report/handover.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::launch_test {
 
 Report report_of(const Facts& facts, const std::string& settings) {
     const Plan plan = make_plan(configured(settings), "", false);
@@ -118,5 +117,4 @@ TEST(Syslog, GetsOneCleanLineOrNone) {
     EXPECT_THAT(logged(denied(), "mode=observe\ntypo=1"), testing::EndsWith("would_refuse=-"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::launch_test

@@ -2,8 +2,7 @@
 #include "propagation.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::limits_test {
 
 constexpr rlimit low{64 * KiB, 64 * KiB};
 constexpr rlimit soft_low{64 * KiB, RLIM_INFINITY};
@@ -62,5 +61,4 @@ TEST(Origins, OfACommand) {
               "sge.service");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::limits_test

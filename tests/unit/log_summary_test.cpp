@@ -4,8 +4,7 @@
 
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::log_summary_test {
 
 using nlohmann::json;
 
@@ -208,5 +207,4 @@ TEST(LogSummary, TextFromALogStaysText) {
     EXPECT_THAT(summary(launch("1", "u", "n\a[1-", "x")).out, HasSubstr(" n\\x07[1-\n"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::log_summary_test

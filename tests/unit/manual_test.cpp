@@ -3,8 +3,7 @@
 #include "os/files.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::manual_test {
 
 std::string page(const std::string& name) {
     return read_file(IBP_SOURCE "/" + name, most_file_bytes).text;
@@ -138,5 +137,4 @@ TEST(Completion, OffersSubcommandsFlagsAndValues) {
     EXPECT_EQ(completed("health --format p"), "prometheus\n");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::manual_test

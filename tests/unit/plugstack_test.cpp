@@ -2,8 +2,7 @@
 
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::plugstack_test {
 
 class Plugstack : public testing::Test {
 public:
@@ -58,5 +57,4 @@ TEST_F(Plugstack, IsNotBlamedWhereThatCannotBeTold) {
     EXPECT_EQ(unused(), "");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::plugstack_test

@@ -4,8 +4,7 @@
 #include "properties.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::property_test {
 
 TEST(Parsers, HoldTheirPropertiesOnSeededInput) {
     for (const Property& property : properties()) {
@@ -39,5 +38,4 @@ TEST(ProbeReplies, KeepWhatCameBeforeACut) {
     EXPECT_THAT(damaged.failure, HasSubstr("damaged"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::property_test

@@ -7,8 +7,7 @@
 #include "os/files.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::rendezvous_test {
 
 Deadline ample() { return Deadline(Milliseconds(60000)); }
 Deadline brief() { return Deadline(Milliseconds(20)); }
@@ -249,5 +248,4 @@ TEST(Joining, SaysThatAWrapperClosedTheLaunchersSocket) {
                 StartsWith("PMI_FD=987 is no open socket"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::rendezvous_test

@@ -6,8 +6,7 @@
 #include "settings/plan.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::settings_test {
 
 std::string canonical(const Configuration& configuration) {
     std::string text;
@@ -385,5 +384,4 @@ TEST(Plans, MultiNodeSkipsAJobOfOneNodeUnlessItsUserPicksAMode) {
     EXPECT_TRUE(make_plan(configured(""), "", true).checks);
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::settings_test

@@ -9,8 +9,7 @@
 #include "os/files.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::shared_decision_test {
 
 using Turn = SharedDecision::Turn;
 constexpr Milliseconds for_ever(600'000);
@@ -99,5 +98,4 @@ TEST_F(Tasks, AnAnswerOutlivesATaskThatDiesAnnouncingIt) {
     EXPECT_EQ(log(), "F!");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::shared_decision_test

@@ -5,8 +5,7 @@
 #include "summary/splicer.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::summary_test {
 
 std::string report_of(const std::string& node, const Facts& facts) {
     return as_json({Plan(), facts, judge(facts, {}, true)}, node);
@@ -480,5 +479,4 @@ TEST(StoredFiles, ReportsOfSeveralReleasesFoldTogether) {
               "--exclude='gpu[02,04]'\n");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::summary_test

@@ -9,8 +9,7 @@
 #include "os/files.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::supervisor_test {
 
 Reply supervised(const Work& work, int milliseconds = 60'000) {
     // run_worker does not wait for a worker that has answered, so earlier tests may have left some.
@@ -82,5 +81,4 @@ TEST(Supervisor, AProgramThatCannotStartIsAFailure) {
                 HasSubstr("cannot start /nowhere"));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::supervisor_test

@@ -3,8 +3,7 @@
 #include "job.h"
 #include "refusal_file.h"
 
-namespace ibp {
-namespace {
+namespace ibp::torque_test {
 
 TEST(TorqueResources, HoldTheModeAmongTheSitesOwnWords) {
     for (const char* list :
@@ -55,5 +54,4 @@ TEST(RefusalFiles, HaveAPlainName) {
     EXPECT_EQ(refusal_prefix(job), ".._a_b_" + std::string(57, 'x') + ".ib-preflight.7[2].server.");
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::torque_test

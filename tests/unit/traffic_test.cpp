@@ -11,8 +11,7 @@
 #include "support.h"
 #include "verbs_double.h"
 
-namespace ibp::fabric {
-namespace {
+namespace ibp::fabric::traffic_test {
 
 struct Store {
     int size = 0;
@@ -238,5 +237,4 @@ TEST(Jobs, OfferThePortsThatTheirDeviceListsSelect) {
     EXPECT_EQ(offered({}, failed_adapter("mlx5_10", Step::cq, EIO)), "");
 }
 
-}  // namespace
-}  // namespace ibp::fabric
+}  // namespace ibp::fabric::traffic_test

@@ -5,8 +5,7 @@
 #include "slurm/requeue.h"
 #include "support.h"
 
-namespace ibp {
-namespace {
+namespace ibp::whole_job_test {
 
 LaunchRequest batch_request(const std::string& settings) {
     return {make_plan(configured(settings), "", false),
@@ -159,5 +158,4 @@ TEST(Requeue, IsOffWhileTheSettingsHaveATypo) {
     EXPECT_THAT(controller.changes, ElementsAre(HasSubstr("Comment=")));
 }
 
-}  // namespace
-}  // namespace ibp
+}  // namespace ibp::whole_job_test
