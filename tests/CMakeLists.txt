@@ -33,6 +33,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources} ../spank/shared_decision.cpp)
 # Each test file has a namespace of its own, so that several can be compiled as one.
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+set_source_files_properties(unit/verbs_double.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(unit_tests ib-preflight)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/spank")
 target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"

@@ -17,12 +17,17 @@ unpack() {
     (cd "$(mktemp -d)" && quietly apt-get download "$1" && dpkg -x "$1"_*.deb "$CACHE/$1" && rm -r "$PWD")
 }
 
-lint() {
-    need_test_tools
-    need clang-format clang-tidy jq shellcheck libopenmpi-dev
+style() {
+    need clang-format git shellcheck
     say 'clang-format and shellcheck'
     sources '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
-    { sources '*.bash' '*.bats' '*.nhc' && sources ':!*.md' | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u | xargs shellcheck -x
+    { sources '*.bash' '*.bats' '*.nhc' && sources ':!*.md' | xargs grep -lIE -m1 '^#!/bin/(ba)?sh$'; } | sort -u |
+        xargs -P"$(nproc)" -n12 shellcheck -x
+}
+
+tidy() {
+    need_test_tools
+    need clang-tidy jq
     say clang-tidy
     # It reads each folder as one file, as the compiler does. The analyser looks into the files that
     # such a file includes only if its path has this word.
@@ -35,22 +40,50 @@ lint() {
         xargs -P"$(nproc)" -n1 bash -c 'quietly clang-tidy -p "$0" --quiet "$1"' $folder
 }
 
-# unit NAME [CMAKE FLAG...]
-unit_tests() {
-    build "$@" -DIBP_CAPTURES="$(realpath -m "${CAPTURES:-../shared/captures}")"
-    ctest --test-dir "build/$1" -j"$(nproc)" --no-tests=error --output-on-failure | grep -v '^ *Start \|Passed .* sec$'
+lint() {
+    style
+    tidy
 }
 
-unit() {
+# run_unit_tests BUILD
+run_unit_tests() {
+    ctest --test-dir "build/$1" -j"$(($(nproc) * 2))" --no-tests=error --output-on-failure | grep -v '^ *Start \|Passed .* sec$'
+}
+
+plain_unit_tests() {
     need_test_tools
     say 'unit tests'
-    unit_tests plain
+    build_plain
+    run_unit_tests plain
+}
+
+alerts() {
     say 'the alerts, under Prometheus and node_exporter'
     need bats curl jq
     COMMAND=build/plain/cli/ib-preflight bats --tap --print-output-on-failure tests/prometheus.bats
-    say 'unit tests under ASan and UBSan'
-    unit_tests sanitized -DCMAKE_BUILD_TYPE=None -DIBP_STATIC_LIBSTDCXX=OFF \
+}
+
+build_sanitized() {
+    say 'building under ASan and UBSan'
+    build sanitized -DIBP_CAPTURES="$CAPTURES" -DCMAKE_BUILD_TYPE=None -DIBP_STATIC_LIBSTDCXX=OFF \
         -DCMAKE_CXX_FLAGS='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+}
+
+sanitized_unit_tests() {
+    say 'unit tests under ASan and UBSan'
+    run_unit_tests sanitized
+}
+
+quick() {
+    style
+    plain_unit_tests
+}
+
+unit() {
+    plain_unit_tests
+    alerts
+    build_sanitized
+    sanitized_unit_tests
 }
 
 # fuzz [SECONDS FOR EACH PARSER]

@@ -3,6 +3,7 @@
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/ib-preflight
 VERSION=$(sed -n 's/^project(ib-preflight VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+CAPTURES=$(realpath -m "${CAPTURES:-../shared/captures}")
 export CACHE VERSION
 
 say() { printf '\n== [%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"; }
@@ -23,13 +24,20 @@ need() {
 }
 
 need_build_tools() {
-    need g++ cmake make git scdoc libcli11-dev libibverbs-dev libslurm-dev nlohmann-json3-dev
+    need g++ cmake make git scdoc libcli11-dev libibverbs-dev libopenmpi-dev libslurm-dev nlohmann-json3-dev
 }
 
 # build NAME [CMAKE FLAG...]: into build/NAME.
 build() {
     quietly cmake -S . -B "build/$1" -DIBP_WERROR=ON "${@:2}"
     quietly cmake --build "build/$1" -j"$(nproc)"
+}
+
+# The optimised build that the unit tests, the bookworm guest and the benchmarks share.
+# build_plain [TARGET...]
+build_plain() {
+    quietly cmake -S . -B build/plain -DIBP_WERROR=ON -DIBP_LAB=ON -DCMAKE_INSTALL_PREFIX=/usr -DIBP_CAPTURES="$CAPTURES"
+    quietly cmake --build build/plain -j"$(nproc)" --target "${@:-all}"
 }
 
 # sources PATHSPEC...: with new files, and without deleted ones.

@@ -1,15 +1,25 @@
 # shellcheck shell=bash
 # The lab, seen from the host.
 
-need_guest() {
+need_lab_tools() {
+    need_build_tools
     need mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs rsync
-    tests/lab/make-guest "$1" "$CACHE/$1"
 }
 
-# Leaves the checkout, built for that guest, where tests/lab/boot finds it.
+# Leaves the guest, and the checkout built for it, where tests/lab/boot finds them.
 prepare_guest() {
-    need_guest "$1"
-    tests/lab/build-for-guest "$CACHE/$1"
+    need_lab_tools
+    tests/lab/make-guest "$1" "$CACHE/$1" &
+    [[ $1 != bookworm ]] || build_plain lab
+    wait $!
+    if [[ $1 == bookworm ]]; then
+        rm -rf build/stage
+        DESTDIR=build/stage quietly cmake --install build/plain --strip
+        DESTDIR=build/stage quietly cmake --install build/plain --component lab
+        tar -C build/stage -cf "$CACHE/$1/product.tar" usr
+    else
+        tests/lab/build-for-guest "$CACHE/$1"
+    fi
 }
 
 # For settings.bats, which skips its test of this release if it cannot be had.
@@ -41,7 +51,7 @@ prepare_apptainer() {
 # lab_tests RELEASE BATS-ARGUMENT...
 lab_tests() {
     say "lab, $1: ${*:2}"
-    tests/lab/boot "$CACHE/$1" bats --tap --print-output-on-failure "${@:2}"
+    tests/lab/boot "$CACHE/$1" bats --tap --timing --print-output-on-failure "${@:2}"
 }
 
 # lab RELEASE FILE [BATS FLAG...]
@@ -56,6 +66,7 @@ lab() {
             lab_tests "$@"
             ;;
         packages.bats | slurm-upgrade.bats)
+            prepare_whole_lab
             packages_for_lab
             LAB_FILES=$LAB_PACKAGES lab_tests "$@"
             ;;
@@ -63,16 +74,22 @@ lab() {
     esac
 }
 
-whole_lab() {
+prepare_whole_lab() {
     prepare_guest bookworm
     prepare_guest trixie
     fetch_newer_ucx
     prepare_apptainer
-    lab_tests bookworm slurm.bats fleet.bats history.bats check.bats prologue.bats torque.bats settings.bats containers.bats configless.bats
-    lab_tests trixie slurm.bats
-    LAB_INIT=systemd lab_tests bookworm systemd.bats
-    LAB_CLUSTER=yes lab_tests bookworm fabric.bats drain.bats
-    LAB_CLUSTER=yes lab_tests trixie fabric.bats drain.bats --filter-tags both-guests
+}
+
+# whole_lab [BATS FLAG...]: every boot is tried, and it fails if any did.
+whole_lab() {
+    local status=0
+    lab_tests bookworm "$@" {slurm,agreement,fleet,history,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
+    lab_tests trixie "$@" slurm.bats || status=1
+    LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
+    LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,drain}.bats || status=1
+    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,drain}.bats || status=1
+    return $status
 }
 
 demo() {
@@ -87,12 +104,12 @@ bench() {
     prepare_guest bookworm
     need hyperfine jq time
     local status=0
+    build_plain fabric_scale fragments
     say 'summary, on this machine'
-    tests/bench/summary "$CACHE/bookworm/root/stage/usr/bin/ib-preflight" || status=1
+    tests/bench/summary build/plain/cli/ib-preflight || status=1
+    say 'explain, on this machine'
+    tests/bench/explain build/plain/cli/ib-preflight build/plain/tests/fragments || status=1
     say 'fabric in simulated jobs of up to 10,000 nodes, on this machine'
-    need_build_tools
-    quietly cmake -S . -B build/plain
-    quietly cmake --build build/plain -j"$(nproc)" --target fabric_scale
     build/plain/tests/fabric_scale || status=1
     say 'the command and the plugin, in the lab (about six minutes)'
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1

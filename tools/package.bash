@@ -137,14 +137,11 @@ packages_for_lab() (
     binary_rpms
     install_from_source
     first_release
-    need_guest bookworm
-    need_guest trixie
     slurm_debs
 )
 
 test_packages() {
     need bats lintian
-    packages_for_lab
     say 'lintian, the rpms, and what the binaries need'
     bats --tap --print-output-on-failure tests/packages.bats
     LAB_FILES=$LAB_PACKAGES lab_tests bookworm packages.bats

@@ -26,8 +26,8 @@ TEST(FabricCommand, StartsOneRankOnEachNodeWithItsOwnFlags) {
     const Outcome outcome = in_job("echo \"$* $SLURM_LABELIO.\"; exit 1",
                                    "--bandwidth --format=json --min-ports=2", "SLURM_LABELIO=1");
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.out, StartsWith("--mpi=pmi2 --overlap --ntasks-per-node=1 "));
-    EXPECT_THAT(outcome.out, HasSubstr(" --nodes=3 --ntasks=3 /"));
+    EXPECT_THAT(outcome.out, StartsWith("--mpi=pmi2 --overlap "));
+    EXPECT_THAT(outcome.out, HasSubstr(" --ntasks-per-node=1 --nodes=3 --ntasks=3 /"));
     EXPECT_THAT(outcome.out, HasSubstr(" fabric --format=json --bandwidth --min-ports 2 .\n"));
 }
 

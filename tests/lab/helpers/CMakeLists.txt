@@ -8,10 +8,13 @@ add_executable(floor floor.cpp)
 target_link_libraries(floor PRIVATE ibverbs)
 install(TARGETS floor DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
+add_custom_target(lab DEPENDS faults floor ib-preflight ib_preflight prologue man)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)
   add_executable(allreduce allreduce.cpp)
   target_link_libraries(allreduce PRIVATE MPI::MPI_CXX)
+  add_dependencies(lab allreduce)
   install(TARGETS allreduce DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 endif()
