@@ -49,9 +49,10 @@ int suggest(Site site, const std::string& format) {
         const std::int64_t rate = view.port->rate;
         if (rate > 0 && (slowest == 0 || rate < slowest)) slowest = rate;
     }
-    if (ports.empty())
+    if (ports.empty()) {
         return complain("this node has no active port, so there is nothing to suggest",
                         exit_failure);
+    }
 
     std::string line =
         "nodes=" + printable(site.host) + " min_ports=" + std::to_string(ports.size());

@@ -46,8 +46,9 @@ DrainResult drain_in_turn(const Site& site, const std::string& reason) {
     const Fd lock(open(drain_lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     const Deadline deadline(longest_wait_for_lock);
     while (lock && flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        if (deadline.passed())
+        if (deadline.passed()) {
             return {false, "is not drained: another run of the prolog is still waiting for Slurm"};
+        }
         std::this_thread::sleep_for(Milliseconds(20));
     }
     prepare_environment_for_slurm();

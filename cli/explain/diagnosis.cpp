@@ -49,8 +49,9 @@ std::optional<Mark> ending_of(const Evidence& evidence) {
 
 // A library may try several networks, and complain of all but the one that it then uses.
 bool went_without(const Evidence& evidence, std::size_t sign) {
-    if (signs()[sign].code == Code::gpudirect_missing)
+    if (signs()[sign].code == Code::gpudirect_missing) {
         return !shows(evidence, Mark::uses_gpudirect);
+    }
     const auto unnamed = evidence.hosts.find("");
     if (unnamed != evidence.hosts.end() && unnamed->second.uses_rdma) return false;
     return any(evidence.hosts, [&](const auto& entry) {
@@ -72,8 +73,9 @@ std::optional<std::size_t> first_fallback(const Evidence& evidence) {
 bool fallback_matters(const Evidence& evidence, std::size_t sign) {
     const bool several_nodes = shows(evidence, Mark::between_nodes) ||
                                evidence.hosts.size() - evidence.hosts.count("") > 1;
-    if (failed_by_itself(evidence) || (shows(evidence, Mark::within_node) && !several_nodes))
+    if (failed_by_itself(evidence) || (shows(evidence, Mark::within_node) && !several_nodes)) {
         return false;
+    }
     const auto ending = ending_of(evidence);
     if (!ending || signs()[sign].code == Code::gpudirect_missing) return !ending;
     return shows(evidence, Mark::expects_rdma) || shows(evidence, Mark::uses_rdma) ||
@@ -142,8 +144,9 @@ void consider(const Evidence& evidence, std::size_t sign, std::vector<Cause>& ca
 // From what says most to what says least.
 std::vector<Cause> causes_of(const Evidence& evidence) {
     std::vector<Cause> causes;
-    for (const std::size_t sign : seen_of(evidence, Weight::error))
+    for (const std::size_t sign : seen_of(evidence, Weight::error)) {
         consider(evidence, sign, causes);
+    }
 
     // Of the failures that do not say why, only the first counts, and only without an error.
     SignList failures = seen_of(evidence, Weight::effect);

@@ -128,8 +128,9 @@ std::string peer_of(std::string_view line) {
     for (const std::string_view before : {"from peer ", "Peer host:", "Peer host id: ",
                                           "remote GID ", "dgid=", " dgid ", " to: "}) {
         const std::size_t at = line.find(before);
-        if (at != nowhere)
+        if (at != nowhere) {
             return std::string(address_at_start(trim(line.substr(at + before.size()))));
+        }
     }
     const std::size_t at = line.find(" rlid ");
     const std::string_view lid = at == nowhere ? "" : leading(line.substr(at + 6, 5), is_digit);

@@ -96,9 +96,10 @@ DrainResult drain_and_count_again(const std::string& node, const std::string& re
     const Deadline taken_back_by(time_for_a_phase);
     // A controller that is too busy to list all nodes may be draining them all.
     if (!listing.error.empty()) listing = list_nodes(ask, node, true, taken_back_by);
-    if (!listing.error.empty())
+    if (!listing.error.empty()) {
         return {false, "may be left drained, since the drained nodes could not be counted: " +
                            listing.error};
+    }
 
     const NodeState& own = listing.nodes.at(node);
     if (!own.out_of_service) {

@@ -69,8 +69,9 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["nodes"][name_of(verdict)] = fold_hosts(fleet.nodes_with(verdict));
     }
     all["nodes"]["missing"] = fold_hosts(fleet.missing);
-    for (const Section& section : sections_of(fleet))
+    for (const Section& section : sections_of(fleet)) {
         all["findings"].push_back(section_object(section));
+    }
     for (const Fleet::Card& card : fleet.cards) all["cards"].push_back(card_object(card));
     for (const Difference& difference : differences_of(fleet)) {
         all["differences"].push_back({{"in", difference.trait},

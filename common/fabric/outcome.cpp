@@ -185,8 +185,9 @@ SharedFinding split_of(const Network& network, const Rail& rail,
     if (!words.empty()) {
         message = "the rail of " + rail.name +
                   " falls into groups that do not reach each other: " + in_words(words);
-        if (!alone.empty())
+        if (!alone.empty()) {
             message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
+        }
     }
     return {nodes_of(network, all), finding_about(network, Code::fabric_split, all, message)};
 }

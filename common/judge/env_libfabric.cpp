@@ -42,8 +42,9 @@ void judge_providers(JobReview& job, const Assignment& variable, const Selection
     const auto usable = [&](const std::string& item) {
         return may_use_rdma(job, core_provider(item));
     };
-    if (list.excludes ? ports.empty() || any(ports, keeps_a_provider) : any(list.items, usable))
+    if (list.excludes ? ports.empty() || any(ports, keeps_a_provider) : any(list.items, usable)) {
         return;
+    }
 
     const std::string better = ports.empty() ? "" : providers_made_for(ports[0])[0];
     job.warn(Code::env_disables_rdma, variable,
@@ -82,8 +83,9 @@ void judge_libfabric(JobReview& job) {
     const Selection list = plain_list(lower(variable.value));
     if (!list.items.empty()) judge_providers(job, variable, list);
     const auto on_verbs = [](const std::string& item) { return core_provider(item) == "verbs"; };
-    if (list.picks("verbs", 0) || (!list.excludes && any(list.items, on_verbs)))
+    if (list.picks("verbs", 0) || (!list.excludes && any(list.items, on_verbs))) {
         judge_verbs_interface(job);
+    }
 }
 
 }  // namespace ibp

@@ -132,8 +132,9 @@ void judge_ucx(JobReview& job) {
     JobPorts with_gids;
     for (const JobPort& port : used) {
         if (port.port->link_layer == "InfiniBand") infiniband.push_back(port);
-        if (port.port->link_layer == "InfiniBand" || port.port->address_gid >= 0)
+        if (port.port->link_layer == "InfiniBand" || port.port->address_gid >= 0) {
             with_gids.push_back(port);
+        }
     }
     judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
     judge_gid_index(job, "UCX_IB_GID_INDEX", with_gids, "auto");

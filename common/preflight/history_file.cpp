@@ -35,22 +35,21 @@ bool is_absent(const std::string& path) {
 // Whoever else could write there could feed root false history, or aim its writes with a link.
 // Tells whether the folder exists.
 bool inspect_folder(const std::string& folder) {
+    struct stat status {};
+    const int error = stat(folder.c_str(), &status) == 0 ? 0 : errno;
     const std::string part = geteuid() == 0 ? untrusted_part(folder) : "";
-    if (!part.empty() && !is_absent(part)) {
+    if (!part.empty() && (error == 0 || !is_absent(part))) {
         throw std::runtime_error("others than root can change " + printable(part));
     }
-    struct stat status {};
-    if (stat(folder.c_str(), &status) != 0) {
-        if (errno == ENOENT) return false;
-        cannot("use " + folder);
-    }
+    if (error == ENOENT) return false;
+    errno = error;
+    if (error != 0) cannot("use " + folder);
     if (!S_ISDIR(status.st_mode)) throw std::runtime_error(folder + " is not a folder");
     // Also where it is sticky, since others could take the files' names first.
     if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
         throw std::runtime_error("others than its owner can write to " + folder);
     }
-    // It may have been made by someone else since the first look.
-    return part.empty() || inspect_folder(folder);
+    return true;
 }
 
 void make_folder(const std::string& folder) {

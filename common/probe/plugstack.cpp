@@ -17,6 +17,7 @@ public:
 
     // The words of each line, with those of included files in place. Only plugstack.conf may
     // include what is not there.
+    // NOLINTNEXTLINE(misc-no-recursion): files_left_ ends it
     std::vector<Strings> lines(const std::string& path, bool may_be_absent) {
         if (--files_left_ < 0) throw std::runtime_error("too many files");
         const FileText file = read_file(tree_.locate(path), 16 << 20);

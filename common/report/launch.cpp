@@ -62,8 +62,9 @@ std::string way_on(const Settings& settings, const Audience& audience, bool fix_
     Strings ways;
     if (!audience.avoid_node.empty()) ways.push_back(audience.avoid_node);
     for (const Mode mode : {Mode::fix, Mode::off, Mode::observe}) {
-        if (!contains(settings.user_modes, mode) || (mode == Mode::fix && fix_refuses_too))
+        if (!contains(settings.user_modes, mode) || (mode == Mode::fix && fix_refuses_too)) {
             continue;
+        }
         ways.push_back(audience.mode_option + name_of(mode));
         break;
     }

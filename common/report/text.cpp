@@ -121,8 +121,9 @@ std::string as_text(const Report& report, const std::string& node, bool colour) 
     std::string text = headline(report, node, colour) + "\n" + limits_and_library(report.facts);
     if (const auto& census = report.census()) text += port_table(*census);
     for (const Finding& finding : report.findings()) text += explained(finding, colour);
-    if (const auto& census = report.census())
+    if (const auto& census = report.census()) {
         text += cards_with_findings(*census, report.findings());
+    }
     return text;
 }
 

@@ -114,8 +114,9 @@ std::string keep_characters(std::string_view text, std::string_view others) {
 
 std::string shell_word(std::string_view text) {
     // zsh takes "=name" for the path of a program.
-    if (!text.empty() && text[0] != '=' && keep_characters(text, "._-/:=,@+") == text)
+    if (!text.empty() && text[0] != '=' && keep_characters(text, "._-/:=,@+") == text) {
         return std::string(text);
+    }
     return "'" + join(split(text, '\''), R"('\'')") + "'";
 }
 

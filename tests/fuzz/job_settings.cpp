@@ -68,8 +68,9 @@ void job_values(const std::string& bytes) {
         const std::string name = finding.subject.text();
         const std::string command = join(split(finding.remedy.commands.at(0), '\''), "");
         Facts mended = node;
-        if (starts_with(command, "export "))
+        if (starts_with(command, "export ")) {
             mended.environment[name] = command.substr(command.find('=') + 1);
+        }
         require(!has(judge(mended, {}, true).findings, Severity::warning),
                 "the advice is itself warned of");
     }

@@ -6,7 +6,7 @@ load guest/cluster
 
 PROLOG=/usr/libexec/ib-preflight/slurm-prolog
 # The same, as if the node had been up for ten minutes more.
-LATER=/run/lab/prolog-later
+LATER=/usr/local/sbin/prolog-later
 DENIED='ib-preflight: device-denied: this user may not open /dev/infiniband/uverbs0, so cannot use rxe0'
 
 # The manual's lines. The health check is a link, so that a test can turn it on without a restart.
@@ -60,7 +60,7 @@ before() {
     site mode=strict drain_limit=2
     break_node n1
     on n3 eval 'remove_adapter 0; remove_adapter 1'
-    local script='echo "$SLURM_JOB_NODELIST $SLURM_RESTART_COUNT"' batch=(as alice sbatch --parsable --open-mode=append) pair
+    local script='echo "$SLURM_JOB_NODELIST $SLURM_RESTART_COUNT"' batch=(as alice sbatch --parsable -e /dev/null) pair
     "${batch[@]}" -x 'n[2-3]' -o single.out --wrap "$script"
     pair=$("${batch[@]}" -N2 -x n1 -o pair.out --wrap "$script")
     "${batch[@]}" -d "afterok:$pair" -x 'n[1-3]' -o child.out --wrap "$script"

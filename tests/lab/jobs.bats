@@ -21,7 +21,7 @@ teardown_file() {
 
 setup() {
     cd /home/alice || return
-    rm -f ran.* out.* keys
+    rm -f ran.* out.*
     : >/var/log/syslog
     undo everywhere mend
     undo eventually queue_is_empty
@@ -200,8 +200,8 @@ with_scontrol() {
     run -0 as alice srun -N2 --exclusive bash -c 'echo $SLURM_STEP_ID $(cat)' <<<input
     equal "$output" $'0 input\n0 input'
     on n3 drop_large_frames 0
-    mkfifo keys
-    run -1 as alice script -qec 'srun -N4 --pty touch ran.pty' /dev/null <>keys
+    mkfifo "$BATS_TEST_TMPDIR/keys"
+    run -1 as alice script -qec 'srun -N4 --pty touch ran.pty' /dev/null <>"$BATS_TEST_TMPDIR/keys"
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
     run -1 as alice srun -N2 -w n1,n2 touch ran.het : -N2 -w n3,n4 touch ran.het </dev/null
     has "$output" 'ib-preflight: n3: job refused' '[link-mtu]'
