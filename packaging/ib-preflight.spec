@@ -60,7 +60,7 @@ cmake --build build %{?_smp_mflags}
 %install
 DESTDIR=%{buildroot} cmake --install build
 mkdir -p %{buildroot}/var/lib/ib-preflight
-touch %{buildroot}/var/lib/ib-preflight/history.{json,lock,new}
+for suffix in json lock new; do touch %{buildroot}/var/lib/ib-preflight/history.$suffix; done
 
 %files
 %license LICENSE

@@ -26,8 +26,8 @@ prepare_guest() {
 fetch_newer_ucx() {
     export NEWER_UCX=$CACHE/ucx-1.22.tar
     [[ ! -e $NEWER_UCX ]] && command -v micromamba >/dev/null || return 0
-    quietly micromamba create -y -p "$CACHE/ucx" --override-channels -c conda-forge --no-deps ucx=1.22 || return 0
-    (cd "$CACHE" && tar -cf "$NEWER_UCX.part" ucx/bin/ucx_info ucx/lib/libuc?.so* ucx/lib/ucx/libuct_ib.so*)
+    quietly micromamba create -y -p "$CACHE/ucx" --override-channels -c conda-forge --no-deps ucx=1.22 rdma-core || return 0
+    (cd "$CACHE" && tar -cf "$NEWER_UCX.part" ucx/bin/ucx_info ucx/lib/{libuc?,libibverbs,ucx/libuct_ib,libibverbs/librxe-*}.so*)
     mv "$NEWER_UCX.part" "$NEWER_UCX"
     rm -r "$CACHE/ucx"
 }

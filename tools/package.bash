@@ -81,14 +81,15 @@ binary_rpms() {
     install -D -m 644 -t "$LAB_PACKAGES/rpms" "$WORK"/rpm/RPMS/*/*.rpm
 }
 
-# As an administrator would without packages.
+# As an administrator would without packages. The debs' build is used again, to save time.
 install_from_source() {
-    say 'a plain build, under another prefix'
-    local source=$WORK/ib-preflight-$VERSION
-    quietly cmake -S "$source" -B "$source/build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DBUILD_TESTING=OFF
-    quietly cmake --build "$source/build" -j"$(nproc)"
-    DESTDIR=$WORK/prefix quietly cmake --install "$source/build" --strip
-    DESTDIR=$WORK/prefix quietly cmake --install "$source/build" --strip --prefix /opt/moved
+    say 'cmake --install, under other prefixes'
+    local build
+    build=$(echo "$WORK/ib-preflight-$VERSION"/obj-*)
+    quietly cmake "$build" -DCMAKE_INSTALL_PREFIX=/opt/ib-preflight -DCMAKE_INSTALL_LIBDIR=lib
+    quietly cmake --build "$build" -j"$(nproc)"
+    DESTDIR=$WORK/prefix quietly cmake --install "$build" --strip
+    DESTDIR=$WORK/prefix quietly cmake --install "$build" --strip --prefix /opt/moved
     tar -C "$WORK/prefix" -cf "$LAB_PACKAGES/prefixes.tar" opt
 }
 
@@ -128,11 +129,8 @@ slurm_debs() {
 }
 
 # All that the tests of the packages install. It is not optimised, and so stays out of dist/.
-# The debs, the rpms and the plain build get the same flags, so ccache compiles each file once.
 packages_for_lab() (
-    need ccache
     export CMAKE_BUILD_TYPE=None CXXFLAGS=-O0 CPPFLAGS='' DEB_BUILD_OPTIONS=noopt
-    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$WORK CCACHE_MAXSIZE=500M
     packages_into "$LAB_PACKAGES"
     binary_rpms
     install_from_source

@@ -16,7 +16,7 @@ constexpr Weight hint = Weight::hint;
 constexpr std::string_view no_device =
     "no-adapter device-node-missing port-down provider-missing env-no-such-device "
     "env-disables-rdma library-missing device-denied uverbs-missing driver-missing open-failed "
-    "dat-conf-stale rdma-cm-missing";
+    "dat-conf-stale rdma-cm-missing cgroup-limit";
 constexpr std::string_view no_provider =
     "env-disables-rdma port-down provider-missing env-no-such-device library-missing device-denied "
     "device-node-missing uverbs-missing open-failed";

@@ -30,8 +30,8 @@ port_down() {
 }
 
 take_away() {
-    undo on n1 mv "$1.taken" "$1"
-    on n1 mv "$1" "$1.taken"
+    undo on n1 mv /var/tmp/taken "$1"
+    on n1 mv "$1" /var/tmp/taken
 }
 
 cover() {

@@ -98,7 +98,6 @@ at_a_terminal() {
     run -1 at_a_terminal -w n2 -n8
     equal "$(count "$output" 'n2: job refused')" 1
     run -137 at_a_terminal -w n1,n2 -n4
-    echo "$output" >&3
     equal "$(count "$output" 'n2: job refused')" 1
     has "$output" '[device-denied]' 'to go on: try again with --exclude=n2'
 }

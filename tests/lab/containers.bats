@@ -34,25 +34,20 @@ inside() {
 
 @test "a container without libibverbs, or without the provider, is refused" {
     run -125 inside strict no-library
-    echo "$output" >&3
     has "$output" 'job refused' 'inside the container' '[library-missing]'
     run -125 inside strict no-provider
-    echo "$output" >&3
     has "$output" 'job refused' 'inside the container' '[provider-missing]'
 }
 
 @test "under fix, a container without libibverbs is warned and runs" {
     run -0 inside fix no-library
-    echo "$output" >&3
     has "$output" 'warning: ' '[library-missing]' unlimited
 }
 
 @test "a container without the device nodes is refused, and runs once they are bound" {
     run -125 inside strict --contain --bind /home/alice whole
-    echo "$output" >&3
     has "$output" 'job refused' '[device-node-missing]' 'Apptainer: `--bind /dev/infiniband`'
     run -0 inside strict --contain --bind /home/alice --bind /dev/infiniband whole
-    echo "$output" >&3
     equal "$output" unlimited
 }
 
@@ -66,7 +61,6 @@ fabric_with() {
     local before
     before=$(packets_sent)
     run -0 --separate-stderr fabric_with whole
-    echo "$output $stderr" >&3
     equal "$(jq -r '.verdict + " " + .nodes.pass' <<<"$output")" 'pass n[1-2]'
     equal "$stderr" ''
     (($(packets_sent) - before >= 80))
@@ -74,9 +68,7 @@ fabric_with() {
 
 @test "fabric names the node whose container lacks libibverbs, or the device nodes" {
     run -1 --separate-stderr fabric_with no-library
-    echo "$output $stderr" >&3
     equal "$(codes) $(finding library-missing nodes)" 'library-missing n2'
     run -1 --separate-stderr fabric_with '--contain --bind /home/alice whole'
-    echo "$output $stderr" >&3
     equal "$(codes) $(finding device-node-missing nodes)" 'device-node-missing n2'
 }

@@ -13,10 +13,10 @@ mpi() { as_job "$@" mpirun --oversubscribe --tag-output -n 2 /usr/lib/lab/allred
 openib() { mpi OMPI_MCA_pml=ob1 OMPI_MCA_btl=openib,self "$@"; }
 libfabric() { as_job FI_LOG_LEVEL=warn "$@" fi_info -p verbs; }
 
-# The client tries again until the server listens.
+# The server would wait for ever for a client that has failed.
 ping_pong() {
     as_job FI_LOG_LEVEL=warn bash -c 'set -- fi_pingpong -p verbs -e msg -I 1 -S 65536
-        "$@" & while kill -0 $! 2>/dev/null; do "$@" 127.0.0.1; done; wait $!'
+        "$@" & until ss -Hltn sport 47592 | grep -q .; do sleep 0.1; done; "$@" 127.0.0.1; kill $!'
 }
 
 # UCX tries for ever to register its memory, so the job ends when nobody reads its output.
@@ -46,7 +46,7 @@ take_away() {
 }
 
 @test "a rank that crashes is no fault of RDMA" {
-    explained '' as_job mpirun --oversubscribe -n 2 bash -c 'kill -SEGV $$'
+    explained '' as_job mpirun --oversubscribe -n 2 bash -c 'sh -c "kill -SEGV \$\$"; exit 0'
     has "$(jq -r '.remarks[0].message' <<<"$output")" crashed
 }
 

@@ -139,7 +139,7 @@ with_mount() {
 
     freeze_filesystem
     fsfreeze --unfreeze /run/lab/frozen
-    chmod +t /run/lab/frozen
+    chmod +t /run/lab{,/frozen}
     fsfreeze --freeze /run/lab/frozen
     run -0 timeout 60 ib-preflight health --format=json --timeout=8s --state-dir=/run/lab/frozen/state
     equal "$(finding history-lost cause)" '/run/lab/frozen/state gave no answer within 2 s'

@@ -46,7 +46,8 @@ ucx_says() {
     fi
 }
 
-newer_ucx_says() { UCX_INFO=/opt/ucx/bin/ucx_info ucx_says "$@"; }
+# It comes with a newer libibverbs, which has to be told where its provider is.
+newer_ucx_says() { UCX_INFO=/opt/ucx/bin/ucx_info ucx_says RDMAV_DRIVERS=/opt/ucx/lib/libibverbs/librxe "$@"; }
 
 libfabric_says() {
     if as alice env "$@" fi_info -t FI_EP_MSG 2>&1 | grep -q '^provider: verbs'; then echo works; else echo fails; fi
@@ -155,12 +156,13 @@ ROWS
     write /var/tmp/other/ucx.conf 'UCX_TLS=rc' '[other machines]' 'CPU vendor=None' 'UCX_TLS=tcp'
     write /var/tmp/work/ucx.conf 'UCX_TLS=rc' '  sm,self'
     cd /
+    # This UCX obeys a section for other machines and newer ones do not, so the command is silent on it.
     agree ucx_says <<'ROWS'
 fails  env-disables-rdma  A=1
 works  -                  UCX_TLS=all
 works  -                  HOME=/nonexistent
 works  -                  UCX_CONFIG_DIR=/var/tmp/site
-works  -                  UCX_CONFIG_DIR=/var/tmp/other
+fails  -                  UCX_CONFIG_DIR=/var/tmp/other
 ROWS
     cd /var/tmp/work
     agree ucx_says <<<'fails env-disables-rdma UCX_CONFIG_DIR=/var/tmp/site'

@@ -57,7 +57,7 @@ corrected_under() {
 @test "Slurm and the plugin are upgraded by one command, and the first job after it is checked" {
     local pidfile
     for pidfile in /run/slurm{ctld,d-n1,d-n2}.pid; do stop_daemon $pidfile; done
-    "${APT[@]}" install --no-remove "${NEW_SLURM[@]}" /var/tmp/ib-preflight*.deb >&3
+    "${APT[@]}" install --no-remove "${NEW_SLURM[@]}" /var/tmp/ib-preflight*.deb
     # Slurm itself keeps no state across that many releases.
     rm -r /var/spool/slurmctld /var/spool/slurmd
     start_slurm
@@ -71,7 +71,6 @@ corrected_under() {
     install /var/tmp/old-plugin.so $PLUGIN
     run -0 --separate-stderr as alice srun -N2 bash -c 'ulimit -l'
     equal "$output" $'64\n64'
-    echo "$stderr" >&3
     lacks "$(as alice srun --help 2>&1)" --ib-preflight=MODE
     eventually nodes_are_idle
 }

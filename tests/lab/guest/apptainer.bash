@@ -9,7 +9,7 @@ install_apptainer() {
     mkdir /opt/apptainer
     tar -C /opt/apptainer -xf /lab/apptainer.tar --no-same-owner
     ln -s /opt/apptainer/bin/apptainer /usr/bin/apptainer
-    touch /etc/resolv.conf
+    touch /etc/{resolv.conf,localtime}
 }
 
 # make_image NAME FILE...: the folder /home/alice/NAME, with a shell, these files and the libraries that they need.
