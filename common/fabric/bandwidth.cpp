@@ -64,13 +64,16 @@ std::vector<RailSpeed> figures_of(const Network& network) {
         std::vector<std::uint64_t>& sorted = rates[rail];
         if (sorted.empty()) continue;
         std::sort(sorted.begin(), sorted.end());
-        speeds[rail] = {sorted.front(), sorted[sorted.size() / 2], sorted.back(), {}, {}};
+        const std::uint64_t median = sorted[sorted.size() / 2];
+        // Of three flows, one slow port is in two.
+        const std::uint64_t usual = sorted.size() > 3 ? median : sorted.back();
+        speeds[rail] = {sorted.front(), median, sorted.back(), usual, {}, {}};
     }
     return speeds;
 }
 
 bool is_slow(std::uint64_t rate, const RailSpeed& speed) {
-    return rate > 0 && rate < speed.median / 2;
+    return rate > 0 && rate < speed.usual / 2;
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ struct RailSpeed {
     std::uint64_t least = 0;
     std::uint64_t median = 0;
     std::uint64_t most = 0;
+    std::uint64_t usual = 0;  // what a slow flow is held against
     std::vector<SlowPort> slow_ports;
     std::vector<Flow> unexplained;  // slow twice, and neither end is slow with all of its peers
 };

@@ -193,18 +193,18 @@ SharedFinding split_of(const Network& network, const Rail& rail,
 }
 
 void add_slow(const Network& network, const RailSpeed& speed, Outcome& outcome) {
-    const std::string median = "its rail's median of " + describe_speed(speed.median);
+    const std::string usual = "its rail's usual " + describe_speed(speed.usual);
     for (const SlowPort& slow : speed.slow_ports) {
         outcome.by_rank[network.ports[slow.port].rank].push_back(finding_about(
             network, Code::link_slow, {slow.port},
             network.card_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
-                describe_speed(slow.best) + " at best, under half of " + median));
+                describe_speed(slow.best) + " at best, under half of " + usual));
     }
     Ends ends;
     for (const Flow& flow : speed.unexplained) ends.emplace_back(flow.from, flow.to);
     if (ends.empty()) return;
     outcome.shared.push_back(
-        between_pairs(network, Code::link_slow, ends, "traffic is under half of " + median));
+        between_pairs(network, Code::link_slow, ends, "traffic is under half of " + usual));
 }
 
 // Why a rail proves nothing; empty if it does.

@@ -232,6 +232,7 @@ TEST(Bandwidth, BlamesTheSlowEndInEitherDirection) {
     };
     const Paths into = [slow](End /*a*/, End b) { return b == End{1, 1} ? slow : Path(); };
     for (const Paths& paths : {from({{1, 1}}, slow), into, at({{1, 1}}, slow)}) {
+        EXPECT_THAT(found(3, paths), ElementsAre("n2 link-slow mlx5_1:1"));
         EXPECT_THAT(found(4, paths), ElementsAre("n2 link-slow mlx5_1:1"));
         EXPECT_THAT(found(40, paths), ElementsAre("n2 link-slow mlx5_1:1"));
     }
