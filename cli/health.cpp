@@ -23,7 +23,7 @@ int health_command(const Options& options) {
     if (!site) return exit_usage;
     const Settings& settings = site->configuration.settings;
     const std::string error =
-        options.forget ? forget_history(settings.state_dir, settings.timeout) : "";
+        options.forget ? forget_history(settings.state_dir, settings.timeout / 4) : "";
     if (!error.empty()) return complain("--forget: " + error, exit_unknown);
     const Report report = check_fitness(*site, options.as_strict, Counters::compare);
     return print(formatted(report, *site, options.format),

@@ -101,7 +101,8 @@ const std::vector<MarkEntry>& marks() {
         {Mark::our_json, R"("severity":"failure"|"severity":"unknown"|"severity":"warning")"},
 
         {Mark::harmless,
-         "UCX  DEBUG|UCX  TRACE|UCX  DIAG|<info>|<debug>|<trace>|msec of sleep|fsnotify|inotify"},
+         "UCX  DEBUG|UCX  TRACE|UCX  DIAG|<info>|<debug>|<trace>|msec of "
+         "sleep|fsnotify|inotify|Missing \"iommu=pt\""},
         {Mark::relayed,
          "NCCL error|NCCL communicator|NCCL operation|ProcessGroupNCCL|NCCLUtils|ncclSystemError|"
          "ncclRemoteError|ncclInternalError|unhandled system error|gloo/transport|"

@@ -122,8 +122,9 @@ const std::vector<CodeEntry>& code_table() {
          "provider-missing",
          Severity::failure,
          InHealth::same,
-         {{"no userspace device-specific driver found|does not support the kernel ABI of",
-           fallback},
+         {{"no userspace device-specific driver found", fallback},
+          // Also printed for a card that the job does not need.
+          {"does not support the kernel ABI of", hint},
           {"libibverbs: Warning: ... open config directory", fallback},
           {"load driver ... libmlx5|libmlx4|libefa|libbnxt_re|libirdma|libhfi1", hint}}},
         {Code::cgroup_limit,
@@ -269,11 +270,15 @@ const std::vector<CodeEntry>& code_table() {
            "invalid value was given for oob_tcp_if_include",
            warning},
           {"None of the TCP networks specified to be included"},
+          {"is neither AF_INET(", silence},
+          {"WARN Socket creation failed|Net : Socket creation failed ... Address family not",
+           silence},
           {"Connect to 169.254.|Connect to 192.168.122.1|Connect to fe80: ... < ... "
            "failed|returned",
            silence},
           {"Connect to 172.17.0. ... < ... connection abort|No route to host|timed out", silence},
-          {"connectFullMesh failed|gloo/transport/tcp ... remote=[127.|remote=[169.254.|connect "
+          {"connectFullMesh failed|SO_ERROR: |gloo/transport/tcp ... "
+           "remote=[127.|remote=[169.254.|connect "
            "[127.|] no error",
            silence}}},
         {Code::env_bad_gid,
@@ -308,7 +313,8 @@ const std::vector<CodeEntry>& code_table() {
          "dat-conf-stale",
          Severity::note,
          InHealth::same,
-         {{"DAT: library load failure|DAT_NAME_NOT_REGISTERED", fallback, "no-adapter"},
+         {{"DAT: library load failure|DAT_NAME_NOT_REGISTERED|cannot open dynamic library libdat",
+           fallback, "no-adapter"},
           {"open_hca: ... getaddr_netdev ERROR|not found|rdma_bind ERR", fallback, "no-adapter"}}},
         {Code::mixed_link_layers,
          "mixed-link-layers",

@@ -20,6 +20,7 @@ void keys(PortHistory& port, Visit visit) {
     visit("card", port.card);
     visit("device", port.device);
     visit("active", port.active);
+    visit("answered", port.answered);
     visit("age", port.age);
     visit("reading", port.reading);
 }
@@ -86,10 +87,11 @@ void add_rises(PortHistory& port, const Reading& now, bool active) {
 void take_reading(PortHistory& port, const Reading& now, bool active) {
     const bool comparable = port.reading.instance == now.instance;
     // A port that has answered before is not given up for one error.
-    if (comparable && now.refused && !port.reading.values.empty() && port.age < one_day) return;
+    if (now.refused && port.answered && port.age < one_day) return;
     if (comparable) add_rises(port, now, active);
     port.reading = {now.port, now.instance, now.values, now.refused, port.reading.rises};
     port.active = active;
+    port.answered = !now.values.empty();
     port.age = 0;
 }
 

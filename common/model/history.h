@@ -17,7 +17,8 @@ struct PortHistory {
     std::string card;    // its GUID and PCI address, which outlast a change of name
     std::string device;  // its name at the last reading
     bool active = false;
-    std::int64_t age = 0;  // of that reading, in seconds
+    bool answered = false;  // outlasts a reboot, which the values do not
+    std::int64_t age = 0;   // of that reading, in seconds
     Reading reading;
 };
 

@@ -71,10 +71,11 @@ Fd lock_folder(const std::string& folder) {
     return lock;
 }
 
-// Empty if there is none. What cannot be read is damaged, and will be replaced.
+// Empty if there is none. What cannot be read or trusted is damaged, and will be replaced.
 std::string stored_text(const std::string& folder) {
     const FileText file = read_file(folder + history_name, most_history_bytes);
-    return file.error == ENOENT || !file.text.empty() ? file.text : "damaged";
+    const bool usable = !file.text.empty() && (file.only_root_writes || geteuid() != 0);
+    return file.error == ENOENT || usable ? file.text : "damaged";
 }
 
 // Not synced, which would have `health` wait for a busy disk. A power cut can cost the history.

@@ -32,6 +32,7 @@ std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string
         ++number;
         const std::string name = line.substr(0, line.find('='));
         if (name == line || !starts_with(name, "NCCL_") || !contains(job_variables, name)) continue;
+        if (any(found, [&](const Assignment& earlier) { return earlier.name == name; })) continue;
         found.push_back(
             {name, printable(line.substr(name.size() + 1, longest_nccl_value)), file, number});
     }
@@ -65,6 +66,8 @@ std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string&
         }
         conditional = conditional || one_of(name, {"CPU vendor", "CPU model", "Product name"});
         if (starts_with(name, "UCX_") && contains(job_variables, name)) {
+            const auto same = [&](const Assignment& earlier) { return earlier.name == name; };
+            found.erase(std::remove_if(found.begin(), found.end(), same), found.end());
             found.push_back({name, conditional ? "" : printable(value), file, number});
         }
     }

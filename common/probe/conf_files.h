@@ -1,7 +1,7 @@
 #pragma once
 
 // nccl.conf and ucx.conf, each read as its library reads it. Only the judged variables are kept,
-// in the order of their lines.
+// each with the line that wins: NCCL's first, and UCX's last.
 
 #include <string>
 #include <string_view>

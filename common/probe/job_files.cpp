@@ -27,7 +27,7 @@ void add_nccl_file(const std::string& path, const std::string& shown, Assignment
 void add_ucx_file(const std::string& path, const std::string& shown, Assignments& all) {
     const Assignments found =
         parse_ucx_conf(read_file(path, most_conf_bytes).text, printable(shown));
-    all.insert(all.end(), found.rbegin(), found.rend());
+    all.insert(all.end(), found.begin(), found.end());
 }
 
 Strings nccl_file_names(const FileSearch& search) {
@@ -53,7 +53,8 @@ Assignments in_users_files(const FileSearch& search) {
             add_nccl_file(folder + "/." + name, folder + "/." + name, all);
         }
     }
-    if (search.in_a_job && exists("ucx.conf")) {
+    // Root may be in a user's folder, where a link could lead to a device that must not be opened.
+    if (search.in_a_job && geteuid() != 0 && exists("ucx.conf")) {
         add_ucx_file("ucx.conf", real_path(".") + "/ucx.conf", all);
     }
     for (const std::string& folder : {places.value("UCX_CONFIG_DIR"), home}) {
@@ -64,18 +65,21 @@ Assignments in_users_files(const FileSearch& search) {
 
 // A file server or a directory server may never answer. A thread costs a launch less than a
 // process.
-Assignments in_users_files_unless_slow(const FileSearch& search) {
+std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) {
     std::packaged_task<Assignments()> task([search] { return in_users_files(search); });
     std::future<Assignments> result = task.get_future();
     std::thread(std::move(task)).detach();
-    const bool ready = result.wait_for(time_for_users_files) == std::future_status::ready;
-    return ready ? result.get() : Assignments();
+    if (result.wait_for(time_for_users_files) != std::future_status::ready) return std::nullopt;
+    return result.get();
 }
 
 }  // namespace
 
 std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& search) {
-    Assignments all = tree.live() ? in_users_files_unless_slow(search) : Assignments();
+    const auto users = tree.live() ? in_users_files_unless_slow(search) : Assignments();
+    // What could not be read may override anything in /etc.
+    if (!users) return {};
+    Assignments all = *users;
     for (const std::string& name : nccl_file_names(search)) {
         add_nccl_file(tree.locate("/etc/" + name), "/etc/" + name, all);
     }

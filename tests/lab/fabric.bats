@@ -41,19 +41,15 @@ passed() {
 
 excluded() { jq -r .exclude <<<"$output"; }
 
-# each_direction FAULT STATUS CODE [FLAG...]: on rank 0's node and on others, and on either rail.
-each_direction() {
-    local place node rail direction
-    for place in 'n3 1 both' 'n1 0 in' 'n2 0 out'; do
-        read -r node rail direction <<<"$place"
-        echo "$1 $place"
-        inflict "$node" "$1" "$rail" "$direction"
-        fabric "$2" "${@:4}"
-        # A warning excludes no node.
-        reported "$( (($2 == 0)) || echo "$node")" "$3 $node rxe$rail:1"
-        has "$(finding "$3" message)" "rxe$rail"
-        mend_all
-    done
+# blamed_at NODE RAIL DIRECTION FAULT STATUS CODE [FLAG...]
+blamed_at() {
+    echo "$*"
+    inflict "$1" "$4" "$2" "$3"
+    fabric "$5" "${@:7}"
+    # A warning excludes no node.
+    reported "$( (($5 == 0)) || echo "$1")" "$6 $1 rxe$2:1"
+    has "$(finding "$6" message)" "rxe$2"
+    mend_all
 }
 
 # with_rank STATUS MPI RANK SCRIPT: that rank runs SCRIPT, with the command as its arguments.
@@ -158,15 +154,27 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     passed 'n[1-3]'
 }
 
-@test "a dead cable" { each_direction cut_cable 1 link-unreachable; }
+@test "a dead cable" { blamed_at n3 1 both cut_cable 1 link-unreachable; }
 
-@test "dropped RoCE" { each_direction drop_roce 1 link-unreachable; }
+@test "dropped RoCE, into rank 0's node" { blamed_at n1 0 in drop_roce 1 link-unreachable; }
 
-@test "a path MTU that is too small" { each_direction drop_large_frames 1 link-mtu; }
+@test "a path MTU that is too small, out of a node" { blamed_at n2 0 out drop_large_frames 1 link-mtu; }
 
-@test "a link that loses a fifth of its packets" { each_direction lose_a_fifth 0 link-lossy; }
+@test "a link that loses a fifth of its packets" { blamed_at n1 0 in lose_a_fifth 0 link-lossy; }
 
-@test "a slow link" { each_direction slow_down 0 link-slow --bandwidth; }
+@test "a slow link" { blamed_at n2 0 out slow_down 0 link-slow --bandwidth; }
+
+# bats test_tags=long
+@test "each of these faults in each direction, on rank 0's node and on others" {
+    local place fault
+    for place in 'n3 1 both' 'n1 0 in' 'n2 0 out'; do
+        for fault in {cut_cable,drop_roce}' 1 link-unreachable' 'drop_large_frames 1 link-mtu' 'lose_a_fifth 0 link-lossy' \
+            'slow_down 0 link-slow --bandwidth'; do
+            # shellcheck disable=SC2086 # several arguments
+            blamed_at $place $fault
+        done
+    done
+}
 
 @test "a slow link is not taken for a lossy one" {
     inflict n3 slow_down 1
@@ -270,6 +278,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
+# bats test_tags=long
 @test "fifty healthy runs on busy CPUs give no finding" {
     inflict everywhere keep_cpu_busy
     PATIENCE=1500 run -0 as alice salloc -Q -N4 bash -c 'for _ in {1..50}; do srun --mpi=pmi2 "$@" || exit; done' - "${FABRIC[@]}"

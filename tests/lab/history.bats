@@ -145,6 +145,14 @@ with_mount() {
     equal "$(finding history-lost cause)" '/run/lab/frozen/state gave no answer within 2 s'
 }
 
+@test "a history that others can write is not believed" {
+    outages_are 0
+    flap 1
+    outages_are 1
+    chmod 666 $STATE/history.json
+    outages_are 0
+}
+
 @test "a counter that never answers costs its reading, and neither the verdict nor the history" {
     outages_are 0
     flap 1

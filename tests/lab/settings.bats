@@ -279,14 +279,18 @@ hang_folder() {
     undo kill "$(</run/lab/fuse.pid)"
 }
 
-@test "a home folder that hangs refuses no job, and hides no other setting" {
+@test "a home folder that hangs refuses no job, and hides no variable" {
     start_slurm
     plugstack optional
     hang_folder /run/lab/hung
     run -124 timeout 1 cat /run/lab/hung/ucx.conf
-    write /etc/nccl.conf NCCL_IB_GID_INDEX=7
+    # The folder may hold a file that overrides this one.
+    write /etc/nccl.conf NCCL_IB_DISABLE=1
+    export NCCL_IB_GID_INDEX=7
     run -0 as alice srun -w n1 --export=ALL,HOME=/run/lab/hung --ib-preflight=strict echo ran
     has "$output" ran '[env-bad-gid]'
+    lacks "$output" NCCL_IB_DISABLE
+    rm /etc/nccl.conf
     run -0 as alice env HOME=/run/lab/hung ib-preflight run --mode strict -- sh -c 'exec ps -o comm= --ppid $$ -p $$'
     has "$output" '[env-bad-gid]'
     equal "${lines[-1]}" ps

@@ -463,6 +463,7 @@ hang_a_step() {
     equal "$output" unlimited
 }
 
+# bats test_tags=long
 @test "strict refuses none of a hundred steps, twelve at a time" {
     # This looks for races and hangs. On a busy host, twelve emulated launches can outlast 5 s.
     settings timeout=60s

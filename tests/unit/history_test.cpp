@@ -179,6 +179,8 @@ TEST_F(Runs, APortThatRefusesIsAskedOnceADayUnlessItHasAnswered) {
     run_after(one_day);
     EXPECT_THAT(refusing_ports(run_refused(), now), IsEmpty());
     EXPECT_EQ(run_after(60, 3), "link-flapping");
+    now = {"second boot", 10, now.time + 60};
+    EXPECT_THAT(refusing_ports(run_refused(), now), IsEmpty());
 }
 
 TEST_F(Runs, TheStoredHistoryOpensWhole) {
