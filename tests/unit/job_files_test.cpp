@@ -39,7 +39,7 @@ TEST(UcxConf, IsAnIniFile) {
     EXPECT_EQ(read("\ufeffUCX_TLS = rc ; a\r\n; b\n# c\nUCX_NET_DEVICES:a:1;b\nNCCL_NET=a\nexport "
                    "UCX_TLS=a"),
               "1:UCX_TLS=rc|4:UCX_NET_DEVICES=a:1;b");
-    EXPECT_EQ(read(" UCX_TLS=rc\n  UCX_IB_SL=1\n"), "1:UCX_TLS=rc|2:UCX_TLS=UCX_IB_SL=1");
+    EXPECT_EQ(read(" UCX_TLS=rc\n  UCX_IB_SL=1\n"), "2:UCX_TLS=UCX_IB_SL=1");
     EXPECT_EQ(read("[a]\nCPU model=Grace\nUCX_TLS=tcp\n[b]\nUCX_IB_SL=1"),
               "3:UCX_TLS=|5:UCX_IB_SL=1");
 }
@@ -47,11 +47,16 @@ TEST(UcxConf, IsAnIniFile) {
 class JobFiles : public Command {
 public:
     // What takes effect for a job in `work`, of the files in the tree.
-    std::string in_effect(const std::string& environment) const {
+    std::string in_effect(const std::string& environment, bool as_user = true) const {
         tree.write("work/present", "");
+        // The capability lets a user reach a build that is in root's home.
+        const std::string user = as_user && geteuid() == 0
+                                     ? " setpriv --reuid=65534 --inh-caps=+dac_override "
+                                       "--ambient-caps=+dac_override"
+                                     : "";
         const Outcome outcome =
             shell("cd " + tree.path() + "/work; T=" + tree.path() + "; HOME=$T/home " +
-                  environment + " ib-preflight capture --probe=none");
+                  environment + user + " ib-preflight capture --probe=none");
         EXPECT_THAT(outcome.out, Not(HasSubstr("secret")));
         const Facts facts = read_capture(outcome.out).facts;
         Strings found;
@@ -91,6 +96,13 @@ TEST_F(JobFiles, AreReadInEachLibrarysOrder) {
               "NCCL_IB_SL=1 NCCL_NET=first UCX_IB_PKEY=work UCX_IB_SL=home UCX_TLS=home");
     EXPECT_EQ(in_effect("NCCL_CONF_FILE=$T/named UCX_CONFIG_DIR=$T/site UCX_TLS="),
               "NCCL_NET=named UCX_IB_PKEY=work UCX_IB_SL=site");
+}
+
+TEST_F(JobFiles, InTheWorkingFolderAreNotReadByRoot) {
+    if (geteuid() != 0) GTEST_SKIP() << "this is not root";
+    tree.write("home/ucx.conf", "UCX_TLS=home\n");
+    tree.write("work/ucx.conf", "UCX_TLS=work\n");
+    EXPECT_EQ(in_effect("", false), "UCX_TLS=home");
 }
 
 TEST_F(JobFiles, ThatAreNoRegularFileOrTooLargeAreSkipped) {
