@@ -48,8 +48,10 @@ setup() {
 
 @test "the journal says what strict would have refused, in each of journalctl's formats" {
     local cursor format
-    cursor=$(journalctl -n1 -o json | jq -r .__CURSOR)
-    journal() { journalctl -t ib-preflight --after-cursor="$cursor" "$@"; }
+    # With a filter, this systemd's --after-cursor would drop the first line that matches.
+    systemd-cat -t mark echo here
+    cursor=$(eventually journalctl -t mark -g here >/dev/null && journalctl -t mark -n1 -o json | jq -r .__CURSOR)
+    journal() { journalctl -t ib-preflight --cursor="$cursor" "$@"; }
     run -3 ib-preflight summary < <(journalctl -t ib-preflight --since +1h)
     has "$output" 'this log has no line from a launch'
 
@@ -65,11 +67,11 @@ setup() {
         equal "$(jq -c '(.launches[] | select(.code == "device-denied")), .log.unchecked, .log.lines, .log.unreadable_lines' <<<"$output" | paste -sd' ')" \
             '{"code":"device-denied","jobs":1,"nodes":"n1","users":1} {"jobs":1,"nodes":"n1","users":1} 3 0'
     done
-    run -1 ib-preflight summary < <(SYSTEMD_COLORS=1 journalctl --after-cursor="$cursor")
+    run -1 ib-preflight summary < <(SYSTEMD_COLORS=1 journalctl --cursor="$cursor")
     has "$output" 'strict would have refused 1 job of 1 user (from 3 lines)'
 
     # Through clush, where n2 has logged nothing.
-    clush -w 'n[1-2]' -R exec "journalctl -t ib-preflight --after-cursor='$cursor' \$([ %h = n1 ] || echo -p emerg)" >logs.txt 2>&1 </dev/null
+    clush -w 'n[1-2]' -R exec "journalctl -t ib-preflight --cursor='$cursor' \$([ %h = n1 ] || echo -p emerg)" >logs.txt 2>&1 </dev/null
     run -1 ib-preflight summary --expect='n[1-3]' logs.txt
     has "$output" 'strict would have refused 1 job of 1 user (from 3 lines)' 'did not answer: n3'
 }
