@@ -5,6 +5,7 @@
 
 #include "slurm/drain.h"
 
+#include <algorithm>
 #include <map>
 #include <thread>
 #include <tuple>
@@ -82,6 +83,15 @@ DrainResult left_as_it_is(const NodeState& own) {
     return {true, "is already out of service, and keeps the reason '" + excerpt(own.reason) + "'"};
 }
 
+// A node that takes jobs can have a reason too, as while it waits for a reboot. Slurm 24.11 also
+// leaves ours on a node that is no longer drained, and that one must not pile up.
+std::string kept_from(const std::string& earlier) {
+    const std::string opening = " (was: ";
+    if (earlier.empty()) return "";
+    if (!starts_with(earlier, drain_reason_prefix)) return opening + earlier + ")";
+    return earlier.substr(std::min(earlier.find(opening), earlier.size()));
+}
+
 DrainResult drain_and_count_again(const std::string& node, const std::string& reason,
                                   const DrainLimit& limit, const AskSlurm& ask) {
     const Strings drain{"scontrol", "update", "NodeName=" + node, "State=DRAIN",
@@ -127,10 +137,7 @@ DrainResult drain_within_limit(const std::string& node, const std::string& reaso
     if (own.out_of_service) return left_as_it_is(own);
     const std::string no_room = want_of_room(node, listing, limit);
     if (!no_room.empty()) return {false, "is not drained: " + no_room};
-
-    // A node that takes jobs can have a reason too, as while it waits for a reboot.
-    const std::string kept = own.reason.empty() ? "" : " (was: " + own.reason + ")";
-    return drain_and_count_again(node, reason + kept, limit, ask);
+    return drain_and_count_again(node, reason + kept_from(own.reason), limit, ask);
 }
 
 }  // namespace ibp

@@ -22,7 +22,8 @@ setup_file() {
 setup() {
     cd /home/alice || return
     undo resume_all
-    undo everywhere eval 'mend; : >/var/log/syslog'
+    undo everywhere mend
+    everywhere eval ': >/var/log/syslog'
 }
 
 resume_all() {

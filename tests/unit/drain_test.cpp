@@ -137,6 +137,15 @@ TEST(Draining, TheReasonOfANodeThatStillTakesJobsIsKeptInOurs) {
     EXPECT_EQ(controller.nodes["n1"].reason, std::string(our_reason) + " (was: new kernel)");
 }
 
+TEST(Draining, OurOwnEarlierReasonDoesNotPileUp) {
+    for (const std::string others : {"", " (was: new kernel)"}) {
+        Controller controller(1);
+        controller.nodes["n1"] = {"idle", "ib-preflight: no-adapter" + others, "5"};
+        EXPECT_TRUE(controller.drain("n1", "1").out_of_service);
+        EXPECT_EQ(controller.nodes["n1"].reason, our_reason + others);
+    }
+}
+
 TEST(Draining, ADrainThatSomeoneElseHasTakenOverIsNotTakenBack) {
     Controller controller(2);
     controller.answers = [&](const std::string&) {
