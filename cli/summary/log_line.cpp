@@ -151,6 +151,11 @@ bool is_remark(std::string_view line) {
            take_last_word(line) == "--";
 }
 
+// The journal keeps each message twice, and the formats with a line for each field show both.
+bool is_journals_copy(std::string_view line) {
+    return starts_with(line, "SYSLOG_RAW=") || starts_with(line, R"("SYSLOG_RAW")");
+}
+
 }  // namespace
 
 std::optional<LogLine> read_log_line(std::string_view line) {
@@ -158,7 +163,7 @@ std::optional<LogLine> read_log_line(std::string_view line) {
     if (line.find('\033') != nowhere) line = plain = without_colours(line);
     line = trim(line);
     if (is_remark(line)) return LogLine{LogLine::Kind::remark};
-    if (line.find(first_key) == nowhere) return std::nullopt;
+    if (line.find(first_key) == nowhere || is_journals_copy(line)) return std::nullopt;
 
     auto [host, tag, message] = open_envelope(line);
     if (!tag.empty() && tag != our_tag) return std::nullopt;

@@ -287,7 +287,7 @@ hang_folder() {
     # The folder may hold a file that overrides this one.
     write /etc/nccl.conf NCCL_IB_DISABLE=1
     export NCCL_IB_GID_INDEX=7
-    run -0 as alice srun -w n1 --export=ALL,HOME=/run/lab/hung --ib-preflight=strict echo ran
+    run -0 as alice env HOME=/run/lab/hung srun -w n1 --ib-preflight=strict echo ran
     has "$output" ran '[env-bad-gid]'
     lacks "$output" NCCL_IB_DISABLE
     rm /etc/nccl.conf

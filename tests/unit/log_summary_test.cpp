@@ -112,6 +112,8 @@ TEST(LogSummary, OtherLinesChangeNothing) {
              "Mar  1 10:00:00 n1 sudo: eve : COMMAND=/usr/bin/grep ib-preflight: @",
              "<28>1 2026-03-01T10:00:00Z n1 other - - - @",
              R"({"MESSAGE":"@","SYSLOG_IDENTIFIER":"other"})",
+             "    SYSLOG_RAW=<28>ib-preflight: @",
+             R"(n1:  "SYSLOG_RAW" : "<28>ib-preflight: @",)",
          }) {
         log += wrapped_in(form, refusal);
     }
