@@ -75,10 +75,10 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
 }
 
 # bats test_tags=both-guests
-@test "a job is requeued for its second node or a link, also of two nodes or heterogeneous" {
+@test "a job is requeued for a link, also if it has only two nodes" {
     site "$SAFE"
     on n2 cut_cable 1
-    local link pair mixed
+    local link pair
     link=$(submit link -N3)
     submit pair -N2 --exclude=n3,n4
     eventually is_requeued "$link"
@@ -87,12 +87,19 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     pair=$(submit two -N2)
     eventually is_requeued "$pair"
     equal "$(shown "$pair" Comment)" 'ib-preflight: link-unreachable on n[1-2]; requeue 1 of 2'
-
-    break_node n2
-    mixed=$(submit mixed -N1 --exclusive : -N1 --exclusive)
     PATIENCE=200 eventually queue_is_empty
     equal "$(cat ran.link ran.two)" $'n[1,3-4]\nn[3-4]'
     has "$(<out.pair)" 'not requeued, since too few other nodes are left in the partition all'
+}
+
+# Slurm 22.05 takes minutes to start such a job again.
+# bats test_tags=both-guests,long
+@test "a heterogeneous job is requeued for its second node" {
+    site "$SAFE"
+    break_node n2
+    local mixed
+    mixed=$(submit mixed -N1 --exclusive : -N1 --exclusive)
+    PATIENCE=300 eventually queue_is_empty
     has "$(<out.mixed)" 'n2: job refused' '[device-denied]'
     equal "$(shown "$mixed+0" JobState ExcNodeList) $(shown "$mixed+1" JobState ExcNodeList)" 'COMPLETED n2 COMPLETED n2'
     equal "$(wc -l <ran.mixed)" 1
