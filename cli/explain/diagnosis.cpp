@@ -181,9 +181,11 @@ std::vector<Cause> causes_of(const Evidence& evidence) {
 // The peer that more hosts name than any other, and how many do.
 std::pair<std::string, std::size_t> most_named_peer(const Evidence& evidence) {
     std::map<std::string, std::set<std::string>> naming;
-    for (const auto& [host, peer] : evidence.unanswered) {
-        const auto known = evidence.host_by_address.find(peer);
-        naming[known == evidence.host_by_address.end() ? peer : known->second].insert(host);
+    for (const auto& [name, host] : evidence.hosts) {
+        for (const std::string& peer : host.silent_peers) {
+            const auto known = evidence.host_by_address.find(peer);
+            naming[known == evidence.host_by_address.end() ? peer : known->second].insert(name);
+        }
     }
     std::pair<std::string, std::size_t> most;
     for (const auto& [peer, hosts] : naming) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "explain/signs.h"
@@ -25,6 +26,7 @@ struct Quote {
 struct Host {
     std::vector<bool> said = std::vector<bool>(signs().size());
     bool uses_rdma = false;
+    std::set<std::string> silent_peers;
 };
 
 // What a log showed. Its size does not depend on the log's.
@@ -35,9 +37,9 @@ struct Evidence {
     std::vector<std::optional<Quote>> signs{explain::signs().size()};
     std::vector<std::optional<Quote>> marks{explain::marks().size()};
 
-    std::map<std::string, Host, std::less<>> hosts;  // "" stands for lines that name no host
+    std::unordered_map<std::string, Host> hosts;  // "" stands for lines that name no host
     std::map<std::string, std::string, std::less<>> host_by_address;
-    std::set<std::pair<std::string, std::string>> unanswered;  // a host, and its silent peer
+    std::size_t silent_peers = 0;  // of all hosts together
     bool too_many_hosts = false;
 };
 

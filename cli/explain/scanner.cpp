@@ -143,11 +143,14 @@ void Scanner::take_field(const Match& match) {
 
 void Scanner::take_peer(std::string_view host) {
     if (signs()[message_->sign].code != Code::link_unreachable ||
-        evidence_.unanswered.size() >= Evidence::most_names) {
+        evidence_.silent_peers >= Evidence::most_names) {
         return;
     }
     std::string peer = peer_of(line_);
-    if (!peer.empty()) evidence_.unanswered.insert({std::string(host), std::move(peer)});
+    Host* known = peer.empty() ? nullptr : host_named(host);
+    if (known != nullptr && known->silent_peers.insert(std::move(peer)).second) {
+        ++evidence_.silent_peers;
+    }
 }
 
 void Scanner::take_own(const std::vector<OwnFinding>& findings, std::size_t at) {
@@ -171,7 +174,7 @@ void Scanner::quote_once(std::optional<Quote>& quote, std::size_t at) const {
 }
 
 Host* Scanner::host_named(std::string_view name) {
-    const auto found = evidence_.hosts.find(name);
+    const auto found = evidence_.hosts.find(std::string(name));
     if (found != evidence_.hosts.end()) return &found->second;
     if (evidence_.hosts.size() < Evidence::most_names) return &evidence_.hosts[std::string(name)];
     evidence_.too_many_hosts = true;

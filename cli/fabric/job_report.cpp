@@ -1,6 +1,5 @@
 #include "fabric/job_report.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/terminal.h"
@@ -53,7 +52,9 @@ std::string FabricReport::as_json() const {
     all["not_tested"] = json::array();
     for (const fabric::TestedRail& rail : outcome_.rails) {
         const auto gbps = [](std::uint64_t bytes) {
-            return std::round(static_cast<double>(bytes) / 125) / 1e6;
+            // Not std::round, for which every launch would load libm.
+            const std::uint64_t kilobits = (bytes + 62) / 125;
+            return static_cast<double>(kilobits) / 1e6;
         };
         const fabric::RailSpeed& speed = rail.speed;
         const json figures{

@@ -1,7 +1,6 @@
 #include "fabric/outcome.h"
 
 #include <cerrno>
-#include <cmath>
 #include <set>
 
 #include "fabric/blame.h"
@@ -70,7 +69,9 @@ Strings nodes_of(const Network& network, const PortIds& ports) {
     return {nodes.begin(), nodes.end()};
 }
 
-std::string percent(double share) { return std::to_string(std::lround(100 * share)) + "%"; }
+std::string percent(unsigned part, unsigned whole) {
+    return std::to_string((100 * part + whole / 2) / std::max(whole, 1U)) + "%";
+}
 
 // What a port and its peers received from each other in the last trial of each pair.
 struct Directions {
@@ -126,7 +127,8 @@ std::string message_of(const Network& network, const PortFault& fault) {
     }
     if (fault.symptom == Symptom::lossy) {
         const auto lost = [&](unsigned arrived) {
-            return percent(std::max(0.0, 1 - static_cast<double>(arrived) / sum.sent_each_way));
+            return percent(sum.sent_each_way - std::min(arrived, sum.sent_each_way),
+                           sum.sent_each_way);
         };
         return name + " loses " + lost(sum.small_out) + " of the packets that it sends, and " +
                lost(sum.small_in) + " of those sent to it";

@@ -49,8 +49,9 @@ std::vector<Process> ancestors() {
 std::optional<rlimit> memlock_of(pid_t pid) {
     for (const std::string& line :
          split(read_file(in_proc(pid, "limits"), most_bytes).text, '\n')) {
+        if (!starts_with(line, "Max locked memory")) continue;
         const Strings words = nonempty_pieces(line, ' ');
-        if (!starts_with(line, "Max locked memory") || words.size() < 5) continue;
+        if (words.size() < 5) break;
         return rlimit{to_number<rlim_t>(words[3]).value_or(RLIM_INFINITY),
                       to_number<rlim_t>(words[4]).value_or(RLIM_INFINITY)};
     }
