@@ -60,6 +60,7 @@ would_refuse() { logged | sed -n '$s/.* would_refuse=\([^ ]*\).*/\1/p'; }
         equal "$(would_refuse)" "$expected"
         if [[ $expected == - ]]; then equal "$status" 0; else has "$status $output" '1 ' 'job refused' "[$expected]"; fi
         teardown
+        # shellcheck disable=SC2034 # teardown reads it
         undo_list=()
         start_clean
     done 4<<'TABLE'

@@ -56,7 +56,7 @@ corrected_under() {
 
 @test "Slurm and the plugin are upgraded by one command, and the first job after it is checked" {
     local pidfile
-    for pidfile in /run/slurm{ctld,d-n1,d-n2}.pid; do stop_daemon $pidfile; done
+    for pidfile in /run/slurm{ctld,d-n1,d-n2}.pid; do stop_daemon "$pidfile"; done
     "${APT[@]}" install --no-remove "${NEW_SLURM[@]}" /var/tmp/ib-preflight*.deb
     # Slurm itself keeps no state across that many releases.
     rm -r /var/spool/slurmctld /var/spool/slurmd
