@@ -36,6 +36,9 @@ struct PortCard {
     bool misdirected() const { return inbox == 0; }
 };
 
+// The trouble of a node that was still at work, and so is not to blame.
+inline constexpr const char* out_of_time = "out of time";
+
 struct Card {
     std::string node;  // empty for a rank that leaves its node to another
     Findings findings = {};

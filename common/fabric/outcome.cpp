@@ -234,9 +234,14 @@ Finding silent(const std::string& message) {
 
 Outcome judge_nodes(const Network& network) {
     Outcome outcome;
+    Strings late;
     for (const Card& card : network.cards) {
         Findings& findings = outcome.by_rank.emplace_back(card.findings);
-        if (!card.trouble.empty()) findings.push_back(silent("it dropped out: " + card.trouble));
+        if (card.trouble == out_of_time) {
+            late.push_back(card.node);
+        } else if (!card.trouble.empty()) {
+            findings.push_back(silent("it dropped out: " + card.trouble));
+        }
         for (const std::string& port : card.left_out) {
             outcome.untested[{port, "the job's device list leaves it out"}].push_back(card.node);
         }
@@ -244,6 +249,12 @@ Outcome judge_nodes(const Network& network) {
             if (port.untested.empty()) continue;
             outcome.untested[{port.name, port.untested}].push_back(card.node);
         }
+    }
+    if (!late.empty()) {
+        Finding finding = silent("time ran out while the test was still making progress");
+        finding.remedy =
+            by_administrator("raise `fabric_timeout`, since a bad link makes the test take longer");
+        outcome.shared.push_back({late, finding});
     }
     judge_differences(network, outcome.by_rank);
     return outcome;

@@ -16,6 +16,8 @@ static_assert(most_links_of_port * (small_datagrams(Stage::second_round) + full_
 constexpr Milliseconds patience(1000);
 constexpr Milliseconds pace(1);
 
+constexpr const char* exchanging = "exchanging packets with its peers";
+
 constexpr Milliseconds writing_time(400);
 constexpr Milliseconds draining_time(1000);
 
@@ -84,12 +86,17 @@ bool Traffic::advance() {
 
 void Traffic::await_arrivals() {
     Deadline quiet(patience);
+    Deadline sign_of_life(patience / 4);
     for (std::uint64_t seen = progress_;; seen = progress_) {
         // Asked first, so that a process which was kept from running looks once more.
         const bool last_look = quiet.passed();
         if (!advance()) return;
         if (progress_ != seen) {
             quiet = Deadline(patience);
+            if (sign_of_life.passed()) {
+                announce_(exchanging);
+                sign_of_life = Deadline(patience / 4);
+            }
         } else if (last_look &&
                    !any(exchanges_, [](const auto& entry) { return entry.second.sending(); })) {
             return;
@@ -136,7 +143,7 @@ Answer Traffic::carry_out(const Order& order) {
         if (!order.tasks.empty()) answer.bytes_per_second = measure(order.tasks[0].link);
         return answer;
     }
-    announce_("exchanging packets with its peers");
+    announce_(exchanging);
     for (const Task& task : order.tasks) start(task, order);
     await_arrivals();
     for (const auto& entry : exchanges_) answer.tallies.push_back(entry.second.tally());

@@ -12,7 +12,7 @@ namespace ibp::fabric {
 
 class Traffic {
 public:
-    // Is told what comes next, so that a hang can be named.
+    // Is told what comes next, and again while it makes progress, so that a hang can be named.
     using Announce = std::function<void(const std::string& action)>;
 
     Traffic(const Verbs& verbs, Announce announce)

@@ -20,6 +20,9 @@ namespace {
 constexpr std::string_view doing = "doing ";
 constexpr std::string_view failed = "failed ";
 
+// Longer than a sound worker waits for a dead peer without a word.
+constexpr Milliseconds silence_of_a_hang(3000);
+
 void send_line(int socket, const std::string& text) {
     // A message is smaller than a socket's buffer, and the last one has been answered.
     const std::string line = text + "\n";
@@ -90,10 +93,11 @@ Answer Worker::carry_out(const Order& order, Deadline deadline) {
 }
 
 std::optional<std::string> Worker::read_line(Deadline deadline) {
+    const Deadline hung(silence_of_a_hang);
     for (bool last_look = false;;) {
         if (auto line = take_line(unread_)) return line;
         if (last_look || unread_.size() > 2 * most_message_bytes) {
-            trouble_ = "it hung while " + action_;
+            trouble_ = hung.passed() ? "it hung while " + action_ : out_of_time;
             return std::nullopt;
         }
         last_look = deadline.passed();

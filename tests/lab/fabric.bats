@@ -278,6 +278,15 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
+@test "a timeout that is too short for a bad link blames no node" {
+    inflict n3 cut_cable 1
+    everywhere ip neighbour flush dev rail1
+    # srun exits 137 if a rank is late and has to be killed.
+    run --separate-stderr as alice srun -N4 --mpi=pmi2 "${FABRIC[@]}" --fabric-timeout=5s
+    equal "$(jq -r '"\(.verdict) \(.findings | map(.code) | unique) exclude=\(.exclude)"' <<<"$output")" 'unknown ["peer-silent"] exclude='
+    nothing_is_left
+}
+
 # bats test_tags=long
 @test "fifty healthy runs on busy CPUs give no finding" {
     inflict everywhere keep_cpu_busy

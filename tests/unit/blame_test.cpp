@@ -152,6 +152,18 @@ TEST(Blame, ANodeThatDropsOutIsSilentAndItsPeersAreSound) {
     }
 }
 
+TEST(Blame, NodesThatRanOutOfTimeAreNotBlamed) {
+    Simulation job{cards_for(4, 2), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+        if (rank < 2) answer.trouble = out_of_time;
+    };
+    const Outcome outcome = judge_network(job.run(), 1);
+    EXPECT_THAT(outcome.by_rank, testing::Each(IsEmpty()));
+    ASSERT_EQ(outcome.shared.size(), 1U);
+    EXPECT_EQ(outcome.shared[0].finding.code, Code::peer_silent);
+    EXPECT_THAT(outcome.shared[0].nodes, ElementsAre("n1", "n2"));
+}
+
 TEST(Answers, CountOnlyWithTheTokenAndForTheirOwnLinks) {
     Simulation job{cards_for(8, 1), at({}, {})};
     job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {

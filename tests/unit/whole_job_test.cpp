@@ -133,7 +133,8 @@ TEST(Requeue, SaysWhichCallFailed) {
     EXPECT_THAT(without("ExcNodeList"), HasSubstr("but may run on n1 again"));
     // The nodes are private; or the controller requeues the job, but its answer is lost.
     for (const char* call : {"sinfo", "Incomplete"}) {
-        EXPECT_EQ(without(call), "was requeued (1 of 1), and will run again without n1");
+        EXPECT_EQ(without(call),
+                  "was requeued (1 of 1), and will run again without n1; do not submit it again");
     }
 }
 
