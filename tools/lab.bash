@@ -75,10 +75,13 @@ lab() {
 }
 
 prepare_whole_lab() {
+    need_lab_tools
+    prepare_guest trixie &
+    local trixie=$!
     prepare_guest bookworm
-    prepare_guest trixie
     fetch_newer_ucx
     prepare_apptainer
+    wait $trixie
 }
 
 # whole_lab [BATS FLAG...]: every boot is tried, and it fails if any did.

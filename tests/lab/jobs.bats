@@ -201,7 +201,7 @@ with_scontrol() {
     equal "$(cat out.{1,2,3})" $'for the script 0,1 unlimited 1\nfor the script 0,1 unlimited 1\nfor the script  unlimited 1'
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "srun tests an allocation of its own, or the nodes of a step for which it is asked" {
     site 'whole_job=fabric mode=strict'
     run -0 as alice srun -N2 --exclusive bash -c 'echo $SLURM_STEP_ID $(cat)' <<<input

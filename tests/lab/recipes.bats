@@ -48,7 +48,7 @@ $(on n3 cat /sys/class/infiniband/rxe1/node_guid)"
     eventually state_is n3 maint
     run ! as alice srun -w n3 --immediate=1 true
 
-    local accept=(timeout 90 srun --reservation=accept -N3 --mpi=pmi2 ib-preflight fabric --bandwidth --fail=link-slow)
+    local accept=(timeout 90 srun --reservation=accept -N3 --mpi=pmi2 ib-preflight fabric --bandwidth '--fail=link-lossy,link-slow')
     on n3 slow_down 1
     run -1 "${accept[@]}"
     has "$output" 'failure [link-slow] n3'
