@@ -107,9 +107,10 @@ private:
         // Only a pending job takes this. It may be pending although scontrol gave up waiting.
         const ProgramResult excluded = exclude_broken_nodes();
         const std::string done = "was requeued (" + nth + "), ";
-        if (excluded.ok())
+        if (excluded.ok()) {
             return done + "and will run again without " + folded(broken_) +
                    "; do not submit it again";
+        }
         if (!requeued.ok()) {
             const std::string why = ", since scontrol failed (" + requeued.complaint() + ")";
             comment(std::string(requeue_mark) + nth + " was not confirmed" + why);
