@@ -72,7 +72,7 @@ before() {
     lacks "$(on n2 cat /var/log/syslog)" ib-preflight
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "as HealthCheckProgram, a fault on every node at once leaves drain_limit drained" {
     site drain_limit=50%
     break_all
@@ -93,7 +93,7 @@ before() {
     equal "$(reasons | cut -d' ' -f2-)" "$DENIED"
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "a node that loses the race for the last place takes its drain back, and fails no other job's prolog" {
     break_node n2
     before scontrol '[ "$3" != State=DRAIN ] || "$0.real" update NodeName=n1 State=DRAIN "Reason=ib-preflight: rival"'

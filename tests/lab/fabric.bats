@@ -82,7 +82,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "srun --mpi=pmix" {
     launch 0 srun -N4 --mpi=pmix "${FABRIC[@]}"
     passed 'n[1-4]'
@@ -110,7 +110,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     reported n3 'link-unreachable n3 rxe1:1'
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "inside salloc or sbatch it starts its own step, on all of the job's nodes" {
     launch 0 salloc -Q -N4 -n7 "${FABRIC[@]}"
     passed 'n[1-4]'
@@ -241,7 +241,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     has "$(finding link-unreachable message)" NCCL_IB_GID_INDEX=1 rxe1
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "a rank that never starts is named" {
     with_rank 3 pmi2 2 'exit 0'
     equal "$(codes) $(finding peer-silent nodes)" 'peer-silent n3'

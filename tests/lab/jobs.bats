@@ -74,7 +74,7 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(squeue -rh -t all -j "$array" -O RestartCnt | sort -u | xargs)" '0 1'
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "a job is requeued for a link, also if it has only two nodes" {
     site "$SAFE"
     on n2 cut_cable 1
