@@ -114,7 +114,7 @@ bench() {
     tests/bench/explain build/plain/cli/ib-preflight build/plain/tests/fragments || status=1
     say 'fabric in simulated jobs of up to 10,000 nodes, on this machine'
     build/plain/tests/fabric_scale || status=1
-    say 'the command and the plugin, in the lab (about six minutes)'
+    say 'the command and the plugin, in the lab (about seven minutes)'
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
     say 'traffic between nodes, on four guests (about five minutes)'
     LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/bench-fabric || status=1

@@ -92,8 +92,8 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     has "$(<out.pair)" 'not requeued, since too few other nodes are left in the partition all'
 }
 
-# Slurm 22.05 takes minutes to start such a job again.
-# bats test_tags=both-guests,long
+# Slurm takes minutes to start such a job again.
+# bats test_tags=long
 @test "a heterogeneous job is requeued for its second node" {
     site "$SAFE"
     break_node n2
