@@ -97,7 +97,7 @@ whole_lab() {
 
 demo() {
     prepare_guest bookworm
-    say 'booting the lab: two Slurm nodes and a Soft-RoCE adapter (about two minutes in all)'
+    say 'booting the lab: two Slurm nodes and a Soft-RoCE adapter (about a minute)'
     tests/lab/boot "$CACHE/bookworm" guest/demo
     say 'booting four guests with two rails between them (about two minutes more)'
     LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/demo-fabric
