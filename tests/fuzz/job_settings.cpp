@@ -29,11 +29,12 @@ void conf_files(const std::string& bytes) {
         require(read_by(parse, text) == read_by(parse, join(split(text, '\n'), "\r\n")),
                 "CRLF makes a difference");
     }
+    require(parse_ucx_conf(bytes + "\n[all]\nUCX_TLS=last", "f").back().value == "last",
+            "one line of ucx.conf spoils the next");
     // NCCL keeps a name's first value, so this is a name that the input lacks.
     if (bytes.find("NCCL_IB_SL") != std::string::npos) return;
-    require(parse_nccl_conf(bytes + "\nNCCL_IB_SL=last", "f").back().value == "last" &&
-                parse_ucx_conf(bytes + "\n[all]\nUCX_TLS=last", "f").back().value == "last",
-            "one line spoils the next");
+    require(parse_nccl_conf(bytes + "\nNCCL_IB_SL=last", "f").back().value == "last",
+            "one line of nccl.conf spoils the next");
 }
 
 Facts node_with_three_ports() {
