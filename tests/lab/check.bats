@@ -172,7 +172,8 @@ second_adapter() {
     limited $((8 << 20)) as alice ib-preflight capture >capture.json
     chmod 666 /dev/infiniband/uverbs0
     run -1 check --from capture.json
-    equal "$output" "$live"
+    equal "$(jq 'del(.time)' <<<"$output")" "$(jq 'del(.time)' <<<"$live")"
+    equal "$(jq '.time | fromdate' <<<"$output")" "$(jq .facts.time capture.json)"
     passes --from capture.json --min-memlock=8M --ignore=device-denied
 }
 
