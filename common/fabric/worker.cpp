@@ -96,7 +96,11 @@ std::optional<std::string> Worker::read_line(Deadline deadline) {
     const Deadline hung(silence_of_a_hang);
     for (bool last_look = false;;) {
         if (auto line = take_line(unread_)) return line;
-        if (last_look || unread_.size() > 2 * most_message_bytes) {
+        if (unread_.size() > 2 * most_message_bytes) {
+            trouble_ = "its process gave too long an answer while " + action_;
+            return std::nullopt;
+        }
+        if (last_look) {
             trouble_ = hung.passed() ? "it hung while " + action_ : out_of_time;
             return std::nullopt;
         }
