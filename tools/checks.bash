@@ -45,9 +45,9 @@ lint() {
     tidy
 }
 
-# run_unit_tests BUILD
+# run_unit_tests BUILD [CTEST FLAG...]
 run_unit_tests() {
-    ctest --test-dir "build/$1" -j"$(($(nproc) * 2))" --no-tests=error --output-on-failure | grep -v '^ *Start \|Passed .* sec$'
+    ctest --test-dir "build/$1" -j"$(($(nproc) * 2))" --no-tests=error --output-on-failure "${@:2}" | grep -v '^ *Start \|Passed .* sec$'
 }
 
 plain_unit_tests() {
@@ -69,9 +69,10 @@ build_sanitized() {
         -DCMAKE_CXX_FLAGS='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 }
 
+# shellcheck disable=SC2120 # ./dev passes flags for ctest
 sanitized_unit_tests() {
-    say 'unit tests under ASan and UBSan'
-    run_unit_tests sanitized
+    say 'unit tests under ASan and UBSan' "$@"
+    run_unit_tests sanitized "$@"
 }
 
 quick() {

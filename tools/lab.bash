@@ -74,23 +74,30 @@ lab() {
     esac
 }
 
-prepare_whole_lab() {
-    need_lab_tools
-    prepare_guest trixie &
-    local trixie=$!
+prepare_bookworm_lab() {
     prepare_guest bookworm
     fetch_newer_ucx
     prepare_apptainer
-    wait $trixie
 }
 
-# whole_lab [BATS FLAG...]: every boot is tried, and it fails if any did.
-whole_lab() {
+prepare_whole_lab() {
+    prepare_bookworm_lab
+    prepare_guest trixie
+}
+
+# These two take flags for bats. Every boot is tried, and they fail if any did.
+
+bookworm_lab() {
     local status=0
     lab_tests bookworm "$@" {slurm,agreement,fleet,history,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
-    lab_tests trixie "$@" slurm.bats || status=1
     LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
     LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,drain}.bats || status=1
+    return $status
+}
+
+trixie_lab() {
+    local status=0
+    lab_tests trixie "$@" slurm.bats || status=1
     LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,drain}.bats || status=1
     return $status
 }
@@ -107,6 +114,7 @@ bench() {
     prepare_guest bookworm
     need hyperfine jq time
     local status=0
+    export LAB_HARDENED=yes
     build_plain fabric_scale fragments
     say 'summary, on this machine'
     tests/bench/summary build/plain/cli/ib-preflight || status=1

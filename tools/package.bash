@@ -138,10 +138,15 @@ packages_for_lab() (
     slurm_debs
 )
 
-test_packages() {
+inspect_packages() {
     need bats lintian
     say 'lintian, the rpms, and what the binaries need'
     bats --tap --print-output-on-failure tests/packages.bats
-    LAB_FILES=$LAB_PACKAGES lab_tests bookworm packages.bats
-    LAB_FILES=$LAB_PACKAGES lab_tests trixie slurm-upgrade.bats
+}
+
+packages_lab() {
+    local status=0
+    LAB_FILES=$LAB_PACKAGES lab_tests bookworm packages.bats || status=1
+    LAB_FILES=$LAB_PACKAGES lab_tests trixie slurm-upgrade.bats || status=1
+    return $status
 }

@@ -49,12 +49,12 @@ limited() (
     "${@:2}"
 )
 
-# eventually COMMAND...
+# eventually COMMAND...: it asks less often in a long wait, where asking would take the guest's CPU.
 eventually() {
-    local end=$((SECONDS + ${PATIENCE:-90}))
+    local start=$SECONDS
     until "$@"; do
-        ((SECONDS < end)) || { echo "gave up waiting for: $*" >&2 && return 1; }
-        sleep 0.2
+        ((SECONDS - start < ${PATIENCE:-90})) || { echo "gave up waiting for: $*" >&2 && return 1; }
+        if ((SECONDS - start < 5)); then sleep 0.2; else sleep 1; fi
     done
 }
 

@@ -94,6 +94,10 @@ logged() {
     sed -n 's/.* ib-preflight: //p' /var/log/syslog
 }
 
+# Debian 12's jq takes half a second to start under emulation, ten times as long as gojq. The manual's
+# recipes run in shells of their own, and so get the real one.
+jq() { gojq "$@"; }
+
 # The codes above a note in the JSON report that `run` caught.
 codes() {
     jq -r '[.findings[] | select(.severity != "note") | .code] | join(",")' <<<"$output"
