@@ -89,7 +89,7 @@ prepare_whole_lab() {
 
 bookworm_lab() {
     local status=0
-    lab_tests bookworm "$@" {slurm,agreement,fleet,history,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
+    lab_tests bookworm "$@" {history,slurm,agreement,fleet,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
     LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
     LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,drain}.bats || status=1
     return $status

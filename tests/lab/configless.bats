@@ -7,14 +7,6 @@ load guest/testing
 SHIPPED=/etc/slurm-controller
 COUNT=33
 
-stop_slurm() {
-    local pids
-    pids=$(cat /run/slurmctld.pid /run/slurmd-*.pid)
-    xargs kill <<<"$pids"
-    for pid in $pids; do eventually gone "$pid"; done
-    rm -f /run/slurmctld.pid /run/slurmd-*.pid
-}
-
 all_are_idle() { [[ $(sinfo -h -o '%t %D' 2>&1) == "idle $COUNT" ]]; }
 
 controller_listens() { (: </dev/tcp/127.0.0.1/6817) 2>/dev/null; }

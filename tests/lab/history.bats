@@ -76,6 +76,8 @@ with_mount() {
     outages_are 1
     has "$output" 'ib_preflight_port_outages{device="renamed",port="1"} 1'
 
+    # A controller that has seen the later date schedules no batch job until that date comes again.
+    stop_slurm
     date -s '+3 days'
     run outages_are 1
     date -s '-3 days'

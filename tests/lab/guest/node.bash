@@ -68,6 +68,11 @@ detached() (
     "$@" </dev/null >>/var/log/daemons.log 2>&1
 )
 
+# Whether a process has ended, reaped or not.
+gone() {
+    [[ $(ps -o stat= -p "$1") != [^Z]* ]]
+}
+
 # stop_daemon PIDFILE
 stop_daemon() {
     [[ -s $1 ]] || return 0

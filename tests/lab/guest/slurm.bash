@@ -34,6 +34,15 @@ start_slurm() {
     eventually nodes_are_idle
 }
 
+stop_slurm() {
+    [[ -e /run/slurmctld.pid ]] || return 0
+    local pids pid
+    pids=$(cat /run/slurmctld.pid /run/slurmd-*.pid)
+    xargs kill <<<"$pids"
+    for pid in $pids; do eventually gone "$pid"; done
+    rm -f /run/slurmctld.pid /run/slurmd-*.pid
+}
+
 # plugstack [optional|required] [SETTING...]; without arguments, disables the plugin.
 plugstack() {
     echo "${1:+$1 ib_preflight.so ${*:2}}" >/etc/slurm/plugstack.conf.d/ib-preflight.conf

@@ -64,11 +64,6 @@ probe_pid() {
     sed -n '1s/.* pid=\([0-9]*\) .*/\1/p' /run/lab/probes
 }
 
-# Whether a process has ended, reaped or not.
-gone() {
-    [[ $(ps -o stat= -p "$1") != [^Z]* ]]
-}
-
 equal() {
     [[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && false; }
 }
