@@ -100,7 +100,7 @@ DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
                    const std::function<std::string()>& access) {
     const auto work = [&] {
         try {
-            write_all(reply_fd, "+" + access());
+            write_all(reply_fd, '+' + access());
         } catch (const std::runtime_error& error) {
             write_all(reply_fd, std::string("-") + error.what());
         }
