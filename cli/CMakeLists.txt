@@ -18,10 +18,11 @@ add_library(explain STATIC ${explain_sources})
 target_include_directories(explain PUBLIC .)
 target_link_libraries(explain PUBLIC preflight)
 
-add_library(fabric_command STATIC fabric/command.cpp fabric/job_report.cpp fabric/step.cpp)
+add_library(fabric_command STATIC fabric/job_report.cpp fabric/step.cpp)
 target_link_libraries(fabric_command PUBLIC fabric slurm_commands summary)
 
-add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp health.cpp launch.cpp options.cpp run.cpp site.cpp slurm_prolog.cpp summary/command.cpp)
+add_executable(ib-preflight main.cpp check.cpp config.cpp first_release.cpp health.cpp launch.cpp options.cpp run.cpp
+  site.cpp slurm_prolog.cpp fabric/command.cpp summary/command.cpp)
 target_include_directories(ib-preflight SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(ib-preflight PRIVATE explain fabric_command summary)
 

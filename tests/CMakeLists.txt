@@ -40,5 +40,7 @@ target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}"
   IBP_COMMAND_FOLDER="$<TARGET_FILE_DIR:ib-preflight>")
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit_tests PRIVATE properties GTest::gmock_main)
+# So that they fail to link wherever the fuzzer, whose instrumentation keeps every function, would.
+target_link_options(unit_tests PRIVATE LINKER:--no-gc-sections)
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
