@@ -161,10 +161,16 @@ int run_as_rank(Site site, const Options& options) {
         return print_report(report_of(rendezvous, run, self.card, settings), options);
     };
     const Milliseconds margin = margin_of(settings);
-    const auto lowest = run.failure ? is_lowest_left(rendezvous, Deadline(margin)) : false;
+    const auto pause = [&] { return std::min(whole.left() * 3 / 4, 2 * margin); };
+    auto lowest = run.failure ? is_lowest_left(rendezvous, Deadline(margin)) : false;
+    if (rank != 0 && lowest.value_or(false)) {
+        // Rank 0 has more time than this one. If it still comes, it reports.
+        std::this_thread::sleep_for(pause());
+        lowest = is_lowest_left(rendezvous, Deadline(margin)).value_or(true);
+    }
     if (lowest.value_or(false)) {
         const ExitCode status = report();
-        return end_the_job(rendezvous, status, std::min(whole.left() * 3 / 4, 2 * margin));
+        return end_the_job(rendezvous, status, pause());
     }
     if (!lowest && rank == 1) {
         // If rank 0 is there, it ends the job meanwhile. A second report must not join its own.

@@ -176,7 +176,8 @@ std::optional<bool> Pmi1::reached_barrier(int rank, Deadline deadline) {
     const PmiReceipt found =
         ask("cmd=lookup_name service=" + arrival_name(rank), "lookup_result", deadline);
     if (broken_) return std::nullopt;
-    return found.message["port"] == "here";
+    // A rank that comes last ends the barrier, and publishes nothing.
+    return found.message["port"] == "here" || !in_barrier_;
 }
 
 RendezvousValue Pmi1::get(int rank, const std::string& key, Deadline deadline) {

@@ -281,9 +281,9 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 @test "a timeout that is too short for a bad link blames no node" {
     inflict n3 cut_cable 1
     everywhere ip neighbour flush dev rail1
-    # srun exits 137 if a rank is late and has to be killed.
+    # srun exits 137 if a rank is late and has to be killed. If that is rank 0, two ranks may report.
     run --separate-stderr as alice srun -N4 --mpi=pmi2 "${FABRIC[@]}" --fabric-timeout=5s
-    equal "$(jq -r '"\(.verdict) \(.findings | map(.code) | unique) exclude=\(.exclude)"' <<<"$output")" 'unknown ["peer-silent"] exclude='
+    equal "$(jq -r '"\(.verdict) \(.findings | map(.code) | unique) exclude=\(.exclude)"' <<<"$output" | uniq)" 'unknown ["peer-silent"] exclude='
     nothing_is_left
 }
 

@@ -202,6 +202,13 @@ TEST_F(SlowBarrier, TellsWhichRankDidNotCome) {
               "cmd=lookup_name service=ibp-7.0-1-0\ncmd=lookup_name service=ibp-7.0-1-2\n");
 }
 
+TEST_F(SlowBarrier, WasReachedByALateRankThatEndsIt) {
+    EXPECT_THAT(barrier_with("cmd=publish_result info=ok\n"), StartsWith("timed out"));
+    answer("cmd=lookup_result info=fail\ncmd=barrier_out rc=0\ncmd=lookup_result info=fail\n");
+    EXPECT_EQ(client->reached_barrier(0, ample()), false);
+    EXPECT_EQ(client->reached_barrier(0, ample()), true);
+}
+
 TEST_F(SlowBarrier, AccusesNoRankIfTheLauncherCannotPublish) {
     EXPECT_THAT(barrier_with("cmd=publish_result info=fail\n"), StartsWith("timed out"));
     EXPECT_EQ(client->reached_barrier(2, ample()), std::nullopt);
