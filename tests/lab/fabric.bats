@@ -249,8 +249,15 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 }
 
 @test "a rank that never starts ends a run under PMIx too" {
-    with_rank 3 pmix 2 'exit 0'
-    equal "$(codes)" peer-silent
+    run ! --separate-stderr as alice srun -N4 --mpi=pmix \
+        bash -c '((SLURM_PROCID != 2)) || exit 0; exec "$@"' - "${FABRIC[@]}" --fabric-timeout=12s
+    if [[ $output ]]; then
+        equal "$status $(codes)" '3 peer-silent'
+    else
+        # Slurm cancels the step at once if it finds that node's slurmstepd already gone.
+        equal "$status" 137
+        has "$stderr" mpi/pmix CANCELLED
+    fi
     nothing_is_left
 }
 
