@@ -15,9 +15,12 @@ fabric() { launch "$1" srun -N4 --mpi=pmi2 "${FABRIC[@]}" "${@:2}"; }
 
 # launch STATUS COMMAND...: as alice. The whole job must print one report, and nothing else.
 launch() {
-    run --separate-stderr "-$1" as alice "${@:2}"
-    equal "$(jq -s length <<<"$output")" 1
+    run --separate-stderr as alice "${@:2}"
+    one_report "$1"
 }
+
+# one_report STATUS
+one_report() { equal "status $status, reports $(jq -s length <<<"$output")" "status $1, reports 1"; }
 
 # inflict NODE|everywhere FAULT...: until the test ends, or calls `mend_all`.
 inflict() {
@@ -52,9 +55,10 @@ blamed_at() {
     mend_all
 }
 
-# with_rank STATUS MPI RANK SCRIPT: that rank runs SCRIPT, with the command as its arguments.
+# with_rank MPI RANK SCRIPT: that rank runs SCRIPT, with the command as its arguments, and the step fails.
 with_rank() {
-    launch "$1" srun -N4 --mpi="$2" bash -c "((SLURM_PROCID == $3)) || exec \"\$@\"; $4" - "${FABRIC[@]}" --fabric-timeout=12s
+    run ! --separate-stderr as alice srun -N4 --mpi="$1" \
+        bash -c "((SLURM_PROCID == $2)) || exec \"\$@\"; $3" - "${FABRIC[@]}" --fabric-timeout=12s
 }
 
 nothing_is_left() {
@@ -243,16 +247,17 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 
 # bats test_tags=both-guests,long
 @test "a rank that never starts is named" {
-    with_rank 3 pmi2 2 'exit 0'
+    with_rank pmi2 2 'exit 0'
+    one_report 3
     equal "$(codes) $(finding peer-silent nodes)" 'peer-silent n3'
     nothing_is_left
 }
 
 @test "a rank that never starts ends a run under PMIx too" {
-    run ! --separate-stderr as alice srun -N4 --mpi=pmix \
-        bash -c '((SLURM_PROCID != 2)) || exit 0; exec "$@"' - "${FABRIC[@]}" --fabric-timeout=12s
+    with_rank pmix 2 'exit 0'
     if [[ $output ]]; then
-        equal "$status $(codes)" '3 peer-silent'
+        one_report 3
+        equal "$(codes)" peer-silent
     else
         # Slurm cancels the step at once if it finds that node's slurmstepd already gone.
         equal "$status" 137
@@ -262,8 +267,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 }
 
 @test "a rank that is stuck before it starts is named, and ended" {
-    run ! --separate-stderr as alice srun -N4 --mpi=pmi2 \
-        bash -c '((SLURM_PROCID != 1)) || exec sleep infinity; exec "$@"' - "${FABRIC[@]}" --fabric-timeout=12s
+    with_rank pmi2 1 'exec sleep infinity'
     has "$stderr" 'task 1: '
     lacks "$stderr" 'forcing job termination'
     equal "$(codes) $(finding peer-silent nodes)" 'peer-silent n2'
@@ -272,7 +276,8 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 
 @test "if rank 0 dies on the way, another rank names it" {
     # Its sixth request to the launcher comes after the first barrier.
-    with_rank 3 pmi2 0 'strace -o /dev/null -e inject=sendto:signal=KILL:when=6 "$@"; exit 0'
+    with_rank pmi2 0 'strace -o /dev/null -e inject=sendto:signal=KILL:when=6 "$@"; exit 0'
+    one_report 3
     equal "$(codes) $(finding peer-silent nodes)" 'peer-silent n1'
     nothing_is_left
 }
