@@ -123,7 +123,8 @@ std::vector<Adapter> list_devices(const Tree& tree) {
         const std::string parent = tree.link_name(folder_of(name), "device");
         if (contains(parent, ':')) device.pci_address = parent;
     }
-    if (!devices.empty()) find_slots(tree, devices);
+    const auto is_on_pci = [](const Adapter& device) { return !device.pci_address.empty(); };
+    if (any(devices, is_on_pci)) find_slots(tree, devices);
     return devices;
 }
 
