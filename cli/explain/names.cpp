@@ -105,6 +105,13 @@ std::string_view label_of(std::string_view line) {
     return fits ? host : std::string_view();
 }
 
+// What libraries print for a peer that they cannot name. Many hosts print it, yet it is no one
+// peer.
+bool is_placeholder(std::string_view text) {
+    return starts_with(text, "N/A") ||
+           one_of(leading(text, in_address), {"unknown", "::", "::ffff:0.0.0.0", "0.0.0.0"});
+}
+
 std::string_view address_at_start(std::string_view text) {
     if (starts_with(text, "::ffff:")) text.remove_prefix(7);
     const std::string_view address = leading(text, in_address);
@@ -125,12 +132,13 @@ std::string_view speaker_of(std::string_view line, std::size_t at) {
 }
 
 std::string peer_of(std::string_view line) {
-    for (const std::string_view before : {"from peer ", "Peer host:", "Peer host id: ",
-                                          "remote GID ", "dgid=", " dgid ", " to: "}) {
+    for (const std::string_view before :
+         {"from peer ", "Peer host:", "Peer host id: ", "Peer EFA addr: fi_addr_efa://[",
+          "remote GID ", "dgid=", " dgid ", " to: "}) {
         const std::size_t at = line.find(before);
-        if (at != nowhere) {
-            return std::string(address_at_start(trim(line.substr(at + before.size()))));
-        }
+        if (at == nowhere) continue;
+        const std::string_view peer = trim(line.substr(at + before.size()));
+        if (!is_placeholder(peer)) return std::string(address_at_start(peer));
     }
     const std::size_t at = line.find(" rlid ");
     const std::string_view lid = at == nowhere ? "" : leading(line.substr(at + 6, 5), is_digit);
