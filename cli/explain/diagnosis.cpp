@@ -212,6 +212,7 @@ void implicate(const Evidence& evidence, Cause& cause) {
 std::vector<Remark> remarks_of(const Evidence& evidence) {
     std::vector<Remark> remarks;
     if (const auto ending = ending_of(evidence)) remarks = {first_of(evidence, *ending).value()};
+    if (const auto error = first_of(evidence, Mark::ambiguous)) remarks.push_back(*error);
     if (const SignList silences = seen_of(evidence, Weight::silence); !silences.empty()) {
         remarks.push_back({"that a peer stopped answering, which follows from the above",
                            *evidence.signs[silences[0]]});

@@ -80,6 +80,12 @@ const std::vector<MarkEntry>& marks() {
         {Mark::failed, "NCCL WARN|NCCL error|NCCL failure",
          "an error of NCCL, in words that do not point to RDMA"},
 
+        {Mark::ambiguous,
+         "OFI endpoint open failed|OFI EP enable failed|OFI fi_fabric failed|"
+         "OFI get address vector map failed|failed an OFI Libfabric library call",
+         "an error of libfabric that may or may not concern RDMA; FI_LOG_LEVEL=warn makes it "
+         "say more"},
+
         {Mark::uses_ethernet, "Failed to get ... (unit ... cpu set"},
         {Mark::uses_rdma,
          "NET/IB : Using [|Using network IB|Using network UCX|Using network AWS|"

@@ -34,6 +34,8 @@ enum class Mark {
     ended,    // a rank is gone, which is also how a job ends after any fault
     stalled,  // the job was too slow, or hung
     failed,   // in a way that names no RDMA
+    // An error that has the same words on Ethernet, and that many jobs outlive.
+    ambiguous,
     // What the job ran on.
     uses_ethernet,
     uses_rdma,

@@ -296,6 +296,8 @@ const std::vector<CodeEntry>& code_table() {
          Severity::warning,
          InHealth::same,
          {{"invalid gid[", error, "roce-no-address"},
+          // An empty entry reads as zeros, so this is an index past the end of the table.
+          {"ibv_query_gid(dev=|Call to ibv_query_gid ... failed", effect, "open-failed"},
           {"NCCL_IB_GID_INDEX set by environment ... to 0|to 1|to 2|to 3|to 4|to 5|to 6|to 7|"
            "to 8|to 9",
            hint},
@@ -358,7 +360,8 @@ const std::vector<CodeEntry>& code_table() {
            effect, "roce-no-address env-bad-gid fabric-split"},
           {"ibv_modify_qp failed ... Connection timed out ... local GID ::ffff:", effect,
            "fabric-split"},
-          {"Call to ibv_modify_qp failed", effect, "roce-no-address env-bad-gid"},
+          {"Call to ibv_modify_qp failed|Neigh resolution process failed", effect,
+           "roce-no-address env-bad-gid"},
           {"no active messages transport to ... rc_verbs/|rc_mlx5/|ud_verbs/|ud_mlx5/|"
            "dc_mlx5/ ... unreachable",
            effect, "mixed-link-layers env-bad-gid fabric-split"}}},

@@ -140,6 +140,20 @@ TEST(Explain, AnExceptionThatTheJobLongOutlivedHidesNothing) {
     EXPECT_THAT(causes_in({exception + no_answer + steps + no_answer}), IsEmpty());
 }
 
+TEST(Explain, QuotesAnErrorOfLibfabricThatNamesNoNetwork) {
+    for (const std::string error :
+         {"create_endpoint(25): OFI endpoint open failed (ofi_init.c:25:Input/output error)",
+          "Open MPI failed an OFI Libfabric library call (fi_domain).  This is highly"}) {
+        const Diagnosis diagnosis = diagnosis_of({"step 1\n" + error + "\n"});
+        EXPECT_THAT(diagnosis.causes, IsEmpty());
+        ASSERT_EQ(diagnosis.remarks.size(), 1U);
+        EXPECT_EQ(diagnosis.remarks[0].line.text, error);
+        EXPECT_THAT(diagnosis.remarks[0].meaning, HasSubstr("FI_LOG_LEVEL=warn"));
+        EXPECT_THAT(causes_in({error + "\nno hfi units are available\n"}),
+                    ElementsAre("no-adapter"));
+    }
+}
+
 TEST(Explain, KeepsABoundedNumberOfHostsAndSaysSo) {
     std::string log;
     for (std::size_t i = 0; i <= Evidence::most_names; ++i) {
