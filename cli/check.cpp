@@ -76,6 +76,7 @@ Report check_site(const Site& site, const std::string& user, bool asked) {
     if (user.empty()) vantage.sysroot = site.sysroot;
     vantage.environment = user.empty() && site.sysroot.empty();
     vantage.asked = asked;
+    vantage.slots = asked;
     vantage.gpus = asked;
     vantage.pci_config = asked && user.empty();
     return examine(site, Mode::strict, false, vantage);

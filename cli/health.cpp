@@ -9,6 +9,7 @@ namespace ibp {
 Report check_fitness(const Site& site, bool as_strict, Counters counters) {
     const std::string user = geteuid() == 0 ? site.configuration.settings.health_user : "";
     Vantage vantage = clean_vantage(user);
+    vantage.slots = true;
     vantage.gpus = true;
     vantage.pci_config = true;
     vantage.counters = counters == Counters::compare;

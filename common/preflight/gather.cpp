@@ -58,6 +58,7 @@ void survey_node(const Settings& settings, const Vantage& vantage, ProbeRequest 
     const Deadline deadline(settings.timeout);
     const Milliseconds patience = settings.timeout / 4;
     for (const PortName& port : settings.ports) request.wanted_devices.push_back(port.device);
+    request.slots = vantage.slots;
     request.gpus = vantage.gpus;
     request.counters = vantage.counters;
     if (vantage.enforcement) ask_about_enforcement(request);

@@ -25,6 +25,7 @@ struct Vantage {
     bool asked = false;        // as in Facts
 
     // What a launch has no time for.
+    bool slots = false;  // which reports show, and no rule uses
     bool gpus = false;
     bool pci_config = false;  // ACS and VPD, if the caller may read them
     bool counters = false;    // and their history

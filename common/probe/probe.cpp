@@ -164,6 +164,7 @@ void survey(Context& context) {
     take_on_the_job(request);
     send(Stage::devices);
     context.devices = list_devices(context.tree);
+    if (request.slots) find_slots(context.tree, context.devices);
     std::vector<std::size_t> adapters;
     for (std::size_t i = 0; i < context.devices.size(); ++i) {
         Adapter& device = context.devices[i];

@@ -24,6 +24,7 @@ struct ProbeRequest {
     Variables environment = {};
 
     // Never for a launch.
+    bool slots = false;
     bool gpus = false;
     bool counters = false;
     Strings refusing_ports = {};        // their counters are left alone

@@ -93,6 +93,7 @@ void keys(ProbeRequest& request, Visit visit) {
     visit("asked", request.asked);
     visit("wanted_devices", request.wanted_devices);
     visit("nvswitch_devices", request.nvswitch_devices);
+    visit("slots", request.slots);
     visit("gpus", request.gpus);
     visit("counters", request.counters);
     visit("refusing_ports", request.refusing_ports);

@@ -95,20 +95,6 @@ Port read_port(const Tree& tree, const std::string& device, int number, bool gid
     return port;
 }
 
-// A slot's address is its card's without the function. A card behind a switch of its own gets
-// none: the slot above it could as well be that of a riser with other cards on it.
-void find_slots(const Tree& tree, std::vector<Adapter>& devices) {
-    const std::string folder = "/sys/bus/pci/slots/";
-    for (const std::string& slot : list_folder(tree.locate(folder))) {
-        // Firmware gives 0 to what has no number, and the kernel makes 0-1 and so on of the rest.
-        if (slot == "0" || starts_with(slot, "0-")) continue;
-        const std::string address = tree.value(folder + slot + "/address") + ".";
-        for (Adapter& device : devices) {
-            if (starts_with(device.pci_address, address)) device.slot = slot;
-        }
-    }
-}
-
 }  // namespace
 
 std::vector<Adapter> list_devices(const Tree& tree) {
@@ -123,9 +109,23 @@ std::vector<Adapter> list_devices(const Tree& tree) {
         const std::string parent = tree.link_name(folder_of(name), "device");
         if (contains(parent, ':')) device.pci_address = parent;
     }
-    const auto is_on_pci = [](const Adapter& device) { return !device.pci_address.empty(); };
-    if (any(devices, is_on_pci)) find_slots(tree, devices);
     return devices;
+}
+
+// A slot's address is its card's without the function. A card behind a switch of its own gets
+// none: the slot above it could as well be that of a riser with other cards on it.
+void find_slots(const Tree& tree, std::vector<Adapter>& devices) {
+    const auto is_on_pci = [](const Adapter& device) { return !device.pci_address.empty(); };
+    if (!any(devices, is_on_pci)) return;
+    const std::string folder = "/sys/bus/pci/slots/";
+    for (const std::string& slot : list_folder(tree.locate(folder))) {
+        // Firmware gives 0 to what has no number, and the kernel makes 0-1 and so on of the rest.
+        if (slot == "0" || starts_with(slot, "0-")) continue;
+        const std::string address = tree.value(folder + slot + "/address") + ".";
+        for (Adapter& device : devices) {
+            if (starts_with(device.pci_address, address)) device.slot = slot;
+        }
+    }
 }
 
 std::map<std::string, std::string> list_uverbs(const Tree& tree) {

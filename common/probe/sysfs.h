@@ -13,8 +13,9 @@ namespace ibp {
 
 // Each of these throws where it cannot tell, or past most_devices or most_ports.
 
-// With their names, PCI addresses and slots, for which no driver is asked.
+// With their names and PCI addresses. Neither those nor their slots are asked of a driver.
 std::vector<Adapter> list_devices(const Tree& tree);
+void find_slots(const Tree& tree, std::vector<Adapter>& devices);
 
 // From each device's name to its entry in /dev/infiniband: "uverbs0". An entry whose device cannot
 // be read is under "".

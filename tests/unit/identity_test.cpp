@@ -1,6 +1,7 @@
 // What a report says of the cards and of itself.
 
 #include "command.h"
+#include "preflight/gather.h"
 
 namespace ibp::identity_test {
 
@@ -43,6 +44,22 @@ TEST_F(Identity, OnlyACardWithAFindingIsDescribed) {
                     adapter["guid"], adapter["firmware"]},
                    " "),
               "MT4129 MT_0000000838 0000:9a:00.1 4 a088:c203:0012:3401 28.39.1002");
+}
+
+TEST_F(Identity, SlotsAreReadOnlyOnRequest) {
+    add_connectx("mlx5_0", "0000:9a:00.0", "4: ACTIVE");
+    add_slot("4", "0000:9a:00");
+    for (const bool slots : {false, true}) {
+        Vantage vantage;
+        vantage.sysroot = tree.path();
+        vantage.slots = slots;
+        Facts facts;
+        gather(Settings(), vantage, facts);
+        EXPECT_EQ(facts.survey.value().adapters.at(0).slot, slots ? "4" : "");
+    }
+    ProbeRequest spawned;
+    spawned.slots = true;
+    EXPECT_TRUE(read_request(write_request(spawned)).value().slots);
 }
 
 TEST_F(Identity, WhatIsNotKnownIsNull) {
