@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "launch/preflight.h"
 #include "options.h"
-#include "preflight/preflight.h"
 
 namespace ibp {
 

@@ -2,7 +2,7 @@
 
 #include "commands.h"
 #include "console.h"
-#include "preflight/history_file.h"
+#include "probe/privileged/history_file.h"
 
 namespace ibp {
 

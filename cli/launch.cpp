@@ -6,12 +6,12 @@
 #include <csignal>
 
 #include "commands.h"
-#include "fabric/step.h"
+#include "jobs/fabric_step.h"
+#include "jobs/requeue.h"
+#include "jobs/whole_job.h"
+#include "launch/handover.h"
 #include "os/files.h"
-#include "report/handover.h"
 #include "settings/hostlist.h"
-#include "slurm/requeue.h"
-#include "slurm/whole_job.h"
 
 namespace ibp {
 namespace {
@@ -26,7 +26,7 @@ LaunchAnswer check_this_node(const LaunchRequest& request) {
 
 // None of the job's SLURM_ and SRUN_ variables is set here, so they cannot shape this step. Given
 // no numbers, srun starts one task on each node of the job.
-ProgramResult run_ranks(const LaunchRequest& request) {
+ChildResult run_ranks(const LaunchRequest& request) {
     const Plan& plan = request.plan;
     const SlurmJob& job = request.slurm;
     const Deadline deadline(plan.settings().fabric_timeout + Milliseconds(5000));
@@ -37,7 +37,7 @@ ProgramResult run_ranks(const LaunchRequest& request) {
         command.push_back("--het-group=0-" + std::to_string(job.components - 1));
     }
     if (!job.step.empty()) {
-        ProgramResult nodes =
+        ChildResult nodes =
             ask_slurm({"squeue", "-ah", "--steps=" + job.step, "-o", "%N"}, deadline);
         if (!nodes.ok()) return nodes;
         const std::string list(trim(nodes.output));
@@ -52,12 +52,12 @@ ProgramResult run_ranks(const LaunchRequest& request) {
 }
 
 LaunchAnswer check_all_nodes(const LaunchRequest& request) {
-    const ProgramResult step = run_ranks(request);
+    const ChildResult step = run_ranks(request);
     const JobFinding no_report{Code::peer_silent,
                                Severity::unknown,
                                {},
                                {},
-                               "its step gave no report (" + step.complaint() + ")",
+                               "its step gave no report (" + complaint_of(step) + ")",
                                ""};
     const auto findings = read_job_findings(step.output).value_or(std::vector{no_report});
     for (const LogEntry& entry : whole_job_log(findings, request)) send_to_syslog(entry);
@@ -86,13 +86,13 @@ bool serve_plugin(const std::string& subcommand, const Strings& arguments) {
     if (serve == nullptr || arguments.empty()) return false;
     const auto request = read_launch_request(arguments[0]);
     if (!request) return false;
-    leave_the_caller_behind();
+    isolate();
     if (serve != check_this_node) {
-        fcntl(reply_fd, F_SETFD, FD_CLOEXEC);
+        fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
         const std::string& configuration = request->slurm.configuration;
         if (!configuration.empty()) setenv("SLURM_CONF", configuration.c_str(), 1);
     }
-    write_all(reply_fd, write_launch_answer(serve(*request)));
+    write_all(channel_fd, write_launch_answer(serve(*request)));
     return true;
 }
 

@@ -2,18 +2,17 @@
 
 #include "commands.h"
 #include "console.h"
-#include "report/handover.h"
+#include "launch/handover.h"
 
 namespace ibp {
 namespace {
 
-// The hidden subcommands, which answer on reply_fd.
+// The hidden subcommands, which answer on channel_fd.
 bool serve(const Strings& arguments) {
-    if (arguments.empty() || fcntl(reply_fd, F_GETFD) < 0) return false;
+    if (arguments.empty() || fcntl(channel_fd, F_GETFD) < 0) return false;
     const Strings rest(arguments.begin() + 1, arguments.end());
     if (serve_plugin(arguments[0], rest)) return true;
-    if (arguments[0] == worker_subcommand) return serve_probe(rest);
-    return arguments[0] == "--internal-probe" && serve_first_release(rest);
+    return arguments[0] == worker_subcommand && serve_probe(rest);
 }
 
 int dispatch(const Strings& arguments) {

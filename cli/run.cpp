@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "console.h"
+#include "launch/verdict.h"
 #include "limits/origin.h"
-#include "report/launch.h"
 
 namespace ibp {
 namespace {

@@ -18,7 +18,7 @@ std::string captured_host(const std::string& sysroot) {
 
 // Nothing, after saying why, if it is no capture. It may be a pipe.
 std::optional<Capture> open_capture(const std::string& path) {
-    const FileText file = read_stream(path == "-" ? "/dev/stdin" : path, most_capture_bytes);
+    const FileText file = read_stream(path == "-" ? "/dev/stdin" : path, max_capture_bytes);
     std::string why = file.error == EFBIG ? "is larger than 8 MiB, so it is not a capture"
                                           : "cannot be read: " + error_text(file.error);
     try {

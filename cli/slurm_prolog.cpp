@@ -9,10 +9,10 @@
 
 #include "commands.h"
 #include "console.h"
+#include "jobs/drain.h"
 #include "os/fd.h"
 #include "os/syslog.h"
 #include "report/formats.h"
-#include "slurm/drain.h"
 
 namespace ibp {
 namespace {

@@ -24,7 +24,7 @@ need() {
 }
 
 need_build_tools() {
-    need g++ cmake make git scdoc libcli11-dev libibverbs-dev libopenmpi-dev libslurm-dev nlohmann-json3-dev
+    need g++ cmake make git scdoc libcap-dev libcli11-dev libibverbs-dev libopenmpi-dev libpmix-dev libslurm-dev nlohmann-json3-dev
 }
 
 # build NAME [CMAKE FLAG...]: into build/NAME.

@@ -1,6 +1,6 @@
 add_library(torque STATIC job.cpp mom.cpp refusal_file.cpp)
 target_include_directories(torque PUBLIC .)
-target_link_libraries(torque PUBLIC preflight)
+target_link_libraries(torque PUBLIC launch)
 
 add_executable(prologue prologue.cpp)
 target_link_libraries(prologue PRIVATE torque)

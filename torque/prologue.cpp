@@ -6,13 +6,13 @@
 #include <csignal>
 
 #include "job.h"
+#include "launch/preflight.h"
+#include "launch/verdict.h"
 #include "mom.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/syslog.h"
-#include "preflight/preflight.h"
 #include "refusal_file.h"
-#include "report/launch.h"
 
 namespace ibp {
 namespace {

@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <memory>
 
+#include "os/child.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
-#include "os/supervisor.h"
 
 namespace ibp {
 namespace {
@@ -21,7 +21,7 @@ constexpr mode_t fresh = S_IRUSR | S_IWUSR;
 constexpr mode_t spent = S_IRUSR;
 
 // A node's name for its file may be taken, by an earlier run of the job for one.
-constexpr int most_names = 100;
+constexpr int max_names = 100;
 
 std::string numbered(const std::string& name, int number) {
     return number == 1 ? name : name + "." + std::to_string(number);
@@ -38,7 +38,7 @@ bool enter_folder(const TorqueJob& job) {
 
 void write_new_file(const std::string& name, const std::string& text) {
     umask(S_IRWXG | S_IRWXO);
-    for (int number = 1; number <= most_names; ++number) {
+    for (int number = 1; number <= max_names; ++number) {
         // O_EXCL follows no link.
         const Fd file(
             open(numbered(name, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fresh));
@@ -65,7 +65,7 @@ bool spend(const std::string& name) {
 // since thousands of sisters should not list one folder.
 void spend_earlier_files(const std::string& name) {
     struct stat status {};
-    for (int number = 1; number <= most_names; ++number) {
+    for (int number = 1; number <= max_names; ++number) {
         if (lstat(numbered(name, number).c_str(), &status) != 0) return;
         spend(numbered(name, number));
     }
@@ -78,7 +78,7 @@ void report_sisters_files(const TorqueJob& job, const std::string& node) {
         const std::string name = entry->d_name;
         if (!starts_with(name, prefix) || !spend(name)) continue;
         const std::string writer = short_name(name.substr(prefix.size()));
-        if (may_be_sister(job.nodes, node, writer)) write_all(reply_fd, "!");
+        if (may_be_sister(job.nodes, node, writer)) write_all(channel_fd, "!");
     }
 }
 
@@ -95,7 +95,7 @@ bool exchange_refusals(const TorqueJob& job, const std::string& node, const std:
     const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
     // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
     if (refusal.empty() && !job.first_node) deadline = Deadline(deadline.left() / 4);
-    const Reply reply = run_worker(
+    const ChildResult reply = run_worker(
         [&] {
             become(job.user, job.group);
             if (!enter_folder(job)) return;
@@ -104,7 +104,7 @@ bool exchange_refusals(const TorqueJob& job, const std::string& node, const std:
             if (job.first_node) report_sisters_files(job, node);
         },
         deadline);
-    return !reply.text.empty();
+    return !reply.output.empty();
 }
 
 }  // namespace ibp

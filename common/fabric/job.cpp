@@ -1,6 +1,6 @@
 #include "fabric/job.h"
 
-#include "judge/selection.h"
+#include "judge/variables/selection.h"
 
 namespace ibp::fabric {
 namespace {
@@ -36,7 +36,7 @@ void offer_ports(const Judgement& judgement, const JobSettings& variables, Card&
     for (const PortView& view : usable) {
         if (!all && !selected(view)) {
             card.left_out.push_back(view.name());
-        } else if (card.ports.size() < most_ports) {
+        } else if (card.ports.size() < max_tested_ports) {
             PortCard& port = card.ports.emplace_back();
             port.name = view.name();
             port.link_layer = view.port->link_layer;

@@ -2,7 +2,7 @@
 
 // What the job would use on this node.
 
-#include "fabric/messages.h"
+#include "fabric/plan/messages.h"
 #include "judge/judge.h"
 #include "model/variables.h"
 

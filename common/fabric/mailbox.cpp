@@ -5,8 +5,8 @@
 namespace ibp::fabric {
 namespace {
 
-constexpr std::size_t piece_bytes = most_value_bytes - 1;
-constexpr std::size_t most_pieces = most_message_bytes / piece_bytes + 1;
+constexpr std::size_t piece_bytes = max_value_bytes - 1;
+constexpr std::size_t max_pieces = max_message_bytes / piece_bytes + 1;
 
 void require(const RendezvousFailure& failure) {
     if (failure) throw MeetingFailed(*failure);
@@ -19,7 +19,7 @@ std::string key_of(const std::string& key, std::size_t piece) {
 }  // namespace
 
 void Mailbox::put(const std::string& key, const std::string& text) {
-    for (std::size_t piece = 0; piece < most_pieces; ++piece) {
+    for (std::size_t piece = 0; piece < max_pieces; ++piece) {
         const bool last = (piece + 1) * piece_bytes >= text.size();
         const std::string value =
             (last ? "." : "+") + text.substr(piece * piece_bytes, piece_bytes);
@@ -32,7 +32,7 @@ void Mailbox::barrier() { require(rendezvous.barrier(deadline)); }
 
 std::string Mailbox::get(std::uint32_t rank, const std::string& key) {
     std::string text;
-    for (std::size_t piece = 0; piece < most_pieces; ++piece) {
+    for (std::size_t piece = 0; piece < max_pieces; ++piece) {
         const RendezvousValue value =
             rendezvous.get(static_cast<int>(rank), key_of(key, piece), deadline);
         require(value.failure);

@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "fabric/messages.h"
-#include "fabric/rendezvous.h"
+#include "fabric/plan/messages.h"
+#include "fabric/pmi/rendezvous.h"
 
 namespace ibp::fabric {
 

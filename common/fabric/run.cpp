@@ -7,7 +7,7 @@
 namespace ibp::fabric {
 namespace {
 
-constexpr int most_steps = 1000;
+constexpr int max_steps = 1000;
 
 std::uint64_t new_token() {
     std::random_device random;
@@ -27,7 +27,7 @@ public:
         mailbox_.put("card", encode(self_.card));
         mailbox_.barrier();
         if (rank_ == 0) conductor_.emplace(read_cards(), token_, self_.bandwidth);
-        for (; step_ < most_steps; ++step_) {
+        for (; step_ < max_steps; ++step_) {
             if (conductor_) give_orders(*conductor_);
             mailbox_.barrier();
             const Stage stage = read_order(key("s")).stage;

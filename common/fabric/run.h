@@ -6,8 +6,8 @@
 
 #include <functional>
 
-#include "fabric/conductor.h"
 #include "fabric/mailbox.h"
+#include "fabric/plan/conductor.h"
 
 namespace ibp::fabric {
 

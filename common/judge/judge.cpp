@@ -1,9 +1,19 @@
 #include "judge/judge.h"
 
 #include "judge/rules.h"
+#include "model/card.h"
 
 namespace ibp {
 namespace {
+
+void add_cards(const Survey& survey, Finding& finding) {
+    if (scope_of(finding.code) == Scope::layout) return;
+    for (const Adapter& adapter : survey.adapters) {
+        if (finding.subject.is_about(adapter.name) && is_identified(card_of(adapter))) {
+            finding.cards.push_back(card_of(adapter));
+        }
+    }
+}
 
 template <class Rules>
 Judgement judge_by(const Facts& facts, const Configuration& configuration, Rules apply_rules) {
@@ -13,6 +23,7 @@ Judgement judge_by(const Facts& facts, const Configuration& configuration, Rules
     if (facts.survey) {
         const Census& census = judgement.census.emplace(*facts.survey, configuration.settings);
         apply_rules(Evidence{facts, *census.survey, configuration.settings, census}, findings);
+        for (Finding& finding : findings) add_cards(*census.survey, finding);
     }
     for (const Problem& problem : configuration.problems) {
         findings.push_back(
@@ -71,16 +82,6 @@ void apply_site_choices(Findings& findings, const Settings& settings) {
         }
     }
     sort_worst_first(findings);
-}
-
-Verdict verdict_of(const Findings& findings) {
-    if (has(findings, Severity::failure)) return Verdict::fail;
-    return has(findings, Severity::unknown) ? Verdict::unknown : Verdict::pass;
-}
-
-std::string name_of(Verdict verdict) {
-    if (verdict == Verdict::pass) return "pass";
-    return verdict == Verdict::fail ? "fail" : "unknown";
 }
 
 }  // namespace ibp

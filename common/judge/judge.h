@@ -29,8 +29,4 @@ void apply_site_choices(Findings& findings, const Settings& settings);
 // whatever else makes that mode refuse them all is a failure too.
 Judgement judge_fitness(const Facts& facts, const Configuration& configuration, bool as_strict);
 
-enum class Verdict { pass, fail, unknown };
-Verdict verdict_of(const Findings& findings);
-std::string name_of(Verdict verdict);
-
 }  // namespace ibp

@@ -59,11 +59,11 @@ Capture read_capture(std::string_view text) {
 void check_size(const Survey& survey) {
     std::size_t ports = 0;
     for (const Adapter& adapter : survey.adapters) ports += adapter.ports.size();
-    if (survey.adapters.size() > most_devices) {
-        throw std::length_error("there are more than " + counted(most_devices, "device"));
+    if (survey.adapters.size() > max_devices) {
+        throw std::length_error("there are more than " + counted(max_devices, "device"));
     }
-    if (ports > most_ports) {
-        throw std::length_error("there are more than " + counted(most_ports, "port"));
+    if (ports > max_ports) {
+        throw std::length_error("there are more than " + counted(max_ports, "port"));
     }
 }
 

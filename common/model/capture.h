@@ -10,7 +10,7 @@
 
 namespace ibp {
 
-inline constexpr std::size_t most_capture_bytes = 8 << 20;
+inline constexpr std::size_t max_capture_bytes = 8 << 20;
 
 struct Capture {
     std::string node;  // what reports call it

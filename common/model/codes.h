@@ -10,58 +10,14 @@ namespace ibp {
 // Worst first.
 enum class Severity { failure, unknown, warning, note };
 
-enum class Code {
-    memlock_low,
-    no_adapter,
-    driver_missing,
-    uverbs_missing,
-    device_node_missing,
-    device_denied,
-    library_missing,
-    provider_missing,
-    cgroup_limit,
-    open_failed,
-    cq_failed,
-    mr_failed,
-    qp_failed,
-    loopback_failed,
-    port_down,
-    no_subnet_manager,
-    rate_low,
-    too_few_ports,
-    probe_timeout,
-    probe_crashed,
-    mtt_low,
-    roce_no_address,
-    shm_low,
-    nofile_low,
-    env_disables_rdma,
-    env_no_such_device,
-    env_no_such_interface,
-    env_bad_gid,
-    env_bad_pkey,
-    config_invalid,
-    strict_would_refuse,
-    memlock_raised,
-    memlock_exempt,
-    default_gid_prefix,
-    dat_conf_stale,
-    mixed_link_layers,
-    rdma_cm_missing,
-    pcie_limited,
-    link_unreachable,
-    link_mtu,
-    fabric_split,
-    peer_silent,
-    link_lossy,
-    link_slow,
-    ports_differ,
-    link_flapping,
-    link_errors,
-    gpudirect_missing,
-    acs_enabled,
-    not_enforced,
-    history_lost,
+// Where a fault lies, which also says who can see it.
+enum class Scope {
+    node,
+    monitored,  // in the node too, but only `health` looks for it
+    job,        // in its own settings, which it would take to any node
+    link,       // only traffic between nodes shows it
+    fabric,     // the same, and it lies in no node
+    layout,     // in how the network is set up, and so in no card
 };
 
 // What `health`, whose failure drains a node, makes of a failure.
@@ -72,37 +28,79 @@ enum class InHealth {
     if_for_all_users,     // and not for `health_user` alone
 };
 
-// How much it says when a job's log has a fragment.
-enum class Weight {
-    error,     // a cause by itself
-    warning,   // the library goes on, so it is no cause of a job that failed for its own reasons
-    fallback,  // the job runs without the feature, as healthy jobs on nodes that lack it also do
-    effect,    // a failure that does not say why: any error explains it
-    silence,   // a peer did not answer, which a dead rank also explains
-    hint,      // never a cause, but it decides for this code where a line fits several
-};
+// A row for each code: its name, its severity at its worst, its Scope and its InHealth.
+#define IBP_CODES(ROW)                                   \
+    ROW(memlock_low, failure, node, if_schedulers_limit) \
+    ROW(no_adapter, failure, node, same)                 \
+    ROW(driver_missing, failure, node, same)             \
+    ROW(uverbs_missing, failure, node, same)             \
+    ROW(device_node_missing, failure, node, same)        \
+    ROW(device_denied, failure, node, if_for_all_users)  \
+    ROW(library_missing, failure, node, same)            \
+    ROW(provider_missing, failure, node, same)           \
+    ROW(cgroup_limit, failure, node, same)               \
+    ROW(open_failed, failure, node, same)                \
+    ROW(cq_failed, failure, node, same)                  \
+    ROW(mr_failed, failure, node, same)                  \
+    ROW(qp_failed, failure, node, same)                  \
+    ROW(loopback_failed, failure, node, same)            \
+    ROW(port_down, failure, node, same)                  \
+    ROW(no_subnet_manager, failure, node, warning)       \
+    ROW(rate_low, failure, node, same)                   \
+    ROW(too_few_ports, failure, node, same)              \
+    ROW(probe_timeout, unknown, node, same)              \
+    ROW(probe_crashed, unknown, node, same)              \
+    ROW(mtt_low, warning, node, same)                    \
+    ROW(roce_no_address, warning, node, same)            \
+    ROW(shm_low, warning, node, same)                    \
+    ROW(nofile_low, warning, node, same)                 \
+    ROW(env_disables_rdma, warning, job, same)           \
+    ROW(env_no_such_device, warning, job, same)          \
+    ROW(env_no_such_interface, warning, job, same)       \
+    ROW(env_bad_gid, warning, job, same)                 \
+    ROW(env_bad_pkey, warning, job, same)                \
+    ROW(config_invalid, warning, node, same)             \
+    ROW(strict_would_refuse, warning, node, same)        \
+    ROW(memlock_raised, note, node, same)                \
+    ROW(memlock_exempt, note, node, same)                \
+    ROW(default_gid_prefix, note, layout, same)          \
+    ROW(dat_conf_stale, note, node, same)                \
+    ROW(mixed_link_layers, note, layout, same)           \
+    ROW(rdma_cm_missing, note, node, same)               \
+    ROW(pcie_limited, note, node, same)                  \
+    ROW(link_unreachable, failure, link, same)           \
+    ROW(link_mtu, failure, link, same)                   \
+    ROW(fabric_split, failure, fabric, same)             \
+    ROW(peer_silent, unknown, link, same)                \
+    ROW(link_lossy, warning, link, same)                 \
+    ROW(link_slow, warning, link, same)                  \
+    ROW(ports_differ, warning, link, same)               \
+    ROW(link_flapping, warning, monitored, same)         \
+    ROW(link_errors, warning, monitored, same)           \
+    ROW(gpudirect_missing, warning, node, same)          \
+    ROW(acs_enabled, warning, monitored, same)           \
+    ROW(not_enforced, note, node, same)                  \
+    ROW(history_lost, note, node, same)
 
-// What another library prints for a fault. Letter case makes no difference.
-struct Fragment {
-    std::string_view pattern;  // parts of one line: "this ... then that|or that"
-    Weight weight = Weight::error;
-    std::string_view also = {};  // the other codes that it fits, likeliest first
-};
+#define IBP_ENUMERATOR(name, severity, scope, in_health) name,
+// The last has no row. It stands for any code in a report of a later release.
+enum class Code { IBP_CODES(IBP_ENUMERATOR) unrecognised };
+#undef IBP_ENUMERATOR
 
 struct CodeEntry {
     Code code;
-    std::string_view name;
-    Severity severity;  // at its worst: the same fault in a spare part is a note
-    InHealth in_health = InHealth::same;
-    std::vector<Fragment> fragments = {};  // by which `explain` knows it
+    std::string_view identifier;  // the name, with '_' for '-'
+    Severity severity;
+    Scope scope;
+    InHealth in_health;
 };
 
-const std::vector<CodeEntry>& code_table();
-
+std::vector<Code> all_codes();
 const CodeEntry& entry_of(Code code);
 std::optional<Code> parse_code(std::string_view name);
 std::string name_of(Code code);
-Severity severity_of(Code code);
+inline Severity severity_of(Code code) { return entry_of(code).severity; }
+inline Scope scope_of(Code code) { return entry_of(code).scope; }
 std::string name_of(Severity severity);
 
 }  // namespace ibp

@@ -13,8 +13,8 @@
 
 namespace ibp {
 
-inline constexpr std::size_t most_devices = 1024;
-inline constexpr std::size_t most_ports = 4096;  // on a node
+inline constexpr std::size_t max_devices = 1024;
+inline constexpr std::size_t max_ports = 4096;  // on a node
 
 // How far the probe tries each adapter.
 enum class Depth { none, quick, full };

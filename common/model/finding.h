@@ -1,7 +1,8 @@
+// What is wrong, where, why, and what to do about it. Every rule gives these, and they leave a
+// process only in the form of finding_json.h. All of their text is printable.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <functional>
 
 #include "model/codes.h"
 #include "text/text.h"
@@ -38,26 +39,27 @@ struct Subject {
     }
 };
 
+// What a technician needs to find an adapter, and its vendor to replace it. Any may be empty.
+struct Card {
+    std::string name, model, board_id, pci_address, slot, guid, firmware;
+};
+
 struct Finding {
-    Code code;
-    Subject subject;
-    std::string message;  // what was seen, against what is needed
-    Remedy remedy;
+    Code code = Code::unrecognised;
+    Subject subject = {};
+    std::string message = {};  // what was seen, against what is needed
+    Remedy remedy = {};
     std::string cause = {};
     Severity severity = severity_of(code);
+    std::string nodes = {};    // a host list; empty while it is on the node that it is about
+    bool blames_nodes = true;  // or nothing shows which of them is at fault, if any is
+    std::vector<Card> cards = {};
+    std::string later_code = {};  // the name of Code::unrecognised
+
+    std::string code_name() const { return later_code.empty() ? name_of(code) : later_code; }
 };
+
 using Findings = std::vector<Finding>;
-
-// A fault in something that no job needs is only a note.
-inline Finding note_unless(bool matters, Finding finding) {
-    if (!matters) finding.severity = Severity::note;
-    return finding;
-}
-
-inline void sort_worst_first(Findings& findings) {
-    std::stable_sort(findings.begin(), findings.end(),
-                     [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
-}
 
 inline bool has(const Findings& findings, Severity severity) {
     return any(findings, [&](const Finding& finding) { return finding.severity == severity; });
@@ -65,6 +67,30 @@ inline bool has(const Findings& findings, Severity severity) {
 
 inline bool has(const Findings& findings, Code code) {
     return any(findings, [&](const Finding& finding) { return finding.code == code; });
+}
+
+enum class Verdict { pass, fail, unknown };
+
+inline auto words_for(Verdict /*unused*/) { return std::array{"pass", "fail", "unknown"}; }
+
+inline std::string name_of(Verdict verdict) {
+    return words_for(verdict).at(static_cast<std::size_t>(verdict));
+}
+
+inline Verdict verdict_of(const Findings& findings) {
+    if (has(findings, Severity::failure)) return Verdict::fail;
+    return has(findings, Severity::unknown) ? Verdict::unknown : Verdict::pass;
+}
+
+// The cause, the fix and its commands, which follow the message wherever a finding is shown.
+// `lay_out` makes lines of a sentence. A command stays on its own line, behind `indent`.
+inline std::string details_of(const Finding& finding, const std::string& indent,
+                              const std::function<std::string(const std::string&)>& lay_out) {
+    const Remedy& fix = finding.remedy;
+    std::string text = finding.cause.empty() ? "" : lay_out("cause: " + finding.cause);
+    if (!fix.text.empty()) text += lay_out("fix (" + fix.who + "): " + fix.text);
+    for (const std::string& command : fix.commands) text += indent + command + "\n";
+    return text;
 }
 
 }  // namespace ibp

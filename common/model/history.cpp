@@ -156,7 +156,7 @@ void remember(History& history, Survey& survey, const Moment& now) {
         }
     }
     for (PortHistory& port : unread) {
-        if (port.age < one_day && history.ports.size() < most_ports) {
+        if (port.age < one_day && history.ports.size() < max_ports) {
             history.ports.push_back(std::move(port));
         }
     }

@@ -4,7 +4,8 @@
 //
 //     template <class Visit> void keys(Record& record, Visit visit)
 //
-// that calls visit("key", record.member) for each member, and an enum through `words_for`.
+// that calls visit("key", record.member) for each member, and an enum through `words_for`. A type
+// with a form of its own has `write_form` and `read_form`.
 // What is false or empty is left out. Reading skips keys that it does not know, so that releases
 // can add some, and trusts nothing: text is made printable and numbers are bounded.
 
@@ -30,9 +31,17 @@ inline constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_a<Template, Template<Arguments...>> = true;
 
+template <class Value, class = void>
+inline constexpr bool has_form = false;
+template <class Value>
+inline constexpr bool has_form<Value, std::void_t<decltype(write_form(std::declval<Value>()))>> =
+    true;
+
 template <class Value>
 Json write(const Value& value) {
-    if constexpr (std::is_same_v<Value, std::string>) {
+    if constexpr (has_form<Value>) {
+        return write_form(value);
+    } else if constexpr (std::is_same_v<Value, std::string>) {
         return printable(value);
     } else if constexpr (std::is_same_v<Value, Limit>) {
         return value == Limit::unlimited ? Json("unlimited") : Json(value_of(value));
@@ -79,10 +88,15 @@ Number read_number(const Json& json) {
     return static_cast<Number>(number);
 }
 
+template <class Value>
+void read_key(const Json& object, const char* key, Value& value);
+
 // Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
 template <class Value>
 void read(const Json& json, Value& value) {
-    if constexpr (std::is_same_v<Value, std::string>) {
+    if constexpr (has_form<Value>) {
+        read_form(json, value);
+    } else if constexpr (std::is_same_v<Value, std::string>) {
         require(json.is_string(), " is not text");
         value = printable(json.get_ref<const std::string&>());
     } else if constexpr (std::is_same_v<Value, Limit>) {
@@ -114,14 +128,17 @@ void read(const Json& json, Value& value) {
         }
     } else {
         require(json.is_object(), " is not an object");
-        keys(value, [&](const char* key, auto& member) {
-            const auto found = json.find(key);
-            try {
-                if (found != json.end() && !found->is_null()) read(*found, member);
-            } catch (const Error& error) {
-                throw Error("." + std::string(key) + error.what());
-            }
-        });
+        keys(value, [&](const char* key, auto& member) { read_key(json, key, member); });
+    }
+}
+
+template <class Value>
+void read_key(const Json& object, const char* key, Value& value) {
+    const auto found = object.find(key);
+    try {
+        if (found != object.end() && !found->is_null()) read(*found, value);
+    } catch (const Error& error) {
+        throw Error("." + std::string(key) + error.what());
     }
 }
 

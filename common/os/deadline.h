@@ -14,6 +14,9 @@ public:
     Milliseconds left() const {
         return std::max(std::chrono::ceil<Milliseconds>(end_ - Clock::now()), Milliseconds(0));
     }
+    int poll_timeout() const {
+        return static_cast<int>(std::min(left(), Milliseconds(60'000)).count());
+    }
     bool passed() const { return left().count() == 0; }
 
 private:

@@ -1,17 +1,16 @@
 #include "os/identity.h"
 
 #include <grp.h>
-#include <linux/capability.h>
 #include <pwd.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <memory>
 #include <stdexcept>
 
 #include "os/files.h"
@@ -19,11 +18,12 @@
 namespace ibp {
 namespace {
 
-// Through the system calls, since loading libcap would slow every launch.
-struct Capabilities {
-    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-};
+using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)>;
+
+bool drop_capabilities() {
+    const Capabilities none(cap_init(), cap_free);
+    return none && cap_set_proc(none.get()) == 0;
+}
 
 // By the inode number that the kernel reserves for it. Another namespace can have the same uid_map,
 // as Slurm's has.
@@ -59,9 +59,10 @@ std::string environment_value(const char* name) {
 }
 
 bool exempt_from_memlock() {
-    Capabilities held;
-    return syscall(SYS_capget, &held.header, held.sets.data()) == 0 &&
-           (held.sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0 && in_initial_user_namespace();
+    const Capabilities held(cap_get_proc(), cap_free);
+    cap_flag_value_t lock = CAP_CLEAR;
+    return held && cap_get_flag(held.get(), CAP_IPC_LOCK, CAP_EFFECTIVE, &lock) == 0 &&
+           lock == CAP_SET && in_initial_user_namespace();
 }
 
 void become(const std::string& user, const std::string& group) {
@@ -70,12 +71,21 @@ void become(const std::string& user, const std::string& group) {
     const uid_t uid = account->pw_uid;
     const gid_t gid = group_id(group, account->pw_gid);
 
-    Capabilities none;
     if (initgroups(user.c_str(), gid) != 0 || setresgid(gid, gid, gid) != 0 ||
-        setresuid(uid, uid, uid) != 0 ||
-        (uid != 0 && syscall(SYS_capset, &none.header, none.sets.data()) != 0) ||
+        setresuid(uid, uid, uid) != 0 || (uid != 0 && !drop_capabilities()) ||
         prctl(PR_SET_DUMPABLE, 0) != 0) {
         throw std::runtime_error("cannot become " + excerpt(user) + ": " + error_text(errno));
+    }
+}
+
+void give_up_root() {
+    constexpr uid_t nobody = 65534;
+    if (geteuid() != 0) return;
+    // In a container that has no other user, root's capabilities are all that there is to lose.
+    const bool changed = setgroups(0, nullptr) == 0 && setresgid(nobody, nobody, nobody) == 0 &&
+                         setresuid(nobody, nobody, nobody) == 0;
+    if ((!changed && errno != EPERM && errno != EINVAL) || !drop_capabilities()) {
+        throw std::runtime_error("cannot give up root: " + error_text(errno));
     }
 }
 

@@ -18,4 +18,8 @@ bool exempt_from_memlock();
 // can wait for a directory server, so this belongs under a deadline.
 void become(const std::string& user, const std::string& group);
 
+// The same for work that needs no user's rights, so with no look-up. Others than root stay as they
+// are.
+void give_up_root();
+
 }  // namespace ibp

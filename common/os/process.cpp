@@ -9,7 +9,7 @@ namespace ibp {
 namespace {
 
 // Large, because `status` lists every group.
-constexpr std::size_t most_bytes = 1 << 20;
+constexpr std::size_t max_bytes = 1 << 20;
 
 std::string in_proc(pid_t pid, const char* name) {
     return "/proc/" + std::to_string(pid) + "/" + name;
@@ -24,7 +24,7 @@ std::string without_suffix(const std::string& text, std::string_view suffix) {
 
 std::optional<Process> find_process(pid_t pid) {
     // `status`, unlike `stat`, escapes the name, so a name cannot pose as other fields.
-    const FileText status = read_file(in_proc(pid, "status"), most_bytes);
+    const FileText status = read_file(in_proc(pid, "status"), max_bytes);
     if (status.error != 0) return std::nullopt;
     Process process{pid, 0, "", false};
     for (const std::string& line : split(status.text, '\n')) {
@@ -47,8 +47,7 @@ std::vector<Process> ancestors() {
 }
 
 std::optional<rlimit> memlock_of(pid_t pid) {
-    for (const std::string& line :
-         split(read_file(in_proc(pid, "limits"), most_bytes).text, '\n')) {
+    for (const std::string& line : split(read_file(in_proc(pid, "limits"), max_bytes).text, '\n')) {
         if (!starts_with(line, "Max locked memory")) continue;
         const Strings words = nonempty_pieces(line, ' ');
         if (words.size() < 5) break;
@@ -63,8 +62,7 @@ std::string executable_of(pid_t pid) {
 }
 
 std::string service_of(pid_t pid) {
-    for (const std::string& line :
-         split(read_file(in_proc(pid, "cgroup"), most_bytes).text, '\n')) {
+    for (const std::string& line : split(read_file(in_proc(pid, "cgroup"), max_bytes).text, '\n')) {
         const Strings fields = split(line, ':');
         if (fields.size() != 3 || !one_of(fields[1], {"", "name=systemd"})) continue;
         if (!starts_with(fields[2], "/system.slice/")) continue;

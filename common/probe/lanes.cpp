@@ -12,18 +12,18 @@
 #include <stdexcept>
 
 #include "model/facts.h"
-#include "os/supervisor.h"
+#include "os/child.h"
 
 namespace ibp {
 namespace {
 
-constexpr std::size_t most_lanes = 32;
+constexpr std::size_t max_lanes = 32;
 constexpr timespec stall{0, 25'000'000};
 
 // In memory that the lanes share with their parent.
 struct Board {
     std::atomic<std::size_t> taken{0};
-    std::array<std::atomic<pid_t>, most_devices> worked_on_by{};
+    std::array<std::atomic<pid_t>, max_devices> worked_on_by{};
 };
 
 Board& new_board() {
@@ -70,7 +70,7 @@ void run_in_lanes(std::size_t count, const std::function<void(std::size_t)>& wor
 
         const std::size_t taken = board.taken;
         sigtimedwait(&child_ended, nullptr, &stall);
-        if (board.taken == taken) wanted = std::min(2 * wanted, most_lanes);
+        if (board.taken == taken) wanted = std::min(2 * wanted, max_lanes);
         int status = 0;
         for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0; --lanes) {
             for (std::size_t item = 0; item < count; ++item) {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "os/deadline.h"
-#include "probe/endpoint.h"
+#include "probe/verbs/endpoint.h"
 
 namespace ibp {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "probe/trial.h"
-#include "probe/verbs.h"
+#include "probe/verbs/verbs.h"
 
 namespace ibp {
 

@@ -5,20 +5,20 @@
 
 #include <stdexcept>
 
+#include "os/child.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
-#include "os/supervisor.h"
-#include "probe/cards.h"
-#include "probe/dat_conf.h"
 #include "probe/exercise.h"
-#include "probe/gpus.h"
-#include "probe/host.h"
-#include "probe/job_facts.h"
+#include "probe/job/job_facts.h"
 #include "probe/lanes.h"
-#include "probe/link_counters.h"
 #include "probe/plugstack.h"
-#include "probe/sysfs.h"
+#include "probe/sysfs/cards.h"
+#include "probe/sysfs/dat_conf.h"
+#include "probe/sysfs/gpus.h"
+#include "probe/sysfs/host.h"
+#include "probe/sysfs/link_counters.h"
+#include "probe/sysfs/sysfs.h"
 
 namespace ibp {
 namespace {

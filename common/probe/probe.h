@@ -37,7 +37,7 @@ struct ProbeRequest {
 std::string write_request(const ProbeRequest& request);
 std::optional<ProbeRequest> read_request(const std::string& text);
 
-// Writes its reply to reply_fd.
+// Writes its reply to channel_fd.
 void probe(const ProbeRequest& request);
 
 }  // namespace ibp

@@ -2,8 +2,8 @@
 
 #include "model/capture.h"
 #include "model/facts_keys.h"
+#include "os/child.h"
 #include "os/files.h"
-#include "os/supervisor.h"
 #include "probe/probe.h"
 
 namespace ibp {
@@ -18,12 +18,12 @@ std::string member(const char* key, const Value& value) {
 
 template <class Value>
 void send_line(const char* key, const Value& value) {
-    write_all(reply_fd, "{" + member(key, value) + "}\n");
+    write_all(channel_fd, "{" + member(key, value) + "}\n");
 }
 
 template <class Value>
 void send_line(std::size_t adapter, const char* key, const Value& value) {
-    write_all(reply_fd,
+    write_all(channel_fd,
               "{\"adapter\":" + std::to_string(adapter) + "," + member(key, value) + "}\n");
 }
 

@@ -5,8 +5,8 @@
 #include <exception>
 #include <string>
 
-#include "probe/cgroup.h"
 #include "probe/reply.h"
+#include "probe/sysfs/cgroup.h"
 
 namespace ibp {
 

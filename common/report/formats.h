@@ -3,6 +3,7 @@
 // A report as the command prints it. Each ends with a newline.
 
 #include <ctime>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "report/report.h"
@@ -16,6 +17,9 @@ std::string as_json(const Report& report, const std::string& node);
 std::string as_prometheus(const Report& report, std::time_t now);
 // Only A-Za-z0-9 and " ._:,/=-", since NHC passes a reason through `eval`.
 std::string as_line(const Report& report);
+
+// With null for what is not known.
+nlohmann::json card_object(Card card);
 
 // "administrator: load the module", without the commands.
 inline std::string remedy_text(const Remedy& remedy) { return remedy.who + ": " + remedy.text; }

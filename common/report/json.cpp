@@ -1,7 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "judge/census.h"
-#include "report/card.h"
+#include "model/card.h"
+#include "model/finding_json.h"
 #include "report/formats.h"
 
 namespace ibp {
@@ -22,16 +23,6 @@ json time_or_null(const std::optional<std::int64_t>& seconds) {
     std::string text(32, ' ');
     text.resize(std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts));
     return text;
-}
-
-json finding_object(const Finding& finding) {
-    return {{"code", name_of(finding.code)},
-            {"severity", name_of(finding.severity)},
-            {"subject", finding.subject.text()},
-            {"message", finding.message},
-            {"cause", text_or_null(finding.cause)},
-            {"remedy", remedy_text(finding.remedy)},
-            {"command", text_or_null(join(finding.remedy.commands, "\n"))}};
 }
 
 json port_object(const PortView& view) {
@@ -55,18 +46,22 @@ json adapter_array(const Census& census) {
                 if (view.adapter == &adapter) ports.push_back(port_object(view));
             }
         }
-        adapters.push_back({{"name", adapter.name},
-                            {"driver", text_or_null(adapter.hardware.driver)},
+        adapters.push_back({{"driver", text_or_null(adapter.hardware.driver)},
                             {"probe", probe_result(adapter)},
                             {"ports", ports}});
-        for (const CardDetail& detail : card_of(adapter)) {
-            adapters.back()[detail.key] = text_or_null(detail.value);
-        }
+        adapters.back().update(card_object(card_of(adapter)));
     }
     return adapters;
 }
 
 }  // namespace
+
+json card_object(Card card) {
+    json object;
+    keys(card,
+         [&](const char* key, const std::string& value) { object[key] = text_or_null(value); });
+    return object;
+}
 
 std::string as_json(const Report& report, const std::string& node) {
     const Facts& facts = report.facts;
@@ -78,7 +73,7 @@ std::string as_json(const Report& report, const std::string& node) {
               {"library", nullptr},
               {"memlock", nullptr}};
     for (const Finding& finding : report.findings()) {
-        rest["findings"].push_back(finding_object(finding));
+        rest["findings"].push_back(write_form(finding));
     }
     if (facts.limits) {
         rest["memlock"] = {{"soft", bytes_or_unlimited(facts.limits->memlock)},

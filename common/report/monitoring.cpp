@@ -1,9 +1,9 @@
 // The formats of `health` that other programs read.
 
 #include "judge/census.h"
+#include "launch/verdict.h"
 #include "model/counters.h"
 #include "report/formats.h"
-#include "report/launch.h"
 
 namespace ibp {
 namespace {

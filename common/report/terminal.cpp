@@ -63,4 +63,33 @@ std::string painted(const std::string& text, Severity severity, bool colour) {
            "\033[0m";
 }
 
+std::string finding_text(const Finding& finding, bool colour, const std::string& messages) {
+    return painted(name_of(finding.severity), finding.severity, colour) + " [" +
+           finding.code_name() + "]" + (finding.nodes.empty() ? "" : " " + finding.nodes) + "\n" +
+           (messages.empty() && !finding.message.empty() ? wrapped(finding.message, 2, 2)
+                                                         : messages) +
+           details_of(finding, "      ",
+                      [](const std::string& text) { return wrapped(text, 2, 4); });
+}
+
+std::string card_text(const std::string& name, const Card& card, const std::string& more) {
+    Strings lines;
+    for (const auto& [label, value] :
+         {std::pair("model ", card.model), std::pair("board ", card.board_id),
+          std::pair("PCI ", card.pci_address), std::pair("slot ", card.slot),
+          std::pair("GUID ", card.guid), std::pair("firmware ", card.firmware),
+          std::pair("", more)}) {
+        if (value.empty()) continue;
+        const std::string words = label + value;
+        if (lines.empty()) {
+            lines.push_back("  " + name + ": " + words);
+        } else if (lines.back().size() + words.size() < 77) {
+            lines.back() += ", " + words;
+        } else {
+            lines.push_back("    " + words);
+        }
+    }
+    return lines.empty() ? "" : join(lines, ",\n") + "\n";
+}
+
 }  // namespace ibp

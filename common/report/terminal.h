@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/codes.h"
+#include "model/finding.h"
 #include "text/text.h"
 
 namespace ibp {
@@ -16,5 +16,13 @@ std::string table(const std::vector<Strings>& rows);
 
 // A note is green, as is a pass.
 std::string painted(const std::string& text, Severity severity, bool colour);
+
+// How every report shows a finding: "failure [code] NODES", its message, and its details. Where
+// several are shown as one, `messages` are laid out already, and take the place of its own.
+std::string finding_text(const Finding& finding, bool colour, const std::string& messages = "");
+
+// "  NAME: model MT4129, PCI 0000:9a:00.0, slot 4", in lines that break only between details.
+// `more` is a last detail, unless it is empty.
+std::string card_text(const std::string& name, const Card& card, const std::string& more = "");
 
 }  // namespace ibp

@@ -1,5 +1,4 @@
 #include "judge/census.h"
-#include "report/card.h"
 #include "report/formats.h"
 #include "report/terminal.h"
 
@@ -78,24 +77,16 @@ std::string port_table(const Census& census) {
     return text.empty() ? "" : "\n" + text;
 }
 
-std::string explained(const Finding& finding, bool colour) {
-    std::string text = "\n" + painted(name_of(finding.severity), finding.severity, colour) + " [" +
-                       name_of(finding.code) + "]\n";
-    text += wrapped(finding.message, 2, 2);
-    if (!finding.cause.empty()) text += wrapped("cause: " + finding.cause, 2, 4);
-    text += wrapped("fix (" + finding.remedy.who + "): " + finding.remedy.text, 2, 4);
-    for (const std::string& command : finding.remedy.commands) text += "      " + command + "\n";
-    return text;
-}
-
-std::string cards_with_findings(const Census& census, const Findings& findings) {
-    std::string text;
-    for (const Adapter& adapter : census.survey->adapters) {
-        const auto concerns_it = [&](const Finding& finding) {
-            return finding.subject.is_about(adapter.name) && concerns_cards(name_of(finding.code));
-        };
-        if (any(findings, concerns_it)) text += card_text(adapter.name, card_of(adapter));
+std::string cards_text(const Findings& findings) {
+    std::vector<Card> cards;
+    for (const Finding& finding : findings) {
+        for (const Card& card : finding.cards) {
+            if (!any(cards, [&](const Card& other) { return other.name == card.name; }))
+                cards.push_back(card);
+        }
     }
+    std::string text;
+    for (const Card& card : cards) text += card_text(card.name, card);
     return text.empty() ? "" : "\nCards with a finding:\n" + text;
 }
 
@@ -120,11 +111,8 @@ std::string probe_result(const Adapter& adapter) {
 std::string as_text(const Report& report, const std::string& node, bool colour) {
     std::string text = headline(report, node, colour) + "\n" + limits_and_library(report.facts);
     if (const auto& census = report.census()) text += port_table(*census);
-    for (const Finding& finding : report.findings()) text += explained(finding, colour);
-    if (const auto& census = report.census()) {
-        text += cards_with_findings(*census, report.findings());
-    }
-    return text;
+    for (const Finding& finding : report.findings()) text += "\n" + finding_text(finding, colour);
+    return text + cards_text(report.findings());
 }
 
 }  // namespace ibp

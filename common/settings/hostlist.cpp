@@ -6,8 +6,8 @@
 namespace ibp {
 namespace {
 
-constexpr std::size_t most_digits = 18;
-constexpr std::uint64_t most_in_a_slurm_range = 65536;
+constexpr std::size_t max_digits = 18;
+constexpr std::uint64_t max_slurm_range = 65536;
 
 std::string padded(std::uint64_t number, std::size_t width) {
     const std::string digits = std::to_string(number);
@@ -15,18 +15,18 @@ std::string padded(std::uint64_t number, std::size_t width) {
 }
 
 std::optional<std::uint64_t> host_number(std::string_view digits) {
-    return digits.size() <= most_digits ? to_number<std::uint64_t>(digits) : std::nullopt;
+    return digits.size() <= max_digits ? to_number<std::uint64_t>(digits) : std::nullopt;
 }
 
 // Ordered by width first, so that 08, 09 and 10 follow each other, as do 8, 9 and 10.
 using Numbers = std::set<std::pair<std::size_t, std::uint64_t>>;
 
-std::string fold_numbers(const Numbers& numbers, std::uint64_t most_in_a_range) {
+std::string fold_numbers(const Numbers& numbers, std::uint64_t max_range) {
     Strings runs;
     for (auto it = numbers.begin(); it != numbers.end();) {
         const auto [width, first] = *it;
         std::uint64_t last = first;
-        while (++it != numbers.end() && last - first + 1 < most_in_a_range &&
+        while (++it != numbers.end() && last - first + 1 < max_range &&
                padded(it->second, it->first) == padded(last + 1, width)) {
             ++last;
         }
@@ -153,7 +153,7 @@ std::string fold_hosts(const Strings& hosts) {
         }
     }
     for (const auto& [stem, numbers] : numbered) {
-        folded.insert(stem + fold_numbers(numbers, most_in_a_slurm_range));
+        folded.insert(stem + fold_numbers(numbers, max_slurm_range));
     }
     return join({folded.begin(), folded.end()}, ",");
 }

@@ -11,10 +11,10 @@ namespace ibp {
 namespace {
 
 // Enough to mend a file by, and few enough for a message.
-constexpr std::size_t most_problems = 20;
+constexpr std::size_t max_problems = 20;
 
 // Whom a line is meant for.
-enum class Scope { this_host, other_hosts, unclear };
+enum class Hosts { this_host, other_hosts, unclear };
 
 const Setting* find_setting(const std::string& key) {
     for (const Setting& setting : setting_table()) {
@@ -45,13 +45,13 @@ std::string fault_in(const Word& word) {
     return key + " takes " + std::string(setting->takes) + ", not '" + excerpt(*word.value) + "'";
 }
 
-std::vector<Problem>& problems_for(Scope scope, Configuration& configuration) {
-    return scope == Scope::other_hosts ? configuration.problems_elsewhere : configuration.problems;
+std::vector<Problem>& problems_for(Hosts hosts, Configuration& configuration) {
+    return hosts == Hosts::other_hosts ? configuration.problems_elsewhere : configuration.problems;
 }
 
 void add_problem(std::vector<Problem>& problems, const std::string& where,
                  const std::string& what) {
-    if (problems.size() < most_problems) problems.push_back({where, what});
+    if (problems.size() < max_problems) problems.push_back({where, what});
 }
 
 bool lists_host(const std::string& text, const std::string& host) {
@@ -63,8 +63,8 @@ bool starts_with_nodes(const std::vector<Word>& words) {
     return !words.empty() && words[0].key == "nodes";
 }
 
-Scope scope_of(const std::vector<Word>& words, const std::string& host) {
-    if (words.empty()) return Scope::this_host;
+Hosts hosts_of(const std::vector<Word>& words, const std::string& host) {
+    if (words.empty()) return Hosts::this_host;
     const auto may_be_nodes = [](const Word& word) {
         return starts_with(word.key, "node") || starts_with(word.key, "host") ||
                (find_setting(word.key) == nullptr && contains(likely_keys(word.key), "nodes"));
@@ -72,25 +72,25 @@ Scope scope_of(const std::vector<Word>& words, const std::string& host) {
     if (!starts_with_nodes(words)) {
         // Where nodes= would stand, a word like no key may be meant for it, as "gpu*:" is.
         const bool unclear = likely_keys(words[0].key).empty() || any(words, may_be_nodes);
-        return unclear ? Scope::unclear : Scope::this_host;
+        return unclear ? Hosts::unclear : Hosts::this_host;
     }
     const std::string list = words[0].value.value_or("");
-    if (!HostList::parse(list)) return Scope::unclear;
+    if (!HostList::parse(list)) return Hosts::unclear;
     if (lists_host(list, host)) {
-        return std::any_of(words.begin() + 1, words.end(), may_be_nodes) ? Scope::unclear
-                                                                         : Scope::this_host;
+        return std::any_of(words.begin() + 1, words.end(), may_be_nodes) ? Hosts::unclear
+                                                                         : Hosts::this_host;
     }
     // As in "nodes=n1 n2", and where two lines have run together.
     const auto adds_this_host = [&](const Word& word) {
         return word.value ? may_be_nodes(word) && lists_host(*word.value, host)
                           : lists_host(join(split(word.key, '_'), "-"), host);
     };
-    return any(words, adds_this_host) ? Scope::unclear : Scope::other_hosts;
+    return any(words, adds_this_host) ? Hosts::unclear : Hosts::other_hosts;
 }
 
-void apply_line(Configuration& configuration, std::vector<Word> words, Scope scope,
+void apply_line(Configuration& configuration, std::vector<Word> words, Hosts hosts,
                 const std::string& where) {
-    std::vector<Problem>& problems = problems_for(scope, configuration);
+    std::vector<Problem>& problems = problems_for(hosts, configuration);
     if (starts_with_nodes(words)) {
         const std::string list = words[0].value.value_or("");
         words.erase(words.begin());
@@ -103,12 +103,12 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Scope sco
     std::string last_key;
     for (const Word& word : words) {
         const bool valid = is_valid(word);
-        if (!valid && problems.size() < most_problems) problems.push_back({where, fault_in(word)});
-        if (valid && scope == Scope::this_host) {
+        if (!valid && problems.size() < max_problems) problems.push_back({where, fault_in(word)});
+        if (valid && hosts == Hosts::this_host) {
             find_setting(word.key)->parse(configuration.settings, word.value.value_or(""));
             configuration.sources[word.key] = where;
             configuration.in_doubt.erase(word.key);
-        } else if (scope != Scope::other_hosts) {
+        } else if (hosts != Hosts::other_hosts) {
             restrain(configuration, word);
             // As in "ignore_devices=mlx5_0 mlx5_1".
             if (!word.value && last_key == "ignore_devices") {
@@ -134,7 +134,7 @@ std::string read_settings(const std::string& path, bool only_roots_file, std::st
         const std::string part = untrusted_part(path);
         if (!part.empty()) return distrusted + printable(part);
     }
-    FileText file = read_file(path, most_file_bytes);
+    FileText file = read_file(path, max_file_bytes);
     if (file.error == EFBIG) return "not read, since it is larger than 1 MiB";
     if (file.error == EINVAL) return "not read, since it is not a regular file";
     if (file.error != 0) return "cannot be read: " + error_text(file.error);
@@ -169,43 +169,43 @@ void apply_file_text(Configuration& configuration, const std::string& text, cons
     for (const std::string& line : lines_of(text)) {
         const std::string where = path + ":" + std::to_string(++number);
         const std::vector<Word> words = words_of(line);
-        Scope scope = scope_of(words, host);
+        Hosts hosts = hosts_of(words, host);
         if (starts_with_nodes(words)) {
             const bool leads = words.size() == 1 || trim(line).back() == '\\';
-            heading = leads && scope != Scope::this_host ? std::to_string(number) : "";
+            heading = leads && hosts != Hosts::this_host ? std::to_string(number) : "";
         } else if (!words.empty() && !heading.empty()) {
-            scope = Scope::unclear;
+            hosts = Hosts::unclear;
             add_problem(
                 configuration.problems, where,
                 "nodes= on line " + heading + " applies to its own line only; repeat it here");
         }
-        apply_line(configuration, words, scope, where);
+        apply_line(configuration, words, hosts, where);
         if (starts_with_nodes(words) && words.size() == 1) {
-            add_problem(problems_for(scope, configuration), where,
+            add_problem(problems_for(hosts, configuration), where,
                         "nodes= applies to its own line only, and this line has no settings");
         }
     }
 }
 
 Configuration load_settings(const SettingsSources& sources) {
-    const Scope scope = scope_of(sources.arguments, sources.host);
+    const Hosts hosts = hosts_of(sources.arguments, sources.host);
     std::optional<std::string> named;
     std::vector<Word> arguments;
     for (const Word& word : sources.arguments) {
         if (word.key != "config" || !word.value) {
             arguments.push_back(word);
-        } else if (scope != Scope::other_hosts) {
+        } else if (hosts != Hosts::other_hosts) {
             named = word.value;
         }
     }
 
     Configuration configuration;
-    if (named && scope == Scope::unclear) {
+    if (named && hosts == Hosts::unclear) {
         restrain_all(configuration);
     } else {
         apply_file(configuration, named.value_or(sources.default_path), !named, sources);
     }
-    apply_line(configuration, arguments, scope, sources.arguments_name);
+    apply_line(configuration, arguments, hosts, sources.arguments_name);
 
     Settings& settings = configuration.settings;
     if (settings.mode < Mode::fix && configuration.in_doubt.count("user_modes") > 0) {

@@ -11,7 +11,7 @@
 namespace ibp {
 
 inline constexpr const char* default_settings_path = "/etc/ib-preflight.conf";
-inline constexpr std::size_t most_file_bytes = 1 << 20;
+inline constexpr std::size_t max_file_bytes = 1 << 20;
 
 // While this exists, the plugin and the prologue do nothing.
 bool switched_off();

@@ -6,7 +6,7 @@ namespace ibp {
 namespace {
 
 // Longer than any key.
-constexpr std::size_t most_key_bytes = 32;
+constexpr std::size_t max_key_bytes = 32;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
@@ -51,7 +51,7 @@ void lower_to(Configuration& configuration, const std::string& key, const std::s
 std::string nearest_key(std::string_view word) {
     std::pair<std::size_t, std::string> best{SIZE_MAX, ""};
     for (const std::string& key : all_keys()) {
-        const std::size_t distance = edit_distance(word.substr(0, most_key_bytes), key);
+        const std::size_t distance = edit_distance(word.substr(0, max_key_bytes), key);
         if (distance < best.first) best = {distance, key};
     }
     return best.second;

@@ -97,6 +97,12 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::string printable_lines(std::string_view text) {
+    Strings lines = split(text, '\n');
+    for (std::string& line : lines) line = printable(line);
+    return join(lines, "\n");
+}
+
 std::string excerpt(std::string_view text) {
     constexpr std::size_t most = 80;
     return printable(text.substr(0, most)) + (text.size() > most ? "..." : "");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -31,6 +32,8 @@ std::vector<char*> c_strings(const Strings& strings);
 // Printable ASCII, with every other byte as \xNN. Text from outside passes through this once,
 // where it comes in, and is then safe for a terminal, for syslog and for JSON.
 std::string printable(std::string_view text);
+// The same, but for its newlines.
+std::string printable_lines(std::string_view text);
 // Printable, and cut to a length that suits a message.
 std::string excerpt(std::string_view text);
 // Letters, digits and `others` stay; the rest becomes '_'.

@@ -41,7 +41,7 @@ struct Score {
     std::size_t broken = 0;
     std::size_t missed = 0;
     std::size_t wronged = 0;
-    std::size_t most_links = 0;
+    std::size_t max_links = 0;
 
     void add(std::uint32_t nodes, const Scenario& scenario, unsigned seed) {
         Simulation job{cards_for(nodes, rails), scenario.paths, seed};
@@ -49,7 +49,7 @@ struct Score {
         broken += scenario.broken.size();
         for (const End& port : scenario.broken) missed += 1 - blamed.count(port);
         for (const End& port : blamed) wronged += 1 - scenario.broken.count(port);
-        most_links = std::max(most_links, job.most_tasks);
+        max_links = std::max(max_links, job.max_tasks);
     }
 };
 
@@ -67,7 +67,7 @@ bool blame_is_right() {
                 "links a node");
     for (const auto& [name, score] : scores) {
         std::printf("%-38s %8zu %8zu %15zu %13zu\n", name.c_str(), score.broken, score.missed,
-                    score.wronged, score.most_links);
+                    score.wronged, score.max_links);
         // Loss is a matter of chance, and can spare a port for a round.
         right = right && score.wronged == 0 &&
                 score.missed <= (name.find("lose") == std::string::npos ? 0 : score.broken / 100);

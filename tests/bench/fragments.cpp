@@ -1,13 +1,14 @@
-// Prints how each fragment of the table of codes starts, for `grep -F -f`.
+// Prints how each fragment that `explain` seeks starts, for `grep -F -f`.
+
+#include "explain/fragments.h"
 
 #include <iostream>
 
-#include "model/codes.h"
 #include "text/text.h"
 
 int main() {
-    for (const ibp::CodeEntry& entry : ibp::code_table()) {
-        for (const ibp::Fragment& fragment : entry.fragments) {
+    for (const auto& entry : ibp::explain::fragment_table()) {
+        for (const auto& fragment : entry.fragments) {
             const auto start = fragment.pattern.substr(0, fragment.pattern.find(" ... "));
             std::cout << ibp::join(ibp::split(start, '|'), "\n") << '\n';
         }

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "fabric/blame.h"
+#include "fabric/plan/blame.h"
 
 namespace ibp::fabric {
 namespace {
@@ -85,7 +85,7 @@ Network Simulation::run() {
         for (std::uint32_t rank = 0; rank < count; ++rank) {
             const Order order = conductor->order_for(rank);
             if (as_text) on_rank_0([&] { encode(conductor->order_for(rank)); });
-            most_tasks = std::max(most_tasks, order.tasks.size());
+            max_tasks = std::max(max_tasks, order.tasks.size());
             carry_out(order, rank, paths, random, so_far[rank]);
             Answer answer = so_far[rank];
             if (meddle) meddle(rank, order.stage, answer);

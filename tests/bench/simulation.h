@@ -6,7 +6,7 @@
 #include <functional>
 #include <set>
 
-#include "fabric/conductor.h"
+#include "fabric/plan/conductor.h"
 
 namespace ibp::fabric {
 
@@ -45,7 +45,7 @@ struct Simulation {
     Network run();
 
     std::vector<Stage> stages = {};
-    std::size_t most_tasks = 0;       // in one order
+    std::size_t max_tasks = 0;        // in one order
     std::clock_t time_of_rank_0 = 0;  // on the CPU
 };
 

@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "fabric/conductor.h"
-#include "fabric/exchange.h"
 #include "fabric/job_report.h"
+#include "fabric/plan/conductor.h"
+#include "fabric/traffic/exchange.h"
 #include "properties.h"
 #include "simulation.h"
 
@@ -27,7 +27,7 @@ std::optional<Message> read_and_write(const std::string& bytes) {
 void check(const std::string& bytes) {
     if (const auto head = read_head(bytes, 0)) Arrivals().count(*head, bytes.size());
     read_and_write<Order>(bytes);
-    const auto card = read_and_write<Card>(bytes);
+    const auto card = read_and_write<fabric::Card>(bytes);
     const auto answer = read_and_write<Answer>(bytes);
     if (!card && !answer) return;
 

@@ -7,18 +7,18 @@
 #include <set>
 #include <stdexcept>
 
-#include "fabric/pmi1.h"
+#include "fabric/pmi/pmi1.h"
+#include "fleet/fleet.h"
+#include "fleet/splicer.h"
 #include "job.h"
+#include "launch/verdict.h"
 #include "model/capture.h"
 #include "os/files.h"
-#include "probe/dat_conf.h"
 #include "probe/reply.h"
+#include "probe/sysfs/dat_conf.h"
 #include "refusal_file.h"
 #include "report/formats.h"
-#include "report/launch.h"
 #include "settings/hostlist.h"
-#include "summary/fleet.h"
-#include "summary/splicer.h"
 
 namespace ibp {
 namespace {
@@ -88,7 +88,7 @@ void pmi_replies(const std::string& bytes) {
         if (!passed(client.join("2", "5", deadline))) continue;
         const RendezvousValue value = client.get(0, "key", deadline);
         require(passed(value.failure) != value.text.empty(), "both or neither of value and error");
-        require(value.text.size() <= most_value_bytes, "a value is too long");
+        require(value.text.size() <= max_value_bytes, "a value is too long");
         require_text(value.text);
         passed(client.barrier(deadline));
         client.finish(deadline);

@@ -1,6 +1,6 @@
 // Rails, peers and blame, on simulated fabrics. `./dev bench` runs the same at full size.
 
-#include "fabric/outcome.h"
+#include "fabric/plan/outcome.h"
 #include "settings/hostlist.h"
 #include "simulation.h"
 #include "support.h"
@@ -41,7 +41,7 @@ TEST_P(AnySize, BlamesTheBrokenPortsAndNoOthers) {
     for (const Scenario& scenario : scenarios(nodes, 8, nodes)) {
         Simulation job{cards_for(nodes, 8), scenario.paths};
         EXPECT_EQ(blamed_ports(job.run()), scenario.broken) << scenario.name;
-        EXPECT_LE(job.most_tasks, 8U * 40) << scenario.name;
+        EXPECT_LE(job.max_tasks, 8U * 40) << scenario.name;
     }
 }
 
@@ -50,14 +50,14 @@ INSTANTIATE_TEST_SUITE_P(Blame, AnySize, testing::Values(2, 3, 4, 5, 6, 7, 12, 3
 TEST(Blame, FindsOneDeadPortAmongTenThousandNodes) {
     Simulation job{cards_for(10'000, 1), from({{4711, 0}}, dead_path)};
     EXPECT_EQ(blamed_ports(job.run()), (Ends{{4711, 0}}));
-    EXPECT_LE(job.most_tasks, 7U);
+    EXPECT_LE(job.max_tasks, 7U);
 }
 
 TEST(Blame, AHealthyJobTakesOneRoundWithFourPeersForEachPort) {
     Simulation job{cards_for(100, 8), at({}, {})};
     EXPECT_THAT(findings_of(job.run()), IsEmpty());
     EXPECT_THAT(job.stages, ElementsAre(Stage::first_round, Stage::stop));
-    EXPECT_EQ(job.most_tasks, 8U * 4);
+    EXPECT_EQ(job.max_tasks, 8U * 4);
 }
 
 TEST(Blame, EachSymptomHasItsCode) {

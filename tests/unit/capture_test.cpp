@@ -36,7 +36,7 @@ TEST(Captures, HoldOnlyTheVariablesThatAreJudgedAndThoseWhole) {
 }
 
 TEST(Captures, TheStoredOneOpensWhole) {
-    const json original = json::parse(read_file(stored, most_capture_bytes).text);
+    const json original = json::parse(read_file(stored, max_capture_bytes).text);
     const json again = json::parse(write_capture(read_capture(original.dump()))).flatten();
     const json values = original.flatten();
     for (auto value = values.begin(); value != values.end(); ++value) {
@@ -69,7 +69,7 @@ TEST(Captures, WhatIsNoneGetsAMessageThatNamesTheCause) {
              {start + R"({"adapters":[)" + join(Strings(1025, "{}"), ",") + "]}}}",
               "more than 1024 devices"},
              {std::string(1 << 20, '['), "is not one JSON object"},
-             {std::string(most_capture_bytes + 1, ' '), "larger than 8 MiB"},
+             {std::string(max_capture_bytes + 1, ' '), "larger than 8 MiB"},
          }) {
         const Outcome outcome = shell("ib-preflight --from " + folder.write("capture", text));
         EXPECT_EQ(outcome.status, 2) << cause;

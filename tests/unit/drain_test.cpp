@@ -1,7 +1,7 @@
 // Races and failures that a real controller cannot be made to give on demand. lab/drain.bats has
 // the real one.
 
-#include "slurm/drain.h"
+#include "jobs/drain.h"
 
 #include <atomic>
 #include <mutex>
@@ -29,9 +29,9 @@ public:
     DrainResult drain(const std::string& node, const std::string& limit) {
         const auto ask = [this](const Strings& command, Deadline) {
             const std::string call = join(command, " ");
-            if (!answers(call)) return ProgramResult{"", -1, "did not end in time"};
+            if (!answers(call)) return ChildResult{"", -1, "did not end in time"};
             const std::lock_guard<std::mutex> one_at_a_time(mutex_);
-            return ProgramResult{command[0] == "sinfo" ? listing() : update(command), 0, ""};
+            return ChildResult{command[0] == "sinfo" ? listing() : update(command), 0, ""};
         };
         return drain_within_limit(node, our_reason,
                                   configured("drain_limit=" + limit).settings.drain_limit, ask);

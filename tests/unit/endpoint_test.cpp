@@ -1,6 +1,6 @@
 // Addressing, as NCCL's net_ib and perftest do it.
 
-#include "probe/endpoint.h"
+#include "probe/verbs/endpoint.h"
 
 #include "fabric/job.h"
 #include "support.h"

@@ -21,7 +21,7 @@ struct StoredLog {
 std::vector<StoredLog> stored_logs() {
     std::vector<StoredLog> logs;
     for (const std::string& line :
-         lines_of(read_file(IBP_SOURCE "/tests/stored/logs.txt", most_file_bytes).text)) {
+         lines_of(read_file(IBP_SOURCE "/tests/stored/logs.txt", max_file_bytes).text)) {
         if (starts_with(line, "=== ")) {
             logs.push_back({line.substr(4)});
         } else if (starts_with(line, "--> ")) {
@@ -156,11 +156,11 @@ TEST(Explain, QuotesAnErrorOfLibfabricThatNamesNoNetwork) {
 
 TEST(Explain, KeepsABoundedNumberOfHostsAndSaysSo) {
     std::string log;
-    for (std::size_t i = 0; i <= Evidence::most_names; ++i) {
+    for (std::size_t i = 0; i <= Evidence::max_names; ++i) {
         log += refused_memory("n" + std::to_string(i));
     }
     const Diagnosis diagnosis = diagnosis_of({log});
-    EXPECT_EQ(diagnosis.causes.at(0).nodes.size(), Evidence::most_names);
+    EXPECT_EQ(diagnosis.causes.at(0).nodes.size(), Evidence::max_names);
     EXPECT_THAT(as_text(diagnosis, {}, false), HasSubstr("more hosts than are listed"));
 }
 
@@ -176,7 +176,7 @@ TEST(Explain, HasAdviceForEveryCodeThatALibraryCanShow) {
 std::map<Code, Strings> others_say() {
     std::map<Code, Strings> quotations;
     for (const std::string& line :
-         lines_of(read_file(IBP_SOURCE "/docs/findings.md", most_file_bytes).text)) {
+         lines_of(read_file(IBP_SOURCE "/docs/findings.md", max_file_bytes).text)) {
         const Strings cells = nonempty_pieces(line, '|');
         const auto code = cells.size() == 4 && starts_with(line, "| `")
                               ? parse_code(split(cells[0], '`')[1])
@@ -189,20 +189,21 @@ std::map<Code, Strings> others_say() {
 
 TEST(Manual, QuotesOthersOnlyInWordsThatExplainKnowsForThatCode) {
     std::map<Code, Strings> quotations = others_say();
-    for (const CodeEntry& entry : code_table()) {
-        bool quotes_its_own = entry.fragments.empty();
-        for (const std::string& quotation : quotations[entry.code]) {
+    for (const Code code : all_codes()) {
+        bool quotes_its_own =
+            !any(fragment_table(), [&](const auto& row) { return row.code == code; });
+        for (const std::string& quotation : quotations[code]) {
             Scanner scanner;
             scanner.feed(quotation + "\n");
             bool known = false;
             for (std::size_t i = 0; i < signs().size(); ++i) {
                 if (!scanner.evidence().signs[i]) continue;
-                quotes_its_own |= signs()[i].code == entry.code;
-                known |= signs()[i].fits(entry.code);
+                quotes_its_own |= signs()[i].code == code;
+                known |= signs()[i].fits(code);
             }
-            EXPECT_TRUE(known) << entry.name << ": " << quotation;
+            EXPECT_TRUE(known) << name_of(code) << ": " << quotation;
         }
-        EXPECT_TRUE(quotes_its_own) << entry.name;
+        EXPECT_TRUE(quotes_its_own) << name_of(code);
     }
 }
 

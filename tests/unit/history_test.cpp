@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include "command.h"
+#include "launch/preflight.h"
 #include "model/counters.h"
 #include "os/files.h"
-#include "preflight/history_file.h"
-#include "preflight/preflight.h"
+#include "probe/privileged/history_file.h"
 #include "report/formats.h"
 
 namespace ibp::history_test {

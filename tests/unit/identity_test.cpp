@@ -1,7 +1,7 @@
 // What a report says of the cards and of itself.
 
 #include "command.h"
-#include "preflight/gather.h"
+#include "launch/gather.h"
 
 namespace ibp::identity_test {
 

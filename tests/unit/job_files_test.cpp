@@ -6,7 +6,7 @@
 #include "command.h"
 #include "fabric/job.h"
 #include "model/capture.h"
-#include "probe/conf_files.h"
+#include "probe/job/conf_files.h"
 
 namespace ibp::job_files_test {
 

@@ -1,8 +1,7 @@
-#include "report/launch.h"
-
 #include <cerrno>
 
-#include "report/handover.h"
+#include "launch/handover.h"
+#include "launch/verdict.h"
 #include "support.h"
 
 namespace ibp::launch_test {

@@ -6,7 +6,7 @@
 namespace ibp::manual_test {
 
 std::string page(const std::string& name) {
-    return read_file(IBP_SOURCE "/" + name, most_file_bytes).text;
+    return read_file(IBP_SOURCE "/" + name, max_file_bytes).text;
 }
 
 // The cells of each table row that starts with `code`, under one heading.
@@ -25,8 +25,8 @@ TEST(Manual, ListsEveryFindingUnderItsSeverityWithCauseAndFix) {
          {std::pair(Severity::failure, "## Failures"), std::pair(Severity::unknown, "## Unknowns"),
           std::pair(Severity::warning, "## Warnings"), std::pair(Severity::note, "## Notes")}) {
         Strings in_code;
-        for (const CodeEntry& entry : code_table()) {
-            if (entry.severity == severity) in_code.push_back("`" + name_of(entry.code) + "`");
+        for (const Code code : all_codes()) {
+            if (severity_of(code) == severity) in_code.push_back("`" + name_of(code) + "`");
         }
         Strings in_manual;
         for (const Strings& row : rows_under(page("docs/findings.md"), heading)) {
@@ -117,10 +117,10 @@ TEST(Manual, TheSampleSettingsChangeNothing) {
     EXPECT_THAT(sample.sources, IsEmpty());
 }
 
-TEST(Codes, AreInTheOrderOfTheirEnum) {
-    for (const CodeEntry& entry : code_table()) {
-        EXPECT_EQ(parse_code(name_of(entry.code)), entry.code);
-    }
+TEST(Codes, AreFoundByTheirNames) {
+    for (const Code code : all_codes()) EXPECT_EQ(parse_code(name_of(code)), code);
+    for (const char* name : {"port_down", "port", "unrecognised", ""})
+        EXPECT_FALSE(parse_code(name)) << name;
 }
 
 TEST(Completion, OffersSubcommandsFlagsAndValues) {

@@ -3,7 +3,7 @@
 #include <array>
 #include <thread>
 
-#include "fabric/pmi1.h"
+#include "fabric/pmi/pmi1.h"
 #include "os/files.h"
 #include "support.h"
 
@@ -92,20 +92,20 @@ TEST_F(Pmi1Test, UnderstandsMpiexec) {
 TEST_F(Pmi1Test, TheLargestPutFitsOneOfSlurmsReads) {
     answer("cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=" + std::string(64, 'k') + "\n");
     answer("cmd=get_result rc=1\ncmd=put_result rc=0\n");
-    ASSERT_FALSE(client->join(std::to_string(most_ranks - 1), std::to_string(most_ranks), ample()));
+    ASSERT_FALSE(client->join(std::to_string(max_ranks - 1), std::to_string(max_ranks), ample()));
     requests();
     EXPECT_FALSE(
-        client->put(std::string(most_key_bytes, 'k'), std::string(most_value_bytes, 'v'), ample()));
+        client->put(std::string(max_key_bytes, 'k'), std::string(max_value_bytes, 'v'), ample()));
     EXPECT_LE(requests().size(), 1024U);
 }
 
 TEST_F(Pmi1Test, SendsNothingThatPmiCannotHold) {
     join();
     for (const std::string& value :
-         Strings{"", "a b", "a=b", "a\nb", "\xff", std::string(most_value_bytes + 1, 'v')}) {
+         Strings{"", "a b", "a=b", "a\nb", "\xff", std::string(max_value_bytes + 1, 'v')}) {
         EXPECT_THAT(message_of(client->put("k", value, ample())), StartsWith("PMI cannot hold"));
     }
-    for (const std::string& key : Strings{"", "a-1", std::string(most_key_bytes + 1, 'k')}) {
+    for (const std::string& key : Strings{"", "a-1", std::string(max_key_bytes + 1, 'k')}) {
         EXPECT_TRUE(client->put(key, "v", ample()));
         EXPECT_TRUE(client->get(0, key, ample()).failure);
     }
@@ -121,7 +121,7 @@ TEST_F(Pmi1Test, RefusesARankOutsideTheJob) {
 
 TEST_F(Pmi1Test, AGarbledValueSpoilsOnlyItself) {
     join();
-    answer("cmd=get_result rc=0 value=" + std::string(most_value_bytes + 1, 'v') + "\n");
+    answer("cmd=get_result rc=0 value=" + std::string(max_value_bytes + 1, 'v') + "\n");
     answer("cmd=get_result rc=0 value=\x1b[2J\ncmd=get_result rc=0 value=fine\n");
     EXPECT_THAT(message_of(client->get(0, "k", ample()).failure), HasSubstr("garbled"));
     EXPECT_THAT(message_of(client->get(2, "k", ample()).failure), HasSubstr("garbled"));

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "fleet/splicer.h"
 #include "os/files.h"
 #include "report/formats.h"
-#include "summary/splicer.h"
 #include "support.h"
 
 namespace ibp::summary_test {
@@ -457,7 +457,7 @@ TEST(StoredFiles, OfRelease1StillOpenWhole) {
                 StartsWith("2 nodes: 1 pass, 1 fail, 0 unknown\n\nfailure [port-down] gpu02\n"));
     EXPECT_THAT(outcome.out, HasSubstr("differs in usable ports (7, not 8): gpu02\n"));
     const Configuration configuration =
-        configured(read_file(folder + "ib-preflight.conf", most_file_bytes).text, "gpu02");
+        configured(read_file(folder + "ib-preflight.conf", max_file_bytes).text, "gpu02");
     EXPECT_THAT(configuration.problems, IsEmpty());
     EXPECT_EQ(configuration.sources.size(), 16U);
 }

@@ -1,6 +1,6 @@
 // Whole runs of `fabric`: a thread for each rank, a launcher in memory, and the double of verbs.
 
-#include "fabric/traffic.h"
+#include "fabric/traffic/traffic.h"
 
 #include <condition_variable>
 #include <thread>
@@ -33,8 +33,8 @@ public:
 
     RendezvousFailure put(const std::string& key, const std::string& value,
                           Deadline /*deadline*/) override {
-        EXPECT_LE(key.size(), most_key_bytes);
-        EXPECT_LE(value.size(), most_value_bytes);
+        EXPECT_LE(key.size(), max_key_bytes);
+        EXPECT_LE(value.size(), max_value_bytes);
         EXPECT_EQ(printable(value).find_first_of(" =\\"), std::string::npos) << value;
         const std::lock_guard lock(store_.mutex);
         EXPECT_TRUE(store_.pending.emplace(std::pair(rank_, key), value).second) << key;

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "probe/verbs.h"
+#include "probe/verbs/verbs.h"
 #include "text/text.h"
 
 namespace ibp {

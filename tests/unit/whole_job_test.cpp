@@ -1,8 +1,8 @@
-#include "slurm/whole_job.h"
+#include "jobs/whole_job.h"
 
 #include "fabric/job_report.h"
+#include "jobs/requeue.h"
 #include "settings/hostlist.h"
-#include "slurm/requeue.h"
 #include "support.h"
 
 namespace ibp::whole_job_test {
@@ -79,7 +79,7 @@ struct Controller {
 
     std::string follow_up(LaunchRequest request) {
         request.causes = {{"cq-failed", "n1"}};
-        return requeue_refused_job(request, [&](const Strings& command) -> ProgramResult {
+        return requeue_refused_job(request, [&](const Strings& command) -> ChildResult {
             const std::string line = join(command, " ");
             if (command[1] == "requeue" && failing != "scontrol requeue" && !cancelled) {
                 pending = true;

@@ -1,0 +1,45 @@
+# add_folder(PATH [KNOWS target...] [ROOT file...] [PROGRAMS file...])
+#
+# A folder is a library, named as its path with '_' for '/', that links only the folders that it may
+# know. The files after ROOT can run as root, and also go into the library `root`, which knows no
+# other. Those after PROGRAMS have a main function, and stay out of both.
+add_library(root STATIC)
+
+# A static library hides what it lacks until a program is linked, so a test build links each alone.
+function(link_alone name objects)
+  if(BUILD_TESTING)
+    add_library(${name}_alone MODULE ${objects})
+    set_target_properties(${name}_alone PROPERTIES LINKER_LANGUAGE CXX)
+    target_link_libraries(${name}_alone PRIVATE ${ARGN})
+    target_link_options(${name}_alone PRIVATE LINKER:--no-undefined,--no-gc-sections)
+  endif()
+endfunction()
+
+function(add_folder path)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "KNOWS;ROOT;PROGRAMS")
+  cmake_path(SET path NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/${path}/")
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${path}")
+  string(REGEX REPLACE "^common/|/$" "" name "${name}")
+  string(REPLACE / _ name "${name}")
+  list(TRANSFORM folder_ROOT PREPEND "${path}")
+  list(TRANSFORM folder_PROGRAMS PREPEND "${path}")
+  file(GLOB sources CONFIGURE_DEPENDS "${path}*.cpp")
+  list(REMOVE_ITEM sources "" ${folder_ROOT} ${folder_PROGRAMS})
+
+  add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PUBLIC ${folder_KNOWS})
+  if(sources)
+    set(objects $<TARGET_OBJECTS:${name}>)
+  endif()
+  if(folder_ROOT)
+    add_library(${name}_as_root OBJECT ${folder_ROOT})
+    list(APPEND objects $<TARGET_OBJECTS:${name}_as_root>)
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_as_root>)
+    target_sources(root PRIVATE $<TARGET_OBJECTS:${name}_as_root>)
+    set_property(TARGET root APPEND PROPERTY FILES ${folder_ROOT})
+  endif()
+  if(IBP_ALONE)
+  link_alone(${name} "${objects}" ${folder_KNOWS})
+  endif()
+endfunction()

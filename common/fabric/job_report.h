@@ -1,0 +1,25 @@
+#pragma once
+
+#include "fabric/plan/outcome.h"
+#include "fleet/fleet.h"
+#include "settings/settings.h"
+
+namespace ibp {
+
+// The report of a job: that of `summary`, and which rails were tested.
+class FabricReport {
+public:
+    // `settings` apply to the findings that blame no node.
+    FabricReport(const std::vector<fabric::Card>& cards, fabric::Outcome outcome,
+                 const Settings& settings);
+
+    Verdict verdict() const { return fleet_.verdict(); }
+    std::string as_text(bool colour) const;
+    std::string as_json() const;
+
+private:
+    fabric::Outcome outcome_;
+    Fleet fleet_;
+};
+
+}  // namespace ibp

@@ -1,0 +1,309 @@
+#include "fabric/plan/outcome.h"
+
+#include <cerrno>
+#include <set>
+
+#include "fabric/plan/blame.h"
+#include "fabric/plan/differences.h"
+#include "judge/census.h"
+#include "settings/hostlist.h"
+
+namespace ibp::fabric {
+namespace {
+
+Code code_of(Symptom symptom) {
+    if (symptom == Symptom::cut) return Code::link_unreachable;
+    return symptom == Symptom::mtu ? Code::link_mtu : Code::link_lossy;
+}
+
+Remedy remedy_for(Code code) {
+    switch (code) {
+        case Code::link_mtu:
+            return by_administrator(
+                "give the switch ports on the way an MTU as large as the interface's, or lower "
+                "the interface's");
+        case Code::link_lossy:
+            return by_administrator(
+                "read the error counters of the port and of its switch port; reseat or replace "
+                "the cable");
+        case Code::link_slow:
+            return by_administrator(
+                "check the cable, the PCIe slot and any rate limit, then confirm with ib_write_bw");
+        case Code::fabric_split:
+            return by_administrator(
+                "check the rail's switches and the links between them, and their VLANs or "
+                "partitions; if jobs should not use the rail, list it in `ignore_devices`");
+        default:
+            return by_administrator(
+                "check the cable, and the switch port's VLAN or partition; on RoCE, also that "
+                "nothing drops UDP port 4791");
+    }
+}
+
+// A failure that a variable of the job may have caused is first of all the user's to look at.
+Finding finding_about(const Network& network, Code code, const PortIds& ports,
+                      const std::string& message) {
+    std::set<std::string> names;
+    std::set<std::string> forced;
+    bool misdirected = false;
+    for (const PortId port : ports) {
+        const PortCard& card = network.card_of(port);
+        names.insert(card.name);
+        if (!card.forced.empty()) forced.insert(card.forced);
+        misdirected = misdirected || card.misdirected();
+    }
+    Finding finding{
+        code, {Subject::ports, {names.begin(), names.end()}}, message, remedy_for(code)};
+    if (forced.empty() || (code != Code::link_unreachable && code != Code::fabric_split)) {
+        return finding;
+    }
+    finding.message += "; " + in_words({forced.begin(), forced.end()});
+    finding.remedy = by_user("correct or unset that variable" +
+                             (misdirected ? "" : "; if it is right, " + finding.remedy.text));
+    return finding;
+}
+
+Strings nodes_of(const Network& network, const PortIds& ports) {
+    std::set<std::string> nodes;
+    for (const PortId port : ports) nodes.insert(network.node_of(port).node);
+    return {nodes.begin(), nodes.end()};
+}
+
+std::string percent(unsigned part, unsigned whole) {
+    return std::to_string((100 * part + whole / 2) / std::max(whole, 1U)) + "%";
+}
+
+// What a port and its peers received from each other in the last trial of each pair.
+struct Directions {
+    unsigned sent_each_way = 0;
+    unsigned small_in = 0;
+    unsigned small_out = 0;
+    unsigned full_in = 0;
+    unsigned full_out = 0;
+    unsigned mtu = UINT16_MAX;
+    int error = 0;
+};
+
+Directions directions_of(const Network& network, const PortFault& fault) {
+    Directions sum;
+    for (const Pair& pair : fault.proof) {
+        if (pair.symptom != fault.symptom) continue;
+        const Link& link = network.links[pair.last];
+        const Tally& here = link.a == fault.port ? link.at_a : link.at_b;
+        const Tally& there = link.a == fault.port ? link.at_b : link.at_a;
+        sum.sent_each_way += small_datagrams(link.round);
+        sum.small_in += here.small;
+        sum.small_out += there.small;
+        sum.full_in += here.full;
+        sum.full_out += there.full;
+        if (here.error != 0) sum.error = here.error;
+        sum.mtu = std::min<unsigned>(
+            {sum.mtu, network.card_of(link.a).address.mtu, network.card_of(link.b).address.mtu});
+    }
+    return sum;
+}
+
+std::string why_unreachable(const Directions& sum) {
+    if (sum.error == ETIMEDOUT) return "address resolution gets no answer from them";
+    if (sum.error != 0) return "addressing them fails with \"" + error_text(sum.error) + "\"";
+    if (sum.small_in == 0 && sum.small_out == 0) return "nothing passes in either direction";
+    if (sum.small_out == 0) return "it receives, but nothing that it sends arrives";
+    if (sum.small_in == 0) return "what it sends arrives, but it receives nothing";
+    if (2 * std::min(sum.small_in, sum.small_out) < sum.sent_each_way) {
+        return "most packets are lost";
+    }
+    return "datagrams pass, but reliable connections do not";
+}
+
+std::string message_of(const Network& network, const PortFault& fault) {
+    const std::string& name = network.card_of(fault.port).name;
+    const Directions sum = directions_of(network, fault);
+    if (fault.symptom == Symptom::mtu) {
+        const char* way = sum.full_in != 0    ? "that it sends"
+                          : sum.full_out != 0 ? "that are sent to it"
+                                              : "in both directions";
+        return name + " passes small packets, but loses those of " + std::to_string(sum.mtu) +
+               " bytes " + way;
+    }
+    if (fault.symptom == Symptom::lossy) {
+        const auto lost = [&](unsigned arrived) {
+            return percent(sum.sent_each_way - std::min(arrived, sum.sent_each_way),
+                           sum.sent_each_way);
+        };
+        return name + " loses " + lost(sum.small_out) + " of the packets that it sends, and " +
+               lost(sum.small_in) + " of those sent to it";
+    }
+    const std::string message = name + " reaches none of its peers, which reach each other";
+    return network.card_of(fault.port).misdirected() ? message
+                                                     : message + ": " + why_unreachable(sum);
+}
+
+using Ends = std::vector<std::pair<PortId, PortId>>;
+
+SharedFinding between_pairs(const Network& network, Code code, const Ends& pairs,
+                            const std::string& what) {
+    PortIds ports;
+    Strings words;
+    for (const auto& [a, b] : pairs) {
+        ports.insert(ports.end(), {a, b});
+        words.push_back(network.node_of(a).node + " " + network.card_of(a).name + " and " +
+                        network.node_of(b).node + " " + network.card_of(b).name);
+    }
+    return {nodes_of(network, ports),
+            finding_about(network, code, ports,
+                          what + " between " + in_words(words) +
+                              "; nothing shows whether a node or a switch is at fault, "
+                              "so no node is excluded")};
+}
+
+// Ports that only a few nodes have may rightly be on unrelated networks.
+void add_unexplained(const Network& network, const Rail& rail, const Pairs& pairs,
+                     Outcome& outcome) {
+    for (const auto& [symptom, what] :
+         {std::pair(Symptom::cut, "RDMA traffic does not pass"),
+          std::pair(Symptom::mtu, "small packets pass, but those of the full MTU do not,"),
+          std::pair(Symptom::lossy, "over 5% of packets are lost")}) {
+        Ends ends;
+        for (const Pair& pair : pairs) {
+            if (pair.symptom == symptom) ends.emplace_back(pair.a, pair.b);
+        }
+        if (ends.empty()) continue;
+        outcome.shared.push_back(between_pairs(network, code_of(symptom), ends, what));
+        if (!rail.usual) outcome.shared.back().finding.severity = Severity::warning;
+    }
+}
+
+SharedFinding split_of(const Network& network, const Rail& rail,
+                       const std::vector<PortIds>& groups) {
+    PortIds all;
+    PortIds alone;
+    Strings words;
+    for (const PortIds& group : groups) {
+        all.insert(all.end(), group.begin(), group.end());
+        if (group.size() == 1) alone.push_back(group[0]);
+        if (group.size() > 1) words.push_back(fold_hosts(nodes_of(network, group)));
+    }
+    std::string message = "on the rail of " + rail.name + ", no node reaches any other";
+    if (!words.empty()) {
+        message = "the rail of " + rail.name +
+                  " falls into groups that do not reach each other: " + in_words(words);
+        if (!alone.empty()) {
+            message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
+        }
+    }
+    return {nodes_of(network, all), finding_about(network, Code::fabric_split, all, message)};
+}
+
+void add_slow(const Network& network, const RailSpeed& speed, Outcome& outcome) {
+    const std::string usual = "its rail's usual " + describe_speed(speed.usual);
+    for (const SlowPort& slow : speed.slow_ports) {
+        outcome.by_rank[network.ports[slow.port].rank].push_back(finding_about(
+            network, Code::link_slow, {slow.port},
+            network.card_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
+                describe_speed(slow.best) + " at best, under half of " + usual));
+    }
+    Ends ends;
+    for (const Flow& flow : speed.unexplained) ends.emplace_back(flow.from, flow.to);
+    if (ends.empty()) return;
+    outcome.shared.push_back(
+        between_pairs(network, Code::link_slow, ends, "traffic is under half of " + usual));
+}
+
+// Why a rail proves nothing; empty if it does.
+std::string why_untested(const Pairs& pairs, const RailBlame& blame) {
+    if (pairs.empty()) return "no other node has a usable port on its rail";
+    return blame.unproven ? "no datagram passed, but jobs on this kind of adapter may not use them"
+                          : "";
+}
+
+}  // namespace
+
+std::string describe_speed(std::uint64_t bytes_per_second) {
+    const auto megabits = static_cast<std::int64_t>(bytes_per_second / 125'000);
+    if (megabits >= 1000) return thousandths(megabits / 100 * 100) + " Gb/s";
+    return thousandths(static_cast<std::int64_t>(bytes_per_second / 12'500) * 100) + " Mb/s";
+}
+
+Finding silent(const std::string& message) {
+    return {Code::peer_silent,
+            {Subject::node, {}},
+            message,
+            by_administrator("run `ib-preflight check` on the node and look in `dmesg`; where "
+                             "nodes are only slow to start a step, raise `fabric_timeout`")};
+}
+
+Outcome judge_nodes(const Network& network) {
+    Outcome outcome;
+    Strings late;
+    for (const Card& card : network.cards) {
+        Findings& findings = outcome.by_rank.emplace_back(card.findings);
+        if (card.trouble == out_of_time) {
+            late.push_back(card.node);
+        } else if (!card.trouble.empty()) {
+            findings.push_back(silent("it dropped out: " + card.trouble));
+        }
+        for (const std::string& port : card.left_out) {
+            outcome.untested[{port, "the job's device list leaves it out"}].push_back(card.node);
+        }
+        for (const PortCard& port : card.ports) {
+            if (port.untested.empty()) continue;
+            outcome.untested[{port.name, port.untested}].push_back(card.node);
+        }
+    }
+    if (!late.empty()) {
+        Finding finding = silent("time ran out while the test was still making progress");
+        finding.remedy =
+            by_administrator("raise `fabric_timeout`, since a bad link makes the test take longer");
+        outcome.shared.push_back({late, finding});
+    }
+    judge_differences(network, outcome.by_rank);
+    return outcome;
+}
+
+Outcome judge_network(const Network& network, std::size_t needed_rails) {
+    Outcome outcome = judge_nodes(network);
+    const std::vector<Pairs> pairs = pairs_by_rail(network);
+    const std::vector<RailBlame> blame = lay_blame(network);
+    const std::vector<RailSpeed> speeds = judge_speed(network);
+
+    // A rail that was not tested gets the benefit of the doubt.
+    std::size_t whole = 0;
+    for (RailId id = 0; id < network.rails.size(); ++id) {
+        const Rail& rail = network.rails[id];
+        if (blame[id].split.empty() && (rail.usual || rail.ports.size() > 1)) ++whole;
+    }
+    for (RailId id = 0; id < network.rails.size(); ++id) {
+        const Rail& rail = network.rails[id];
+        const std::string why = why_untested(pairs[id], blame[id]);
+        PortIds ports;
+        for (const PortId port : rail.ports) {
+            const Card& node = network.node_of(port);
+            if (!node.trouble.empty()) continue;
+            const bool misplaced = contains(blame[id].misplaced, port);
+            if (!misplaced && why.empty()) {
+                ports.push_back(port);
+                continue;
+            }
+            const std::string reason =
+                misplaced ? "its name differs from other nodes' ports, so its rail is unknown"
+                          : why;
+            outcome.untested[{network.card_of(port).name, reason}].push_back(node.node);
+        }
+        if (ports.empty()) continue;
+        outcome.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
+        for (const PortFault& fault : blame[id].faults) {
+            outcome.by_rank[network.ports[fault.port].rank].push_back(finding_about(
+                network, code_of(fault.symptom), {fault.port}, message_of(network, fault)));
+        }
+        if (!blame[id].split.empty()) {
+            Finding& split =
+                outcome.shared.emplace_back(split_of(network, rail, blame[id].split)).finding;
+            if (whole >= std::max<std::size_t>(needed_rails, 1)) split.severity = Severity::warning;
+        }
+        add_unexplained(network, rail, blame[id].unexplained, outcome);
+        add_slow(network, speeds[id], outcome);
+    }
+    return outcome;
+}
+
+}  // namespace ibp::fabric

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "fabric/pmi/pmi_channel.h"
+#include "fabric/pmi/rendezvous.h"
+#include "text/text.h"
+
+namespace ibp {
+
+inline constexpr int max_ranks = 1 << 22;
+
+// The index of each rank's node, from PMI_process_mapping: "(vector,(0,2,3))" is two nodes, from
+// node 0 on, with three ranks each. The list repeats until every rank has a node. Empty if the
+// text is no such list.
+std::vector<int> nodes_of_ranks(std::string_view mapping, int size);
+
+// A client of PMI-1, which srun --mpi=pmi2 and MPICH's mpiexec speak.
+class Pmi1 : public Rendezvous {
+public:
+    explicit Pmi1(Fd socket) : channel_(std::move(socket)) {}
+
+    // Comes first. The launcher gives `rank` and `size` as text.
+    RendezvousFailure join(const std::string& rank, const std::string& size, Deadline deadline);
+
+    int rank() const override { return rank_; }
+    int size() const override { return size_; }
+    bool first_on_node() const override;
+
+    RendezvousFailure put(const std::string& key, const std::string& value,
+                          Deadline deadline) override;
+    RendezvousFailure barrier(Deadline deadline) override;
+    RendezvousValue get(int rank, const std::string& key, Deadline deadline) override;
+
+    std::optional<bool> reached_barrier(int rank, Deadline deadline) override;
+    std::string host_of(int rank, Deadline deadline) override;
+
+    void finish(Deadline deadline) override;
+    void abort(int status, Deadline deadline) override;
+
+protected:
+    // Fails unless the answer is of that kind and reports success.
+    PmiReceipt ask(const std::string& request, const std::string& answer, Deadline deadline);
+
+private:
+    PmiReceipt await(const std::string& answer, Deadline deadline);
+    std::string arrival_name(int rank) const;
+
+    PmiChannel channel_;
+    RendezvousFailure broken_;  // once set, an answer might belong to an earlier request
+    int rank_ = 0;
+    int size_ = 0;
+    std::string store_;
+    std::vector<int> node_of_rank_;
+    std::optional<Strings> hosts_;
+    int barriers_ = 0;
+    bool in_barrier_ = false;
+    bool arrival_published_ = false;
+};
+
+}  // namespace ibp

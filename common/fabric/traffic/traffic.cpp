@@ -1,0 +1,153 @@
+#include "fabric/traffic/traffic.h"
+
+#include <thread>
+
+#include "fabric/plan/peers.h"
+
+namespace ibp::fabric {
+namespace {
+
+static_assert(max_links_of_port * (small_datagrams(Stage::second_round) + full_datagrams) <=
+                  PortQueues::slots,
+              "a process that gets no CPU for a whole round must lose nothing");
+
+// How long a node waits after the last thing that happened. What comes later is counted with the
+// next order, and there always is one when something is missing.
+constexpr Milliseconds patience(1000);
+constexpr Milliseconds pace(1);
+
+constexpr const char* exchanging = "exchanging packets with its peers";
+
+constexpr Milliseconds writing_time(400);
+constexpr Milliseconds draining_time(1000);
+
+}  // namespace
+
+void Traffic::open(PortCard& card, const Tree& tree, const AddressWishes& wishes, bool bandwidth) {
+    std::unique_ptr<PortQueues>& port = ports_.emplace_back();
+    announce_("opening " + card.name);
+    const std::size_t colon = card.name.rfind(':');
+    try {
+        port = std::make_unique<PortQueues>(verbs_, tree, card.name.substr(0, colon),
+                                            to_number<int>(card.name.substr(colon + 1)).value_or(1),
+                                            wishes, bandwidth);
+    } catch (const std::runtime_error& error) {
+        // The node's own check has passed, so this is something that jobs may not need.
+        card.untested = error.what();
+        return;
+    }
+    const Endpoint& endpoint = port->endpoint();
+    card.can_connect = endpoint.can_connect();
+    card.unproven = card.unproven || !card.can_connect;
+    if (!endpoint.obstacle().empty()) {
+        (endpoint.misdirected() ? card.forced : card.untested) = endpoint.obstacle();
+        port.reset();
+        return;
+    }
+    card.address = endpoint.address();
+    card.inbox = port->inbox();
+    if (!endpoint.forced_by().empty()) {
+        card.forced = "the job sets " + join(endpoint.forced_by(), " and ");
+    }
+}
+
+void Traffic::start(const Task& task, const Order& order) {
+    if (task.port >= ports_.size() || !ports_[task.port] || task.peer_inbox == 0) return;
+    exchanges_.try_emplace(task.link, *ports_[task.port], task, order, arrivals_[task.link]);
+}
+
+void Traffic::collect(std::size_t port) {
+    for (const Completion& completion : ports_[port]->poll()) {
+        if (completion.kind == Completion::Kind::datagram) {
+            const auto head = read_head(completion.head, own_stamp_);
+            if (!head || (arrivals_.size() >= max_links && arrivals_.count(head->link) == 0)) {
+                continue;
+            }
+            if (arrivals_[head->link].count(*head, completion.size)) ++progress_;
+        } else if (completion.kind != Completion::Kind::datagram_sent) {
+            exchanges_.at(completion.link).take(completion);
+            if (completion.good) ++progress_;
+        }
+    }
+}
+
+bool Traffic::advance() {
+    if (exchanges_.empty()) return false;
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (ports_[port]) collect(port);
+    }
+    bool unfinished = false;
+    for (auto& entry : exchanges_) {
+        if (entry.second.advance()) ++progress_;
+        unfinished = unfinished || !entry.second.complete();
+    }
+    return unfinished;
+}
+
+void Traffic::await_arrivals() {
+    Deadline quiet(patience);
+    Deadline sign_of_life(patience / 4);
+    for (std::uint64_t seen = progress_;; seen = progress_) {
+        // Asked first, so that a process which was kept from running looks once more.
+        const bool last_look = quiet.passed();
+        if (!advance()) return;
+        if (progress_ != seen) {
+            quiet = Deadline(patience);
+            if (sign_of_life.passed()) {
+                announce_(exchanging);
+                sign_of_life = Deadline(patience / 4);
+            }
+        } else if (last_look &&
+                   !any(exchanges_, [](const auto& entry) { return entry.second.sending(); })) {
+            return;
+        }
+        const bool lull = quiet.left() < patience - 50 * pace;
+        std::this_thread::sleep_for(lull ? 10 * pace : pace);
+    }
+}
+
+// The window opens with each completion, so that a slow link is not left with a long queue.
+std::uint64_t Traffic::measure(std::uint32_t link) {
+    using Clock = std::chrono::steady_clock;
+    const auto found = exchanges_.find(link);
+    if (found == exchanges_.end()) return 0;
+    Exchange& exchange = found->second;
+    const auto start = Clock::now();
+    auto now = start;
+    std::uint64_t posted = 0;
+    std::uint64_t written = 0;
+    for (bool good = true; good && now < start + writing_time + draining_time;) {
+        const auto window = std::min<std::uint64_t>(written + 2, LinkQueues::max_writes);
+        while (now < start + writing_time && posted < written + window && exchange.write()) {
+            ++posted;
+        }
+        if (posted == written) break;
+        for (const Completion& completion : exchange.port().poll()) {
+            if (completion.kind != Completion::Kind::written || completion.link != link) continue;
+            good = good && completion.good;
+            if (good) ++written;
+        }
+        now = Clock::now();
+    }
+    if (posted == 0) return 0;
+    const double seconds = std::chrono::duration<double>(now - start).count();
+    return 1 + static_cast<std::uint64_t>(static_cast<double>(written * PortQueues::write_bytes) /
+                                          seconds);
+}
+
+Answer Traffic::carry_out(const Order& order) {
+    own_stamp_ = stamp_for(order, order.rank);
+    Answer answer{order.token};
+    if (order.stage == Stage::bandwidth) {
+        announce_("measuring bandwidth");
+        if (!order.tasks.empty()) answer.bytes_per_second = measure(order.tasks[0].link);
+        return answer;
+    }
+    announce_(exchanging);
+    for (const Task& task : order.tasks) start(task, order);
+    await_arrivals();
+    for (const auto& entry : exchanges_) answer.tallies.push_back(entry.second.tally());
+    return answer;
+}
+
+}  // namespace ibp::fabric

@@ -1,0 +1,87 @@
+#include <nlohmann/json.hpp>
+
+#include "fleet/differences.h"
+#include "fleet/sections.h"
+#include "report/formats.h"
+#include "settings/hostlist.h"
+
+namespace ibp {
+namespace {
+
+using nlohmann::json;
+
+// What JSON gives as the one message. Where nodes differ, it says whose it is.
+std::string example_of(const Section& section) {
+    const auto& [message, nodes] = *section.messages.begin();
+    return section.messages.size() == 1 ? message : "on " + fold_hosts(nodes) + ": " + message;
+}
+
+json section_object(const Section& section) {
+    json subjects = json::array();
+    for (const auto& [subject, nodes] : section.subjects) {
+        subjects.push_back({{"subject", subject}, {"nodes", fold_hosts(nodes)}});
+    }
+    return {{"severity", name_of(section.severity)}, {"code", section.code},
+            {"nodes", fold_hosts(section.nodes)},    {"subjects", subjects},
+            {"message", example_of(section)},        {"remedy", section.remedy}};
+}
+
+json node_card_object(const Fleet::Card& card) {
+    json object = card_object(card.details);
+    object.update({{"node", card.node},
+                   {"name", card.name},
+                   {"probe", card.probe.empty() ? json() : json(card.probe)}});
+    return object;
+}
+
+json count_object(const Launches::Count& count) {
+    return {{"jobs", count.jobs}, {"users", count.users}, {"nodes", fold_hosts(count.nodes)}};
+}
+
+void add_launches(const Launches& launches, json& all) {
+    for (const auto& [code, count] : launches.by_code) {
+        all["launches"].push_back(count_object(count));
+        all["launches"].back()["code"] = code;
+    }
+    all["log"] = {{"lines", launches.lines},
+                  {"unreadable_lines", launches.unreadable_lines},
+                  {"would_refuse", count_object(launches.would_refuse)},
+                  {"unchecked", count_object(launches.unchecked)},
+                  {"cannot_tell", count_object(launches.cannot_tell)}};
+}
+
+}  // namespace
+
+std::string fleet_as_json(const Fleet& fleet) {
+    json all{{"schema", json_schema},
+             {"verdict", name_of(fleet.verdict())},
+             {"findings", json::array()},
+             {"cards", json::array()},
+             {"differences", json::array()},
+             {"launches", json::array()},
+             {"log", nullptr},
+             {"bad_reports", json::object()},
+             {"nameless_reports", fleet.nameless},
+             {"without_report", fleet.without_report},
+             {"skipped_lines", fleet.skipped_lines},
+             {"exclude", fold_hosts(fleet.nodes_to_avoid())}};
+    for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
+        all["nodes"][name_of(verdict)] = fold_hosts(fleet.nodes_with(verdict));
+    }
+    all["nodes"]["missing"] = fold_hosts(fleet.missing);
+    for (const Section& section : sections_of(fleet)) {
+        all["findings"].push_back(section_object(section));
+    }
+    for (const Fleet::Card& card : fleet.cards) all["cards"].push_back(node_card_object(card));
+    for (const Difference& difference : differences_of(fleet)) {
+        all["differences"].push_back({{"in", difference.trait},
+                                      {"value", difference.value},
+                                      {"usual", difference.usual},
+                                      {"nodes", fold_hosts(difference.nodes)}});
+    }
+    if (fleet.launches) add_launches(*fleet.launches, all);
+    for (const auto& [reason, nodes] : fleet.doubts) all["bad_reports"][reason] = fold_hosts(nodes);
+    return all.dump() + "\n";
+}
+
+}  // namespace ibp

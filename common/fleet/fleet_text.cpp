@@ -1,0 +1,209 @@
+#include <set>
+
+#include "fleet/differences.h"
+#include "fleet/sections.h"
+#include "report/terminal.h"
+#include "settings/hostlist.h"
+
+namespace ibp {
+namespace {
+
+constexpr std::size_t max_messages = 8;
+constexpr std::size_t max_cards = 32;
+
+// Names that follow no pattern do not fold, and a long list of them hides the rest.
+std::string few_hosts(const Strings& nodes) {
+    std::string list = fold_hosts_for_people(nodes);
+    if (list.size() <= 400) return list;
+    return counted(std::set(nodes.begin(), nodes.end()).size(), "node");
+}
+
+// The first few, each with the nodes that it came from.
+std::string messages_text(const std::map<std::string, Strings>& messages) {
+    std::string text;
+    std::size_t shown = 0;
+    for (const auto& [message, nodes] : messages) {
+        if (shown++ == max_messages) {
+            return text + "  and " + counted(messages.size() - max_messages, "other message") +
+                   "\n";
+        }
+        text += wrapped("on " + few_hosts(nodes) + ": " + message, 2, 4);
+    }
+    return text;
+}
+
+std::string headline(const Fleet& fleet) {
+    const std::size_t count = fleet.verdicts.size() + fleet.missing.size();
+    if (count == 0) {
+        return "no node's report was found; the input should come from --format=json,\n"
+               "or be a system log with the lines that ib-preflight's launches write\n";
+    }
+    Strings parts;
+    for (const Verdict verdict : {Verdict::pass, Verdict::fail, Verdict::unknown}) {
+        parts.push_back(std::to_string(fleet.nodes_with(verdict).size()) + " " + name_of(verdict));
+    }
+    if (!fleet.missing.empty()) parts.push_back(std::to_string(fleet.missing.size()) + " missing");
+    const std::string between =
+        fleet.between.empty() ? ""
+                              : "; " + counted(fleet.between.size(), "finding") + " between nodes";
+    return counted(count, "node") + ": " + join(parts, ", ") + between + "\n";
+}
+
+std::string findings_text(const Fleet& fleet, bool colour) {
+    std::string text;
+    for (const Section& section : sections_of(fleet)) {
+        const Severity severity = section.severity;
+        std::string nodes = fold_hosts_for_people(section.nodes);
+        if (severity >= Severity::warning && nodes != few_hosts(section.nodes)) {
+            nodes = few_hosts(section.nodes) + ", which --format=json lists";
+        }
+        text += painted(name_of(severity), severity, colour) + " [" + section.code + "] " + nodes +
+                "\n";
+        if (severity == Severity::note) continue;
+        const bool alike = section.messages.size() == 1;
+        text += alike ? wrapped(section.messages.begin()->first, 2, 2)
+                      : messages_text(section.messages);
+        if (section.messages.size() > max_messages) {
+            for (const auto& [subject, hosts] : section.subjects) {
+                text += "  " + subject + " on " + few_hosts(hosts) + "\n";
+            }
+        }
+        if (!section.remedy.empty()) text += wrapped("fix, by the " + section.remedy, 2, 4);
+    }
+    return text;
+}
+
+std::string cards_text(const Fleet& fleet) {
+    std::string text;
+    for (std::size_t i = 0; i < std::min(fleet.cards.size(), max_cards); ++i) {
+        const Fleet::Card& card = fleet.cards[i];
+        text += card_text(card.node + " " + card.name, card.details,
+                          card.probe.empty() ? "" : "probe " + card.probe);
+    }
+    if (fleet.cards.size() > max_cards) {
+        text += "  and " + counted(fleet.cards.size() - max_cards, "other card") +
+                ", which --format=json lists\n";
+    }
+    return text.empty() ? "" : "cards with a finding:\n" + text;
+}
+
+// The names that only the first of two lists has.
+std::string names_only_in(const std::string& list, const std::string& other) {
+    const Strings others = split(other, '+');
+    const std::set<std::string> shared(others.begin(), others.end());
+    Strings names;
+    for (const std::string& name : split(list, '+')) {
+        if (shared.count(name) == 0) names.push_back(name);
+    }
+    return join(names, "+");
+}
+
+std::string differences_text(const Fleet& fleet) {
+    const std::map<std::string, std::string> titles{
+        {"usable_ports", "usable ports"}, {"port_names", "port names"}, {"rate_gbps", "Gb/s"},
+        {"link_layer", "link layer"},     {"firmware", "firmware"},     {"mtu", "MTU"}};
+    std::string text;
+    for (const auto& [trait, value, usual, nodes] : differences_of(fleet)) {
+        const bool names = trait == "port_names";
+        text += "differs in " + titles.at(trait) + " (" +
+                (names ? names_only_in(value, usual) : value) + ", not " +
+                (names ? names_only_in(usual, value) : usual) +
+                "): " + fold_hosts_for_people(nodes) + "\n";
+    }
+    return text;
+}
+
+std::string jobs_and_users(const Launches::Count& count) {
+    return counted(count.jobs, "job") +
+           (count.users > 0 ? " of " + counted(count.users, "user") : "");
+}
+
+std::string launches_headline(const Launches& launches) {
+    if (launches.lines == 0) {
+        return wrapped(
+            "this log has no line from a launch, so it cannot tell what strict would have refused. "
+            "Each compute node keeps its own log, and a launch that has nothing to report logs "
+            "nothing.",
+            0, 0);
+    }
+    const std::string source = " (from " + counted(launches.lines, "line") + ")\n";
+    if (launches.verdict() == Verdict::unknown) {
+        return "this log cannot tell whether strict would have refused a job" + source;
+    }
+    const bool none = launches.verdict() == Verdict::pass;
+    return "strict would have refused " +
+           (none ? "no job" : jobs_and_users(launches.would_refuse)) + source;
+}
+
+std::string codes_text(const Launches& launches) {
+    std::vector<Strings> rows{{"CODE", "JOBS", "USERS", "NODES"}};
+    for (const auto& [code, count] : launches.by_code) {
+        rows.push_back({code, std::to_string(count.jobs), std::to_string(count.users),
+                        count.nodes.empty() ? "-" : few_hosts(count.nodes)});
+    }
+    return rows.size() > 1 ? table(rows) : "";
+}
+
+std::string gaps_text(const Launches& launches) {
+    const auto gap = [](const char* title, const Launches::Count& count, const char* more) {
+        const std::string nodes = count.nodes.empty() ? "" : ", on " + few_hosts(count.nodes);
+        return count.jobs == 0 ? "" : title + jobs_and_users(count) + nodes + "\n" + more;
+    };
+    std::string text =
+        gap("not checked: ", launches.unchecked, "") +
+        gap("cannot tell: ", launches.cannot_tell,
+            "  these lines are from release 1.0, which does not log what strict would refuse\n");
+    if (launches.unreadable_lines > 0) {
+        text += "cut short, or in a form that is not known: " +
+                counted(launches.unreadable_lines, "line") + " from launches\n";
+    }
+    return text;
+}
+
+std::string doubts_text(const Fleet& fleet) {
+    const std::map<std::string, std::string> titles{
+        {"damaged", "report cut short or damaged"},
+        {"later_schema", "report of a later schema, which needs a newer ib-preflight"},
+        {"repeated", "more than one report"}};
+    std::string text;
+    for (const auto& [reason, nodes] : fleet.doubts) {
+        text += titles.at(reason) + ": " + fold_hosts_for_people(nodes) + "\n";
+    }
+    if (fleet.nameless > 0) {
+        text +=
+            "cut short or damaged, from no known node: " + counted(fleet.nameless, "report") + "\n";
+    }
+    if (!fleet.missing.empty()) {
+        text += "did not answer: " + fold_hosts_for_people(fleet.missing) + "\n";
+    }
+    text += messages_text(fleet.errors);
+    for (const std::string& source : fleet.without_report) {
+        text += "no report from " + source + "\n";
+    }
+    if (fleet.skipped_lines > 0) {
+        text += "skipped " + counted(fleet.skipped_lines, "line") +
+                (fleet.launches ? " that held no report or launch\n" : " that held no report\n");
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string fleet_as_text(const Fleet& fleet, bool colour) {
+    Strings parts;
+    if (!fleet.is_only_a_log()) {
+        parts = {headline(fleet), findings_text(fleet, colour), cards_text(fleet),
+                 differences_text(fleet)};
+    }
+    if (const auto& launches = fleet.launches) {
+        parts.insert(parts.end(),
+                     {launches_headline(*launches), codes_text(*launches), gaps_text(*launches)});
+    }
+    parts.push_back(doubts_text(fleet));
+    const Strings avoid = fleet.nodes_to_avoid();
+    if (!avoid.empty()) parts.push_back("--exclude=" + shell_word(fold_hosts(avoid)) + "\n");
+    parts.erase(std::remove(parts.begin(), parts.end(), ""), parts.end());
+    return join(parts, "\n");
+}
+
+}  // namespace ibp

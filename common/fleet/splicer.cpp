@@ -1,0 +1,176 @@
+#include "fleet/splicer.h"
+
+#include <stdexcept>
+
+#include "text/text.h"
+
+namespace ibp {
+namespace {
+
+// srun's pieces have 1,024 bytes, so a shorter line either ends a report or is no part of one.
+constexpr std::size_t least_piece = 1000;
+constexpr std::size_t max_line_bytes = 1 << 20;
+constexpr int max_depth = 64;
+constexpr std::size_t max_partial_bytes = 64 << 20;
+constexpr std::string_view report_start = R"({"schema")";
+constexpr std::string_view schema_key = R"("schema":)";
+
+bool holds(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+// A banner can have a brace in it too. With its keys sorted, a report starts with its adapters.
+bool may_be_report(const std::string& text) {
+    return text.size() >= least_piece || holds(text, R"("schema)") ||
+           holds(text, R"("adapters")") || (text.size() > 1 && starts_with(report_start, text));
+}
+
+void refuse_if(bool past_limit, const char* what) {
+    if (past_limit) throw std::length_error(what);
+}
+
+// Takes "n17: " or " 3: " off the front of a line.
+std::string take_label(std::string_view& line) {
+    const std::size_t end = line.substr(0, 300).find(": ");
+    if (end == std::string_view::npos) return "";
+    const std::string_view label = trim(line.substr(0, end));
+    if (label.empty() || keep_characters(label, " ._-@") != label) return "";
+    line.remove_prefix(end + 2);
+    return std::string(label);
+}
+
+}  // namespace
+
+std::size_t Splicer::Nesting::scan(std::string_view text) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char c = text[at];
+        if (in_string) {
+            in_string = escaped || c != '"';
+            escaped = !escaped && c == '\\';
+        } else if (c == '"') {
+            in_string = true;
+        } else if (c == '{' || c == '[') {
+            deepest = std::max(deepest, ++depth);
+        } else if ((c == '}' || c == ']') && --depth == 0) {
+            return at + 1;
+        }
+    }
+    return text.size();
+}
+
+void Splicer::feed(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+        line_.append(bytes.substr(0, end));
+        while (line_.size() > max_line_bytes) {
+            // An array of reports can be one line of any length.
+            const std::size_t cut = line_.rfind('{', max_line_bytes);
+            refuse_if(cut == 0 || cut == std::string::npos, "a line is longer than 1 MiB");
+            take_line(std::string_view(line_).substr(0, cut), false);
+            line_.erase(0, cut);
+        }
+        if (end == bytes.size()) return;
+        take_line(line_, true);
+        line_.clear();
+        bytes.remove_prefix(end + 1);
+    }
+}
+
+void Splicer::end_of_file() {
+    take_line(line_, true);
+    line_.clear();
+    while (!partials_.empty()) release(std::string(partials_.begin()->first));
+}
+
+void Splicer::release(const std::string& label) {
+    const auto partial = partials_.extract(label);
+    if (!partial) return;
+    const std::string& text = partial.mapped().text;
+    partial_bytes_ -= text.size();
+    if (may_be_report(text)) {
+        sweep_.add_report(text, label);
+    } else {
+        sweep_.add_stray_line(text, label);
+    }
+}
+
+std::size_t Splicer::take_piece(const std::string& label, std::string_view piece) {
+    const auto found = partials_.find(label);
+    if (found == partials_.end()) return 0;
+    Partial& partial = found->second;
+    Nesting nesting = partial.nesting;
+    const std::size_t size = nesting.scan(piece);
+    const bool may_be_short = partial.text.empty() || partial.indent || label_;
+    if (nesting.depth > 0 && size < least_piece && !may_be_short) return 0;
+
+    partial.text.append(piece.substr(0, size));
+    partial.nesting = nesting;
+    partial_bytes_ += size;
+    refuse_if(nesting.deepest > max_depth, "JSON is nested more than 64 deep");
+    refuse_if(partial.text.size() > max_line_bytes, "a report is longer than 1 MiB");
+    refuse_if(partial_bytes_ > max_partial_bytes, "unfinished reports fill more than 64 MiB");
+    if (nesting.depth == 0) release(label);
+    return size;
+}
+
+// Ends the report that is under way if this line starts another, so that one cut hides no more.
+void Splicer::notice_new_report(const std::string& label, std::string_view line) {
+    const auto found = partials_.find(label);
+    const std::string_view body = trim(line);
+    if (starts_with(body, schema_key)) {
+        // Its brace ended the line before, whatever that was.
+        if (found != partials_.end()) {
+            const std::string_view text = trim(found->second.text);
+            if (text == "{" || text.back() != '{') return;
+        }
+        release(label);
+        partials_[label].indent = 0;
+        take_piece(label, "{");
+    } else if (found != partials_.end()) {
+        const std::optional<std::size_t> indent = found->second.indent;
+        const bool opens = body == "{" ? !indent || line.find('{') <= *indent
+                                       : starts_with(body, "{\"") && holds(body, schema_key);
+        if (opens) release(label);
+    }
+}
+
+void Splicer::take_text(const std::string& label, std::string_view text) {
+    while (!trim(text).empty()) {
+        if (partials_.count(label) == 0) {
+            // The reports may be an array's.
+            const std::size_t start = text.find_first_not_of("[], \t");
+            if (start == std::string_view::npos) return;
+            const std::string_view body = trim(text.substr(start));
+            if (body == "{" || starts_with(body, "{\"")) {
+                partials_[label].indent = body == "{" ? std::optional(start) : std::nullopt;
+                text.remove_prefix(start);
+            }
+        }
+        const std::size_t taken = take_piece(label, text);
+        if (taken == 0) return sweep_.add_stray_line(text, label);
+        text.remove_prefix(taken);
+    }
+}
+
+void Splicer::take_line(std::string_view line, bool whole) {
+    line = line.substr(0, line.find_last_not_of('\r') + 1);
+    std::string label = label_.value_or("");
+    if (!label_) {
+        if (starts_with(line, "\ufeff")) line.remove_prefix(3);
+        label = take_label(line);
+        // Another program's brace in a log must not swallow the lines after it.
+        if (whole && sweep_.add_log_line(line, label)) return release(label);
+        notice_new_report(label, line);
+    }
+    if (!whole) label_ = label;
+    // A report can follow a banner that has no newline, or a report that was cut short.
+    while (!line.empty()) {
+        if (starts_with(line, report_start)) release(label);
+        const std::string_view text = line.substr(0, line.find(report_start, 1));
+        take_text(label, text);
+        line.remove_prefix(text.size());
+    }
+    if (whole) label_.reset();
+}
+
+}  // namespace ibp

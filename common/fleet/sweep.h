@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fleet/fleet.h"
+#include "fleet/roll.h"
+
+namespace ibp {
+
+// What came back from running the command on many nodes. Only when all of it is in can one tell
+// what each node is called, and which labels and files stand for nodes that sent no report.
+class Sweep {
+public:
+    void add_report(const std::string& text, const std::string& label);
+    // False, with nothing added, unless it is a launch's line in a log, or journalctl's own.
+    bool add_log_line(std::string_view line, const std::string& label);
+    void add_stray_line(std::string_view line, const std::string& label);
+    // The path is empty if no file was named.
+    void end_of_file(const std::string& path);
+
+    Fleet fleet(const Strings& expected) const;
+
+private:
+    struct Reply {
+        std::string label;  // empty if it is a task's number
+        std::string node;   // as the report has it
+        const Fleet::State* state;
+        std::vector<Fleet::Card> cards;
+    };
+
+    void add_complaint(std::string_view line);
+    Fleet fleet_of_reports(const Strings& expected) const;
+    Fleet fleet_of_logs(const Strings& expected) const;
+    Roll all_labels() const;
+    std::set<std::string> gateways() const;
+    std::map<std::string, std::string> hosts_with_errors(const std::set<std::string>& shapes) const;
+
+    std::vector<Reply> replies_;
+    std::set<Fleet::State> states_;                  // most nodes are alike
+    std::map<std::string, std::string> last_lines_;  // by label, which may be no host's
+    std::map<std::string, std::string> complaints_;  // the launcher's, by host
+    std::size_t complained_of_ = 0;
+    std::map<std::string, bool> task_reported_;  // in this file
+    bool file_has_answer_ = false;
+    Strings silent_tasks_;
+    Strings empty_files_;
+    std::size_t skipped_lines_ = 0;
+    LaunchCounter launches_;
+    // Labels and hosts whose log came back; one is empty if a line had neither.
+    std::set<std::string> logging_;
+};
+
+}  // namespace ibp

@@ -1,0 +1,129 @@
+// A job's list of devices, whichever library's, against the node's ports.
+
+#include "judge/variables/environment.h"
+
+namespace ibp {
+namespace {
+
+JobPorts named_by(const JobReview& job, const Selection& list, const std::string& item) {
+    JobPorts named;
+    for (const JobPort& port : job.ports) {
+        if (!item.empty() && list.matches(item, port.adapter->name, port.port->number)) {
+            named.push_back(port);
+        }
+    }
+    return named;
+}
+
+std::string why_misread(const std::string& item) {
+    const bool sign = item[0] == '^' || item[0] == '=';
+    return "`" + excerpt(item) + "` is taken as a name, " +
+           (sign ? "since `" + item.substr(0, 1) + "` has no meaning at that place"
+                 : "with its spaces and quotes");
+}
+
+std::string why_not_working(const JobPort& port) {
+    if (port.state == JobPort::State::down) return port.name() + " is " + port.port->state;
+    if (port.state == JobPort::State::hidden) return port.name() + " is hidden from this job";
+    return port.name() + " has no GID" + (port.port->lacks_gid_table ? "" : " with an IP address");
+}
+
+// Empty if nothing is wrong with it.
+std::string fault_of_item(const JobReview& job, const DeviceList& list, const std::string& item) {
+    const Selection& selection = list.selection;
+    const std::string meant = without_strays(item);
+    const auto picked = [&](const JobPort& port) { return port.is_picked_by(selection); };
+    if (selection.excludes) {
+        return meant != item && any(named_by(job, selection, meant), picked) ? why_misread(item)
+                                                                             : "";
+    }
+    const JobPorts named = named_by(job, selection, item);
+    if (any(named, std::mem_fn(&JobPort::may_work)) || contains(list.not_ports, item)) return "";
+    if (!named.empty()) return why_not_working(named[0]);
+    if (meant != item) return why_misread(item);
+    return job.lost_an_adapter ? "" : "there is no " + excerpt(item);
+}
+
+// The working ports that the list was meant to pick, or else all that count.
+JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
+    Selection wanted = given;
+    Selection unwanted = given;
+    wanted.items.clear();
+    unwanted.items.clear();
+    for (const Strings* items : {&given.items, &given.unread}) {
+        for (const std::string& item : *items) {
+            const bool out = given.excludes || contains(item, '^');
+            const std::string meant = without_strays(item);
+            if (!meant.empty()) (out ? unwanted : wanted).items.push_back(meant);
+        }
+    }
+    wanted.excludes = false;
+    wanted.everything = wanted.items.empty();
+    unwanted.excludes = true;
+    unwanted.everything = false;
+    JobPorts meant;
+    for (const JobPort& port : job.used_under(wanted)) {
+        if (port.is_picked_by(unwanted)) meant.push_back(port);
+    }
+    return meant.empty() ? job.used_under(plain_list("")) : meant;
+}
+
+void add_reason(Strings& reasons, const std::string& reason) {
+    if (!reason.empty() && !contains(reasons, reason)) reasons.push_back(reason);
+}
+
+}  // namespace
+
+std::string why_list_is_misread(const Selection& list) {
+    for (const std::string& item : list.items) {
+        if (without_strays(item) != item) return ": " + why_misread(item);
+    }
+    return "";
+}
+
+std::string comma_separated(const JobPorts& ports) {
+    return join(names_of(PortViews(ports.begin(), ports.end())), ",");
+}
+
+void judge_device_list(JobReview& job, const DeviceList& list) {
+    // Without a working port the fault is the node's, whatever the list says.
+    if (!job.has_port(std::mem_fn(&JobPort::works))) return;
+
+    Selection effective = list.selection;
+    effective.items.clear();
+    Strings reasons;
+    for (const std::string& item : list.selection.items) {
+        const std::string why_void = list.why_void ? list.why_void(item) : "";
+        add_reason(reasons, why_void.empty() ? fault_of_item(job, list, item) : why_void);
+        if (why_void.empty()) effective.items.push_back(item);
+    }
+    if (!effective.unread.empty()) {
+        reasons.insert(
+            reasons.begin(),
+            "only its first " + counted(list.selection.items.size(), "name") + " are read");
+    }
+    bool leaves_a_port = false;
+    for (const JobPort& port : job.ports) {
+        if (!port.is_picked_by(effective)) continue;
+        leaves_a_port = leaves_a_port || port.may_work();
+        if (list.takes_ports_without_gid && port.state == JobPort::State::no_gid) {
+            add_reason(reasons, why_not_working(port));
+        }
+    }
+    if (reasons.empty() && (leaves_a_port || job.lost_an_adapter)) return;
+
+    const std::string why = reasons.empty() ? "" : ": " + reasons_in_words(reasons);
+    const Advice advice{list.spell(ports_meant_by(job, list.selection))};
+    if (!leaves_a_port) {
+        job.warn(Code::env_disables_rdma, list.variable,
+                 "leaves " + list.library + " no active RDMA port" + why, advice);
+    } else if (effective.everything) {
+        job.warn(Code::env_no_such_device, list.variable,
+                 "lets " + list.library + " pick a port that cannot carry the job" + why, advice);
+    } else {
+        job.warn(Code::env_no_such_device, list.variable,
+                 "is only partly right for this node" + why, advice);
+    }
+}
+
+}  // namespace ibp

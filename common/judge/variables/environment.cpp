@@ -1,0 +1,112 @@
+#include "judge/variables/environment.h"
+
+namespace ibp {
+namespace {
+
+bool is_blamed_in(const Findings& findings, const PortView& view) {
+    return any(findings, [&](const Finding& finding) {
+        const Subject& subject = finding.subject;
+        return finding.severity != Severity::note &&
+               (subject.kind == Subject::ports ? contains(subject.names, view.name())
+                                               : subject.is_about(view.adapter->name));
+    });
+}
+
+JobPort::State state_for_a_job(const PortView& view, const Facts& facts, const Findings& findings) {
+    using State = JobPort::State;
+    const Adapter& adapter = *view.adapter;
+    if (view.usable() && !view.port->lacks_address) return State::works;
+    if (view.port->state.empty() || is_blamed_in(findings, view)) return State::excused;
+    if (!view.active()) return State::down;
+    // The probe opens no adapter that lacks GID tables, and only looks for its device node.
+    const bool lacks_node = facts.limits && adapter.trial.state == Trial::State::passed &&
+                            adapter.trial.step == Step::sysfs && adapter.node.path.empty();
+    if (hidden(adapter) || lacks_node) return State::hidden;
+    return adapter.trial.state == Trial::State::passed ? State::no_gid : State::excused;
+}
+
+bool tells_of_a_lost_adapter(const Finding& finding) {
+    return finding.severity != Severity::note &&
+           (finding.code == Code::too_few_ports || finding.code == Code::driver_missing);
+}
+
+Remedy remedy_by(const Assignment& variable, const Advice& advice, const std::string& unless) {
+    const std::string set = "export " + variable.name + "=" + shell_word(advice.value);
+    const std::string line = variable.name + "=" + advice.value;
+    if (variable.file.empty()) {
+        return advice.is_default ? by_user(unless + "unset it", {"unset " + variable.name})
+                                 : by_user(unless + "set " + line, {set});
+    }
+    const std::string place = "line " + std::to_string(variable.line) + " of " + variable.file;
+    const std::string edit =
+        advice.is_default ? "remove " + place : "change " + place + " to " + line;
+    const auto by = starts_with(variable.file, "/etc/") ? by_administrator : by_user;
+    return by(unless + edit + "; until then, a job can override it", {set});
+}
+
+}  // namespace
+
+bool JobPort::is_made_as(std::string_view family) const {
+    return starts_with(adapter->hardware.driver, family) || starts_with(adapter->name, family);
+}
+
+JobReview::JobReview(const Evidence& evidence, Findings& findings)
+    : facts(evidence.survey.job),
+      settings(settings_of_job(evidence.facts)),
+      asked_on_a_gpu_node(evidence.facts.asked && facts.has_gpu),
+      lost_an_adapter(any(findings, tells_of_a_lost_adapter)),
+      findings_(findings) {
+    for (const PortViews* views : {&evidence.census.ports, &evidence.census.without_gids}) {
+        for (const PortView& view : *views) {
+            ports.push_back({view, state_for_a_job(view, evidence.facts, findings)});
+        }
+    }
+    // An adapter that was skipped or not read may have any port.
+    static const Port unknown;
+    for (const Adapter& adapter : evidence.survey.adapters) {
+        if (adapter.ports.empty()) ports.push_back({{&adapter, &unknown}});
+    }
+}
+
+JobPorts JobReview::used_under(const Selection& list) const {
+    const bool by_name = !list.excludes && !list.everything;
+    JobPorts used;
+    std::copy_if(ports.begin(), ports.end(), std::back_inserter(used), [&](const JobPort& port) {
+        return port.works() && (port.counts || by_name) && port.is_picked_by(list);
+    });
+    return used;
+}
+
+bool JobReview::has_port(const std::function<bool(const JobPort&)>& test) const {
+    return any(ports,
+               [&](const JobPort& port) { return port.counts && port.may_work() && test(port); });
+}
+
+void JobReview::warn(Code code, const Assignment& variable, const std::string& harm,
+                     const Advice& advice) {
+    const bool unset = !settings.has(variable.name);
+    findings_.push_back(
+        {code,
+         {Subject::variable, {variable.name}},
+         (unset ? variable.name + " is not set, which" : describe(variable)) + " " + harm,
+         remedy_by(variable, advice,
+                   code == Code::env_disables_rdma ? "unless that is meant, " : "")});
+}
+
+std::string reasons_in_words(Strings reasons) {
+    constexpr std::size_t most = 4;
+    if (reasons.size() <= most) return join(reasons, "; ");
+    const std::size_t rest = reasons.size() - most;
+    reasons.resize(most);
+    return join(reasons, "; ") + "; and " + std::to_string(rest) + " more";
+}
+
+void judge_environment(const Evidence& evidence, Findings& findings) {
+    JobReview job(evidence, findings);
+    for (const auto rules :
+         {judge_nccl, judge_ucx, judge_libfabric, judge_open_mpi, judge_mvapich, judge_gloo}) {
+        rules(job);
+    }
+}
+
+}  // namespace ibp

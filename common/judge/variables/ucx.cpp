@@ -1,0 +1,145 @@
+// UCX, from 1.13 to 1.22. tests/lab/settings.bats holds these rules against both.
+
+#include "judge/variables/environment.h"
+
+namespace ibp {
+namespace {
+
+// Each RDMA transport, with the names in UCX_TLS that stand for it.
+struct UcxTransport {
+    enum class Needs { any_adapter, connections, mlx5, efa };
+
+    std::string name;
+    Strings aliases;
+    Needs needs;
+
+    bool runs_on(const JobPort& port) const {
+        // An adapter on the PCI bus whose driver is not known may be of any make.
+        const bool unknown =
+            !port.adapter->pci_address.empty() && port.adapter->hardware.driver.empty();
+        if (needs == Needs::mlx5) return port.is_made_as("mlx5") || unknown;
+        return needs == Needs::any_adapter || (needs == Needs::efa) == port.is_efa();
+    }
+    bool is_allowed_by(const Selection& list) const {
+        return list.excludes != any(list.items, [&](const std::string& item) {
+                   return one_of(item, {name, "\\" + name, "ib"}) || contains(aliases, item);
+               });
+    }
+};
+
+const std::vector<UcxTransport>& ucx_transports() {
+    using Needs = UcxTransport::Needs;
+    static const std::vector<UcxTransport> table{
+        {"rc_verbs", {"rc", "rc_v"}, Needs::connections},
+        {"ud_verbs", {"ud", "ud_v"}, Needs::any_adapter},
+        {"rc_mlx5", {"rc", "rc_x"}, Needs::mlx5},
+        {"ud_mlx5", {"ud", "ud_x"}, Needs::mlx5},
+        {"dc_mlx5", {"dc", "dc_x"}, Needs::mlx5},
+        {"srd", {}, Needs::efa},
+    };
+    return table;
+}
+
+// The list with a transport that works here, in place of those that do not.
+Advice better_transports(const Selection& list, const JobPorts& ports) {
+    if (list.excludes || list.items.empty() || contains(join(list.items, ""), '^')) {
+        return back_to_default("all");
+    }
+    Strings items{any(ports, std::mem_fn(&JobPort::is_efa)) ? "ib" : "rc"};
+    for (const std::string& given : list.items) {
+        const std::string item = lower(without_strays(given));
+        if (item == "all") return back_to_default("all");
+        const auto named = [&](const UcxTransport& transport) {
+            return transport.is_allowed_by(plain_list(item));
+        };
+        if (!item.empty() && keep_characters(item, "_") == item && !any(ucx_transports(), named)) {
+            items.push_back(item);
+        }
+    }
+    return {join(items, ",")};
+}
+
+void judge_ucx_transports(JobReview& job, const JobPorts& ports) {
+    const Assignment variable = job.settings["UCX_TLS"];
+    const Selection list = plain_list(variable.value);
+    if (list.items.size() > 1 && list.items[0] == "all") {
+        return job.warn(Code::env_disables_rdma, variable,
+                        "stops UCX, which takes `all` only by itself", back_to_default("all"));
+    }
+    if (!job.settings.has(variable.name) || contains(list.items, "all")) return;
+    Strings lacking;
+    for (const UcxTransport& transport : ucx_transports()) {
+        if (!transport.is_allowed_by(list)) continue;
+        const auto runs = [&](const JobPort& port) { return transport.runs_on(port); };
+        if (ports.empty() || any(ports, runs)) return;
+        if (!list.excludes) lacking.push_back(transport.name);
+    }
+    const std::string why =
+        lacking.empty() ? why_list_is_misread(list)
+                        : ": " + ports[0].adapter->name + " has no " + join(lacking, " or ");
+    job.warn(Code::env_disables_rdma, variable, "leaves UCX no RDMA transport" + why,
+             better_transports(list, ports));
+}
+
+void judge_ucx_devices(JobReview& job) {
+    const Assignment variable = job.settings["UCX_NET_DEVICES"];
+    if (!job.settings.has(variable.name)) return;
+    DeviceList list{variable, ucx_devices(variable.value), "UCX", comma_separated};
+    list.selection.everything = list.selection.everything && !variable.value.empty();
+    if (list.selection.excludes) {
+        // Up to 1.20 the "^" is part of the first name, and the list picks the other names.
+        Selection before = list.selection;
+        before.excludes = false;
+        before.items = names_between(',', variable.value).items;
+        if (job.used_under(before).empty()) judge_device_list(job, list);
+        return;
+    }
+    for (const std::string& item : list.selection.items) {
+        const auto is_it = [&](const InterfaceAddress& entry) { return entry.interface == item; };
+        const bool interface =
+            job.facts.addresses.empty() ? !contains(item, ':') : any(job.facts.addresses, is_it);
+        if (interface || contains(item, '[')) list.not_ports.push_back(item);
+    }
+    list.why_void = [&](const std::string& item) {
+        const auto is_it = [&](const JobPort& port) {
+            return port.works() && port.adapter->name == item;
+        };
+        return any(job.ports, is_it) ? "without its port number, " + item +
+                                           " matches nothing up to UCX 1.20, and works from 1.21"
+                                     : "";
+    };
+    judge_device_list(job, list);
+}
+
+void judge_ucx_number(JobReview& job, const std::string& name, Code code, const std::string& form) {
+    const Assignment variable = job.settings[name];
+    if (!job.settings.has(name) || lower(variable.value) == "auto" || job.settings.number(name)) {
+        return;
+    }
+    job.warn(code, variable, "is neither auto nor " + form + ", so UCX cannot use RDMA",
+             back_to_default("auto"));
+}
+
+}  // namespace
+
+void judge_ucx(JobReview& job) {
+    const JobPorts used = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
+    judge_ucx_transports(job, used.empty() ? job.used_under(plain_list("")) : used);
+    judge_ucx_devices(job);
+    if (used.empty()) return;
+
+    JobPorts infiniband;
+    JobPorts with_gids;
+    for (const JobPort& port : used) {
+        if (port.port->link_layer == "InfiniBand") infiniband.push_back(port);
+        if (port.port->link_layer == "InfiniBand" || port.port->address_gid >= 0) {
+            with_gids.push_back(port);
+        }
+    }
+    judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
+    judge_gid_index(job, "UCX_IB_GID_INDEX", with_gids, "auto");
+    judge_ucx_number(job, "UCX_IB_PKEY", Code::env_bad_pkey, "a key that starts with 0x");
+    judge_key(job, "UCX_IB_PKEY", infiniband);
+}
+
+}  // namespace ibp

@@ -1,0 +1,33 @@
+#pragma once
+
+// What sysfs says about RDMA devices. Reading a port's files calls its driver, which can hang.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/facts.h"
+#include "os/tree.h"
+
+namespace ibp {
+
+// Each of these throws where it cannot tell, or past max_devices or max_ports.
+
+// With their names and PCI addresses. Neither those nor their slots are asked of a driver.
+std::vector<Adapter> list_devices(const Tree& tree);
+void find_slots(const Tree& tree, std::vector<Adapter>& devices);
+
+// From each device's name to its entry in /dev/infiniband: "uverbs0". An entry whose device cannot
+// be read is under "".
+std::map<std::string, std::string> list_uverbs(const Tree& tree);
+
+// False for a tree that was copied without its GIDs, which every InfiniBand port has.
+bool shows_gids(const Tree& tree, const std::vector<Adapter>& devices);
+
+// For what sysfs lists but jobs do not use through verbs.
+Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, bool has_uverbs);
+
+Hardware read_hardware(const Tree& tree, const std::string& device);
+std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown);
+
+}  // namespace ibp

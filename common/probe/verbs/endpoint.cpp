@@ -1,0 +1,250 @@
+#include "probe/verbs/endpoint.h"
+
+#include <arpa/inet.h>
+#include <endian.h>
+
+#include <array>
+
+namespace ibp {
+namespace {
+
+constexpr unsigned full_member = 0x8000;
+// An address vector has one byte for the index.
+constexpr int max_gids = 256;
+
+bool is_link_local(const ibv_gid& gid) { return be64toh(gid.global.subnet_prefix) >> 48 == 0xfe80; }
+// On InfiniBand an empty entry still has the subnet's prefix.
+bool is_empty(const ibv_gid& gid, bool ethernet) {
+    return gid.global.interface_id == 0 &&
+           (!ethernet || gid.global.subnet_prefix == 0 || is_link_local(gid));
+}
+bool is_ipv4(const ibv_gid& gid) {
+    return gid.global.subnet_prefix == 0 && be64toh(gid.global.interface_id) >> 32 == 0xffff;
+}
+
+// The LID by which InfiniBand routers know a port from other subnets; 0 if it has none.
+std::uint16_t floating_lid(std::uint64_t prefix) {
+    return static_cast<std::uint16_t>(prefix >> 16);
+}
+
+// A range that cannot be read holds every address, as it does for NCCL.
+bool in_range(const ibv_gid& gid, const AddressWishes& wishes) {
+    const Strings parts = split(wishes.range, '/');
+    const std::size_t start = wishes.ipv6 ? 0 : 12;
+    const auto bits = parts.size() == 2 ? to_number<std::size_t>(parts[1]) : std::nullopt;
+    std::array<std::uint8_t, 16> network{};
+    if (!bits || *bits > 128 - 8 * start ||
+        inet_pton(wishes.ipv6 ? AF_INET6 : AF_INET, parts[0].c_str(), network.data()) != 1) {
+        return true;
+    }
+    for (std::size_t bit = 0; bit < *bits; ++bit) {
+        if (((gid.raw[start + bit / 8] ^ network.at(bit / 8)) & (0x80 >> bit % 8)) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// `masks` say which of the attributes each change of state takes.
+int move_to_ready(const Verbs& verbs, ibv_qp* qp, ibv_qp_attr attributes,
+                  const std::array<int, 3>& masks) {
+    constexpr std::array states{IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS};
+    for (std::size_t i = 0; i < states.size(); ++i) {
+        attributes.qp_state = states.at(i);
+        if (const int error = verbs.modify_qp(qp, &attributes, IBV_QP_STATE | masks.at(i))) {
+            return error;
+        }
+    }
+    return 0;
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, int port,
+                   const AddressWishes& wishes)
+    : verbs_(verbs),
+      context_(context),
+      port_(static_cast<std::uint8_t>(port)),
+      service_level_(wishes.service_level),
+      traffic_class_(wishes.traffic_class),
+      can_connect_(context->device->transport_type == IBV_TRANSPORT_IB) {
+    ibv_port_attr attributes{};
+    if (context->device->transport_type == IBV_TRANSPORT_IWARP) {
+        obstacle_ = "iWARP connects only through rdma_cm";
+        return;
+    }
+    if (verbs.query_port(context, port_, reinterpret_cast<_compat_ibv_port_attr*>(&attributes)) !=
+            0 ||
+        attributes.active_mtu < IBV_MTU_256) {
+        obstacle_ = "its attributes cannot be read";
+        return;
+    }
+    ethernet_ = attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
+    always_global_ = ethernet_ || !can_connect_ || (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    address_.lid = attributes.lid;
+    address_.mtu =
+        static_cast<std::uint16_t>(128U << std::min(attributes.active_mtu, IBV_MTU_4096));
+    choose_gid(tree, attributes, wishes);
+    if (obstacle_.empty()) choose_key(attributes, wishes);
+    if (obstacle_.empty() && !always_global_ && address_.lid == 0) obstacle_ = "it has no LID";
+}
+
+ibv_gid Endpoint::gid_at(int index) const {
+    ibv_gid gid{};
+    return index < max_gids && verbs_.query_gid(context_, port_, index, &gid) == 0 ? gid
+                                                                                   : ibv_gid{};
+}
+
+unsigned Endpoint::key_at(int index) const {
+    __be16 key = 0;
+    return verbs_.query_pkey(context_, port_, index, &key) == 0 ? be16toh(key) : 0;
+}
+
+void Endpoint::lack(const std::optional<Forced>& forced, const std::string& what) {
+    misdirected_ = forced.has_value();
+    obstacle_ = forced ? forced->by + " names no " + what + " that it has" : "it has no " + what;
+}
+
+// The first GID with an address that meets the most wishes. -1 if none has an address.
+int Endpoint::best_roce_gid(const Tree& tree, int count, const AddressWishes& wishes) const {
+    const std::string types = "/sys/class/infiniband/" + std::string(context_->device->name) +
+                              "/ports/" + std::to_string(port_) + "/gid_attrs/types/";
+    constexpr int perfect = 7;
+    int best = -1;
+    int best_score = -1;
+    for (int index = 0; index < std::min(count, max_gids) && best_score < perfect; ++index) {
+        const ibv_gid gid = gid_at(index);
+        if (is_empty(gid, ethernet_) || is_link_local(gid)) continue;
+        const bool family = is_ipv4(gid) != wishes.ipv6;
+        const int version = tree.value(types + std::to_string(index)) == "RoCE v2" ? 2 : 1;
+        const int score = (family ? 4 : 0) + (family && in_range(gid, wishes) ? 2 : 0) +
+                          (version == wishes.roce_version ? 1 : 0);
+        if (score <= best_score) continue;
+        best = index;
+        best_score = score;
+    }
+    return best;
+}
+
+void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
+                          const AddressWishes& wishes) {
+    std::optional<Forced> forced;
+    if (can_connect_) forced = ethernet_ ? wishes.roce_gid_index : wishes.infiniband_gid_index;
+    // Images for RoCE often set it. UCX then leaves the port alone, and NCCL uses it all the same.
+    if (forced && !ethernet_ && is_empty(gid_at(forced->value), false)) forced.reset();
+    int index = 0;
+    if (forced) {
+        index = forced->value;
+        forced_by_.push_back(forced->by);
+    } else if (ethernet_) {
+        index = best_roce_gid(tree, attributes.gid_tbl_len, wishes);
+    } else if (can_connect_ && attributes.gid_tbl_len > 1) {
+        // Where routers join subnets, the second GID is the one that they route.
+        const ibv_gid second = gid_at(1);
+        if (!is_empty(second, false) && floating_lid(be64toh(second.global.subnet_prefix)) != 0) {
+            index = 1;
+        }
+    }
+    const ibv_gid gid = index >= 0 && index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
+    if (is_empty(gid, ethernet_)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");
+    gid_index_ = static_cast<std::uint8_t>(index);
+    address_.gid_high = be64toh(gid.global.subnet_prefix);
+    address_.gid_low = be64toh(gid.global.interface_id);
+}
+
+void Endpoint::choose_key(const ibv_port_attr& attributes, const AddressWishes& wishes) {
+    std::optional<Forced> forced;
+    if (can_connect_) forced = wishes.key_index || ethernet_ ? wishes.key_index : wishes.key;
+    if (forced) forced_by_.push_back(forced->by);
+    std::optional<std::uint16_t> limited;
+    for (std::uint16_t index = 0; index < attributes.pkey_tbl_len; ++index) {
+        if (forced && wishes.key_index && index != forced->value) continue;
+        const unsigned key = key_at(index);
+        const auto partition = static_cast<int>(key & ~full_member);
+        if (partition == 0 || (forced && !wishes.key_index && partition != forced->value)) continue;
+        key_index_ = index;
+        if (key > full_member) return;
+        if (!limited) limited = index;
+    }
+    // Two limited members cannot talk, so only a job that asks for such a key gets one.
+    if (!forced) return lack(forced, "full membership of a partition");
+    if (!limited) return lack(forced, "partition key");
+    key_index_ = *limited;
+}
+
+ibv_ah_attr Endpoint::route_to(const Address& peer) const {
+    ibv_ah_attr route{};
+    route.port_num = port_;
+    route.sl = can_connect_ ? service_level_ : 0;
+    route.dlid = peer.lid;
+    const bool other_subnet = !ethernet_ && can_connect_ &&
+                              static_cast<std::uint16_t>(peer.gid_high ^ address_.gid_high) != 0;
+    if (other_subnet && floating_lid(peer.gid_high) != 0) route.dlid = floating_lid(peer.gid_high);
+    if (!always_global_ && !other_subnet) return route;
+    route.is_global = 1;
+    route.grh.dgid.global.subnet_prefix = htobe64(peer.gid_high);
+    route.grh.dgid.global.interface_id = htobe64(peer.gid_low);
+    route.grh.sgid_index = gid_index_;
+    route.grh.hop_limit = 255;
+    route.grh.traffic_class = can_connect_ ? traffic_class_ : 0;
+    return route;
+}
+
+int Endpoint::open_for_datagrams(ibv_qp* qp, std::uint32_t queue_key) const {
+    ibv_qp_attr attributes{};
+    attributes.port_num = port_;
+    attributes.pkey_index = key_index_;
+    attributes.qkey = queue_key;
+    return move_to_ready(verbs_, qp, attributes,
+                         {IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN});
+}
+
+int Endpoint::connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue, Retries retries,
+                      unsigned remote_access) const {
+    ibv_qp_attr attributes{};
+    attributes.port_num = port_;
+    attributes.pkey_index = key_index_;
+    attributes.qp_access_flags = remote_access;
+    attributes.ah_attr = route_to(peer);
+    int mtu = IBV_MTU_4096;
+    while (mtu > IBV_MTU_256 && 128 << mtu > std::min(address_.mtu, peer.mtu)) --mtu;
+    attributes.path_mtu = static_cast<ibv_mtu>(mtu);
+    attributes.dest_qp_num = peer_queue;
+    attributes.min_rnr_timer = 12;
+    attributes.timeout = retries.timeout;
+    attributes.retry_cnt = retries.count;
+    attributes.rnr_retry = retries.count;
+    return move_to_ready(verbs_, qp, attributes,
+                         {IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+                          IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                              IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+                          IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+                              IBV_QP_MAX_QP_RD_ATOMIC});
+}
+
+ibv_sge span_of(const ibv_mr* region, std::size_t offset, std::size_t size) {
+    return {reinterpret_cast<std::uintptr_t>(region->addr) + offset,
+            static_cast<std::uint32_t>(size), region->lkey};
+}
+
+ibv_send_wr send_request(ibv_sge& from, std::uint64_t id) {
+    ibv_send_wr request{};
+    request.wr_id = id;
+    request.sg_list = &from;
+    request.num_sge = 1;
+    request.opcode = IBV_WR_SEND;
+    request.send_flags = IBV_SEND_SIGNALED;
+    return request;
+}
+
+int post(ibv_qp* qp, ibv_send_wr request) {
+    ibv_send_wr* bad = nullptr;
+    return ibv_post_send(qp, &request, &bad);
+}
+
+int post(ibv_qp* qp, ibv_recv_wr request) {
+    ibv_recv_wr* bad = nullptr;
+    return ibv_post_recv(qp, &request, &bad);
+}
+
+}  // namespace ibp

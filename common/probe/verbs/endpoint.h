@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+
+#include "model/address.h"
+#include "os/tree.h"
+#include "probe/verbs/verbs.h"
+
+namespace ibp {
+
+// How long a reliable connection tries before it gives a message up.
+struct Retries {
+    std::uint8_t timeout;  // each try lasts 4.096 us times two to this power
+    std::uint8_t count;
+};
+
+// One port of an open device, with the GID and the partition key that a job would use on it.
+// Functions that return an int give an errno, or 0.
+class Endpoint {
+public:
+    Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, int port,
+             const AddressWishes& wishes);
+
+    // Why nothing can be sent from here; empty if something can.
+    const std::string& obstacle() const { return obstacle_; }
+    // The obstacle is a variable that names an entry which the port lacks.
+    bool misdirected() const { return misdirected_; }
+    // The variables that chose its GID and key.
+    const Strings& forced_by() const { return forced_by_; }
+    const Address& address() const { return address_; }
+    // EFA has datagrams only.
+    bool can_connect() const { return can_connect_; }
+
+    ibv_ah_attr route_to(const Address& peer) const;
+
+    // Each takes a new queue pair to "ready to send". On RoCE `connect` can wait seconds for ARP.
+    int open_for_datagrams(ibv_qp* qp, std::uint32_t queue_key) const;
+    int connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue, Retries retries,
+                unsigned remote_access = 0) const;
+
+private:
+    void choose_gid(const Tree& tree, const ibv_port_attr& attributes, const AddressWishes& wishes);
+    void choose_key(const ibv_port_attr& attributes, const AddressWishes& wishes);
+    int best_roce_gid(const Tree& tree, int count, const AddressWishes& wishes) const;
+    ibv_gid gid_at(int index) const;
+    unsigned key_at(int index) const;
+    void lack(const std::optional<Forced>& forced, const std::string& what);
+
+    const Verbs& verbs_;
+    ibv_context* context_;
+    std::uint8_t port_;
+    std::uint8_t service_level_;
+    std::uint8_t traffic_class_;
+    bool can_connect_;
+    bool ethernet_ = false;
+    bool always_global_ = false;
+    std::uint8_t gid_index_ = 0;
+    std::uint16_t key_index_ = 0;
+    Address address_;
+    std::string obstacle_;
+    bool misdirected_ = false;
+    Strings forced_by_;
+};
+
+ibv_sge span_of(const ibv_mr* region, std::size_t offset, std::size_t size);
+// A signalled request to send what `from` holds.
+ibv_send_wr send_request(ibv_sge& from, std::uint64_t id = 0);
+int post(ibv_qp* qp, ibv_send_wr request);
+int post(ibv_qp* qp, ibv_recv_wr request);
+
+}  // namespace ibp

@@ -1,0 +1,66 @@
+#include "jobs/fabric_step.h"
+
+#include "console.h"
+
+namespace ibp {
+namespace {
+
+std::int64_t number_in(const char* name) { return to_number(environment_value(name)).value_or(-1); }
+
+// The batch script and salloc's shell are steps too, with ids from here up.
+constexpr std::int64_t first_special_step = 0xfffffff0;
+
+bool in_ordinary_step() {
+    const std::int64_t step = number_in("SLURM_STEP_ID");
+    return step >= 0 && step < first_special_step;
+}
+
+bool is_task() { return number_in("SLURM_TASK_PID") == getpid(); }
+
+Strings srun_command(const Options& options) {
+    Strings command = srun_for_ranks();
+    command.emplace_back("--ntasks-per-node=1");
+    const std::string nodes = environment_value("SLURM_JOB_NUM_NODES");
+    if (!nodes.empty()) command.insert(command.end(), {"--nodes=" + nodes, "--ntasks=" + nodes});
+    command.insert(command.end(),
+                   {real_path("/proc/self/exe"), "fabric", "--format=" + options.format});
+    if (options.bandwidth) command.emplace_back("--bandwidth");
+    for (const Word& word : options.settings) {
+        command.insert(command.end(),
+                       {"--" + join(split(word.key, '_'), "-"), word.value.value_or("")});
+    }
+    return command;
+}
+
+}  // namespace
+
+Strings srun_for_ranks() {
+    // A rank that fails must not take rank 0 with it before that has reported.
+    return {"srun",
+            "--mpi=pmi2",
+            "--overlap",
+            "--input=none",
+            "--kill-on-bad-exit=0",
+            "--wait=0",
+            "--cpu-bind=none",
+            "--export=ALL",
+            "--job-name=ib-preflight"};
+}
+
+bool in_interactive_shell() {
+    return !environment_value("SLURM_PTY_PORT").empty() && isatty(STDIN_FILENO) == 1 && !is_task();
+}
+
+bool may_start_step() {
+    if (environment_value("SLURM_JOB_ID").empty()) return false;
+    return !in_ordinary_step() || in_interactive_shell() ||
+           (!is_task() && number_in("SLURM_STEP_NUM_TASKS") == 1);
+}
+
+ChildResult run_step(const Options& options, Deadline deadline) {
+    // They are meant for the job's own steps, and would label or divert the report.
+    for (const char* name : {"SLURM_LABELIO", "SLURM_STDOUTMODE"}) unsetenv(name);
+    return run_program(srun_command(options), deadline, false);
+}
+
+}  // namespace ibp

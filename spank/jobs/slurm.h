@@ -1,0 +1,14 @@
+// Slurm's own programs. They are run rather than linked, since libslurm changes with each release.
+#pragma once
+
+#include "os/child.h"
+
+namespace ibp {
+
+// Runs "scontrol", "sinfo" or the like from the Slurm that this was built for, or else from PATH.
+ChildResult ask_slurm(Strings command, Deadline deadline);
+
+// In one printable line: the last that a program said, or else how it ended.
+std::string complaint_of(const ChildResult& result);
+
+}  // namespace ibp
