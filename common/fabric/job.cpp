@@ -25,7 +25,7 @@ bool job_selects(const JobSettings& variables, const PortView& view) {
 
 }  // namespace
 
-void offer_ports(const Judgement& judgement, const JobSettings& variables, Card& card) {
+void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node) {
     if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return;
     const PortViews usable =
         judgement.census->where([](const PortView& view) { return view.counts && view.usable(); });
@@ -35,9 +35,9 @@ void offer_ports(const Judgement& judgement, const JobSettings& variables, Card&
                                                 variables.value("UCX_NET_DEVICES").empty());
     for (const PortView& view : usable) {
         if (!all && !selected(view)) {
-            card.left_out.push_back(view.name());
-        } else if (card.ports.size() < max_tested_ports) {
-            PortCard& port = card.ports.emplace_back();
+            node.left_out.push_back(view.name());
+        } else if (node.ports.size() < max_tested_ports) {
+            PortInfo& port = node.ports.emplace_back();
             port.name = view.name();
             port.link_layer = view.port->link_layer;
             port.rate = static_cast<std::uint32_t>(view.port->rate);

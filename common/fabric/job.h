@@ -8,9 +8,9 @@
 
 namespace ibp::fabric {
 
-// Gives the card the usable ports that count, and that NCCL's or UCX's device list selects if the
+// Gives the node the usable ports that count, and that NCCL's or UCX's device list selects if the
 // job has one. A node that did not pass its own check offers none.
-void offer_ports(const Judgement& judgement, const JobSettings& variables, Card& card);
+void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node);
 
 // Where NCCL's and UCX's variables disagree, NCCL's count.
 AddressWishes wishes_of_job(const JobSettings& variables);

@@ -7,27 +7,30 @@
 
 namespace ibp {
 
-FabricReport::FabricReport(const std::vector<fabric::Card>& cards, fabric::Outcome outcome,
-                           const Settings& settings)
-    : outcome_(std::move(outcome)) {
+FabricReport::FabricReport(const std::vector<fabric::NodeInfo>& nodes,
+                           fabric::FabricResults results, const Settings& settings)
+    : results_(std::move(results)) {
     Settings of_node;
-    for (std::size_t rank = 0; rank < cards.size(); ++rank) {
-        if (cards[rank].node.empty()) continue;
-        of_node.ignore = cards[rank].ignore;
-        of_node.fail = cards[rank].fail;
-        apply_site_choices(outcome_.by_rank[rank], of_node);
-        fleet_.add_node(cards[rank].node, outcome_.by_rank[rank]);
+    for (std::size_t rank = 0; rank < nodes.size(); ++rank) {
+        if (nodes[rank].name.empty()) continue;
+        of_node.ignore = nodes[rank].ignore;
+        of_node.fail = nodes[rank].fail;
+        apply_site_choices(results_.by_rank[rank], of_node);
+        fleet_.add_node(nodes[rank].name, results_.by_rank[rank]);
     }
-    for (const fabric::SharedFinding& shared : outcome_.shared) {
-        Findings kept{shared.finding};
-        apply_site_choices(kept, settings);
-        if (!kept.empty()) fleet_.add_between(shared.nodes, kept[0]);
+    apply_site_choices(results_.between_nodes, settings);
+    for (const Finding& finding : results_.between_nodes) {
+        fleet_.add_between(hosts_in(finding.nodes), finding);
     }
+}
+
+FabricReport FabricReport::of_failed_step(const std::string& reason, const Settings& settings) {
+    return {{}, {{}, {fabric::without_blame(fabric::peer_silent(reason), {})}}, settings};
 }
 
 std::string FabricReport::as_text(bool colour) const {
     std::string rails;
-    for (const fabric::TestedRail& rail : outcome_.rails) {
+    for (const fabric::TestedRail& rail : results_.rails) {
         std::string line = "tested " + rail.name + " on " + counted(rail.nodes.size(), "node");
         if (rail.speed.median > 0) {
             line += ": median " + fabric::describe_speed(rail.speed.median) + ", from " +
@@ -36,12 +39,13 @@ std::string FabricReport::as_text(bool colour) const {
         }
         rails += line + "\n";
     }
-    for (const auto& [what, nodes] : outcome_.untested) {
+    for (const auto& [what, nodes] : results_.untested) {
         rails += wrapped(
             "not tested: " + what.first + " on " + fold_hosts(nodes) + ": " + what.second, 0, 2);
     }
     // The verdict stays the first line, and what to exclude the last.
     std::string text = fleet_as_text(fleet_, colour);
+    if (results_.by_rank.empty()) text.replace(0, text.find("\n\n"), "no node was tested");
     return text.insert(text.find('\n') + 1, rails);
 }
 
@@ -50,7 +54,7 @@ std::string FabricReport::as_json() const {
     json all = json::parse(fleet_as_json(fleet_));
     all["rails"] = json::array();
     all["not_tested"] = json::array();
-    for (const fabric::TestedRail& rail : outcome_.rails) {
+    for (const fabric::TestedRail& rail : results_.rails) {
         const auto gbps = [](std::uint64_t bytes) {
             // Not std::round, for which every launch would load libm.
             const std::uint64_t kilobits = (bytes + 62) / 125;
@@ -64,7 +68,7 @@ std::string FabricReport::as_json() const {
                                 {"nodes", fold_hosts(rail.nodes)},
                                 {"gbps", speed.median > 0 ? figures : json()}});
     }
-    for (const auto& [what, nodes] : outcome_.untested) {
+    for (const auto& [what, nodes] : results_.untested) {
         all["not_tested"].push_back(
             {{"port", what.first}, {"reason", what.second}, {"nodes", fold_hosts(nodes)}});
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/plan/outcome.h"
+#include "fabric/plan/results.h"
 #include "fleet/fleet.h"
 #include "settings/settings.h"
 
@@ -10,15 +10,17 @@ namespace ibp {
 class FabricReport {
 public:
     // `settings` apply to the findings that blame no node.
-    FabricReport(const std::vector<fabric::Card>& cards, fabric::Outcome outcome,
+    FabricReport(const std::vector<fabric::NodeInfo>& nodes, fabric::FabricResults results,
                  const Settings& settings);
+    // Where no rank has reported.
+    static FabricReport of_failed_step(const std::string& reason, const Settings& settings);
 
     Verdict verdict() const { return fleet_.verdict(); }
     std::string as_text(bool colour) const;
     std::string as_json() const;
 
 private:
-    fabric::Outcome outcome_;
+    fabric::FabricResults results_;
     Fleet fleet_;
 };
 

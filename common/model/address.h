@@ -2,11 +2,23 @@
 
 // How an RDMA port is addressed, and what a job's variables demand of that.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 
 namespace ibp {
+
+// A GID has the form of an IPv6 address. RoCE holds an IPv4 address as ::ffff:10.0.0.1.
+using Gid = std::array<std::uint8_t, 16>;
+
+enum class GidKind { empty, link_local, ipv4, routable };
+
+// From a GID as sysfs shows it, or from an IP address of either family.
+std::optional<Gid> parse_gid(const std::string& text);
+GidKind classify_gid(const Gid& gid, bool ethernet);
+// Nothing if `subnet` is not of the form "10.1.0.0/16" or "fd00::/8".
+std::optional<bool> is_in_subnet(const Gid& address, const std::string& subnet);
 
 // What another port must know to send to this one.
 struct Address {

@@ -1,6 +1,8 @@
 #include "jobs/fabric_step.h"
 
-#include "console.h"
+#include "os/child.h"
+#include "os/files.h"
+#include "os/identity.h"
 
 namespace ibp {
 namespace {
@@ -17,15 +19,15 @@ bool in_ordinary_step() {
 
 bool is_task() { return number_in("SLURM_TASK_PID") == getpid(); }
 
-Strings srun_command(const Options& options) {
+Strings srun_command(const FabricStep& step) {
     Strings command = srun_for_ranks();
     command.emplace_back("--ntasks-per-node=1");
     const std::string nodes = environment_value("SLURM_JOB_NUM_NODES");
     if (!nodes.empty()) command.insert(command.end(), {"--nodes=" + nodes, "--ntasks=" + nodes});
     command.insert(command.end(),
-                   {real_path("/proc/self/exe"), "fabric", "--format=" + options.format});
-    if (options.bandwidth) command.emplace_back("--bandwidth");
-    for (const Word& word : options.settings) {
+                   {real_path("/proc/self/exe"), "fabric", "--format=" + step.format});
+    if (step.bandwidth) command.emplace_back("--bandwidth");
+    for (const Word& word : step.settings) {
         command.insert(command.end(),
                        {"--" + join(split(word.key, '_'), "-"), word.value.value_or("")});
     }
@@ -57,10 +59,20 @@ bool may_start_step() {
            (!is_task() && number_in("SLURM_STEP_NUM_TASKS") == 1);
 }
 
-ChildResult run_step(const Options& options, Deadline deadline) {
+FabricStepResult run_fabric_step(const FabricStep& step) {
     // They are meant for the job's own steps, and would label or divert the report.
     for (const char* name : {"SLURM_LABELIO", "SLURM_STDOUTMODE"}) unsetenv(name);
-    return run_program(srun_command(options), deadline, false);
+    // The ranks keep the real deadline. This one is for a step that never starts.
+    const Milliseconds slack = step.bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
+    const ChildResult srun =
+        run_program(srun_command(step), Deadline(step.fabric_timeout + slack), false);
+    // srun passes on the status of the rank that reports: 0 or 1 for a verdict, 2 for a bad flag.
+    if (srun.output.empty()) {
+        return {"", Verdict::unknown, srun.status == 2,
+                "rank 0 gave no report, and srun " + (srun.ok() ? "ended" : srun.failure)};
+    }
+    if (srun.status == 0) return {srun.output, Verdict::pass};
+    return {srun.output, srun.status == 1 ? Verdict::fail : Verdict::unknown};
 }
 
 }  // namespace ibp

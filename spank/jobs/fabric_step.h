@@ -2,10 +2,9 @@
 
 // `fabric`, run by hand in a Slurm job, starts itself on each of the job's nodes.
 
-#include <string>
-
-#include "jobs/slurm.h"
-#include "options.h"
+#include "model/finding.h"
+#include "os/deadline.h"
+#include "settings/words.h"
 
 namespace ibp {
 
@@ -17,6 +16,20 @@ bool may_start_step();
 // srun and its options for one rank on each node, beside whatever else the job runs.
 Strings srun_for_ranks();
 
-ChildResult run_step(const Options& options, Deadline deadline);
+struct FabricStep {
+    std::string format;
+    bool bandwidth = false;
+    std::vector<Word> settings;  // those given as flags
+    Milliseconds fabric_timeout{0};
+};
+
+struct FabricStepResult {
+    std::string report;  // as a rank printed it
+    Verdict verdict = Verdict::unknown;
+    bool bad_usage = false;    // the ranks have said why
+    std::string failure = {};  // why there is no report
+};
+
+FabricStepResult run_fabric_step(const FabricStep& step);
 
 }  // namespace ibp

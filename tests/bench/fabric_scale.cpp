@@ -13,13 +13,13 @@ namespace {
 
 constexpr std::uint32_t rails = 8;
 
-// From the cards as text to the report. The launcher's own time is not in it.
+// From the infos as text to the report. The launcher's own time is not in it.
 double seconds_of_rank_0(const Scenario& scenario) {
-    Simulation job{cards_for(10'000, rails), scenario.paths};
+    Simulation job{healthy_nodes(10'000, rails), scenario.paths};
     job.as_text = true;
     const Network network = job.run();
     const auto start = std::clock();
-    FabricReport(network.cards, judge_network(network, 1), Settings()).as_json();
+    FabricReport(network.nodes, judge_network(network, 1), Settings()).as_json();
     job.time_of_rank_0 += std::clock() - start;
     return static_cast<double>(job.time_of_rank_0) / CLOCKS_PER_SEC;
 }
@@ -44,12 +44,12 @@ struct Score {
     std::size_t max_links = 0;
 
     void add(std::uint32_t nodes, const Scenario& scenario, unsigned seed) {
-        Simulation job{cards_for(nodes, rails), scenario.paths, seed};
+        Simulation job{healthy_nodes(nodes, rails), scenario.paths, seed};
         const Ends blamed = blamed_ports(job.run());
         broken += scenario.broken.size();
         for (const End& port : scenario.broken) missed += 1 - blamed.count(port);
         for (const End& port : blamed) wronged += 1 - scenario.broken.count(port);
-        max_links = std::max(max_links, job.max_tasks);
+        max_links = std::max(max_links, job.max_ends);
     }
 };
 

@@ -16,20 +16,20 @@ std::uint8_t survivors(unsigned sent, double loss, std::mt19937& random) {
     return static_cast<std::uint8_t>(count);
 }
 
-void carry_out(const Order& order, std::uint32_t rank, const Paths& paths, std::mt19937& random,
-               Answer& answer) {
+void carry_out(const WorkOrder& order, std::uint32_t rank, const Paths& paths, std::mt19937& random,
+               WorkResult& answer) {
     answer.token = order.token;
-    for (const Task& task : order.tasks) {
-        const End here{rank, task.port};
-        const End there{task.peer_rank, task.peer_port};
+    for (const LinkEnd& end : order.ends) {
+        const End here{rank, end.port};
+        const End there{end.peer_rank, end.peer_port};
         const Path in = paths(there, here);
         const Path out = paths(here, there);
-        if (order.stage == Stage::bandwidth) {
+        if (order.phase == Phase::bandwidth) {
             answer.bytes_per_second = out.bytes_per_second;
             continue;
         }
-        answer.tallies.push_back(
-            {task.link, survivors(small_datagrams(order.stage), in.loss, random),
+        answer.counts.push_back(
+            {end.link, survivors(small_datagrams(order.phase), in.loss, random),
              survivors(in.passes_full_packets ? full_datagrams : 0, in.loss, random),
              in.passes_full_packets && in.connects && std::max(in.loss, out.loss) < 0.5});
     }
@@ -37,18 +37,18 @@ void carry_out(const Order& order, std::uint32_t rank, const Paths& paths, std::
 
 }  // namespace
 
-std::vector<Card> cards_for(std::uint32_t nodes, std::uint32_t rails) {
-    std::vector<Card> cards(nodes);
+std::vector<NodeInfo> healthy_nodes(std::uint32_t nodes, std::uint32_t rails) {
+    std::vector<NodeInfo> infos(nodes);
     for (std::uint32_t node = 0; node < nodes; ++node) {
-        cards[node].node = "n" + std::to_string(node + 1);
+        infos[node].name = "n" + std::to_string(node + 1);
         for (std::uint32_t rail = 0; rail < rails; ++rail) {
             const Address address{0xfe80ULL << 48, 0xb8599f0300000000 + node * rails + rail,
                                   static_cast<std::uint16_t>(node + 1), 4096};
-            cards[node].ports.push_back(
+            infos[node].ports.push_back(
                 {"mlx5_" + std::to_string(rail) + ":1", "InfiniBand", 400'000, address, 0x1234});
         }
     }
-    return cards;
+    return infos;
 }
 
 Paths from(Ends ports, Path path) {
@@ -69,28 +69,28 @@ Network Simulation::run() {
         work();
         time_of_rank_0 += std::clock() - start;
     };
-    const auto count = static_cast<std::uint32_t>(cards.size());
+    const auto count = static_cast<std::uint32_t>(infos.size());
     for (std::uint32_t rank = 0; as_text && rank < count; ++rank) {
-        const std::string text = encode(cards[rank]);
-        on_rank_0([&] { cards[rank] = decode<Card>(text).value_or(Card()); });
+        const std::string text = encode(infos[rank]);
+        on_rank_0([&] { infos[rank] = decode<NodeInfo>(text).value_or(NodeInfo()); });
     }
     std::optional<Conductor> conductor;
-    on_rank_0([&] { conductor.emplace(std::move(cards), 0x1234567890abcdef, bandwidth); });
+    on_rank_0([&] { conductor.emplace(std::move(infos), 0x1234567890abcdef, bandwidth); });
 
     std::mt19937 random(seed);
-    std::vector<Answer> so_far(count);
+    std::vector<WorkResult> so_far(count);
     for (;;) {
-        on_rank_0([&] { stages.push_back(conductor->next()); });
-        if (stages.back() == Stage::stop) return conductor->network();
+        on_rank_0([&] { phases.push_back(conductor->next()); });
+        if (phases.back() == Phase::stop) return conductor->network();
         for (std::uint32_t rank = 0; rank < count; ++rank) {
-            const Order order = conductor->order_for(rank);
+            const WorkOrder order = conductor->order_for(rank);
             if (as_text) on_rank_0([&] { encode(conductor->order_for(rank)); });
-            max_tasks = std::max(max_tasks, order.tasks.size());
+            max_ends = std::max(max_ends, order.ends.size());
             carry_out(order, rank, paths, random, so_far[rank]);
-            Answer answer = so_far[rank];
-            if (meddle) meddle(rank, order.stage, answer);
+            WorkResult answer = so_far[rank];
+            if (meddle) meddle(rank, order.phase, answer);
             const std::string text = as_text ? encode(answer) : "";
-            on_rank_0([&] { conductor->take(rank, as_text ? decode<Answer>(text) : answer); });
+            on_rank_0([&] { conductor->take(rank, as_text ? decode<WorkResult>(text) : answer); });
         }
     }
 }

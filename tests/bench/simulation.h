@@ -25,7 +25,7 @@ inline constexpr Path dead_path{1};
 using Paths = std::function<Path(End from, End to)>;
 
 // Nodes n1, n2 and so on, with the ports mlx5_0:1, mlx5_1:1 and so on.
-std::vector<Card> cards_for(std::uint32_t nodes, std::uint32_t rails);
+std::vector<NodeInfo> healthy_nodes(std::uint32_t nodes, std::uint32_t rails);
 
 // What these ports send takes `path`, and all else is sound.
 Paths from(Ends ports, Path path);
@@ -33,19 +33,19 @@ Paths from(Ends ports, Path path);
 Paths at(Ends ports, Path path);
 
 struct Simulation {
-    std::vector<Card> cards;
+    std::vector<NodeInfo> infos;
     Paths paths;
     unsigned seed = 1;
     bool bandwidth = false;
     // Every message is encoded and decoded, as in a real run.
     bool as_text = false;
     // May change what a node answers.
-    std::function<void(std::uint32_t rank, Stage stage, Answer& answer)> meddle = nullptr;
+    std::function<void(std::uint32_t rank, Phase phase, WorkResult& answer)> meddle = nullptr;
 
     Network run();
 
-    std::vector<Stage> stages = {};
-    std::size_t max_tasks = 0;        // in one order
+    std::vector<Phase> phases = {};
+    std::size_t max_ends = 0;         // in one order
     std::clock_t time_of_rank_0 = 0;  // on the CPU
 };
 

@@ -1,7 +1,6 @@
 // Rails, peers and blame, on simulated fabrics. `./dev bench` runs the same at full size.
 
-#include "fabric/plan/outcome.h"
-#include "settings/hostlist.h"
+#include "fabric/plan/results.h"
 #include "simulation.h"
 #include "support.h"
 
@@ -9,23 +8,24 @@ namespace ibp::fabric::blame_test {
 
 // "n2 link-mtu mlx5_0:1" for a node to blame, and "between n[1-2] ..." where none is.
 Strings findings_of(const Network& network, std::size_t needed_rails = 1) {
-    const Outcome outcome = judge_network(network, needed_rails);
+    const FabricResults results = judge_network(network, needed_rails);
     Strings lines;
-    for (std::size_t rank = 0; rank < outcome.by_rank.size(); ++rank) {
-        for (const Finding& finding : outcome.by_rank[rank]) {
-            lines.emplace_back(trim(network.cards[rank].node + " " + shown({finding}) + " " +
+    for (std::size_t rank = 0; rank < results.by_rank.size(); ++rank) {
+        for (const Finding& finding : results.by_rank[rank]) {
+            lines.emplace_back(trim(network.nodes[rank].name + " " + shown({finding}) + " " +
                                     finding.subject.text()));
         }
     }
-    for (const SharedFinding& shared : outcome.shared) {
-        lines.push_back("between " + fold_hosts(shared.nodes) + " " + shown({shared.finding}) +
-                        " " + shared.finding.subject.text());
+    for (const Finding& finding : results.between_nodes) {
+        EXPECT_FALSE(finding.blames_nodes);
+        lines.push_back("between " + finding.nodes + " " + shown({finding}) + " " +
+                        finding.subject.text());
     }
     return lines;
 }
 
 Strings findings_of(std::uint32_t nodes, const Paths& paths) {
-    return findings_of(Simulation{cards_for(nodes, 2), paths}.run());
+    return findings_of(Simulation{healthy_nodes(nodes, 2), paths}.run());
 }
 
 Paths apart(const std::function<bool(std::uint32_t node)>& side) {
@@ -39,25 +39,25 @@ class AnySize : public testing::TestWithParam<std::uint32_t> {};
 TEST_P(AnySize, BlamesTheBrokenPortsAndNoOthers) {
     const std::uint32_t nodes = GetParam();
     for (const Scenario& scenario : scenarios(nodes, 8, nodes)) {
-        Simulation job{cards_for(nodes, 8), scenario.paths};
+        Simulation job{healthy_nodes(nodes, 8), scenario.paths};
         EXPECT_EQ(blamed_ports(job.run()), scenario.broken) << scenario.name;
-        EXPECT_LE(job.max_tasks, 8U * 40) << scenario.name;
+        EXPECT_LE(job.max_ends, 8U * 40) << scenario.name;
     }
 }
 
 INSTANTIATE_TEST_SUITE_P(Blame, AnySize, testing::Values(2, 3, 4, 5, 6, 7, 12, 35, 70));
 
 TEST(Blame, FindsOneDeadPortAmongTenThousandNodes) {
-    Simulation job{cards_for(10'000, 1), from({{4711, 0}}, dead_path)};
+    Simulation job{healthy_nodes(10'000, 1), from({{4711, 0}}, dead_path)};
     EXPECT_EQ(blamed_ports(job.run()), (Ends{{4711, 0}}));
-    EXPECT_LE(job.max_tasks, 7U);
+    EXPECT_LE(job.max_ends, 7U);
 }
 
 TEST(Blame, AHealthyJobTakesOneRoundWithFourPeersForEachPort) {
-    Simulation job{cards_for(100, 8), at({}, {})};
+    Simulation job{healthy_nodes(100, 8), at({}, {})};
     EXPECT_THAT(findings_of(job.run()), IsEmpty());
-    EXPECT_THAT(job.stages, ElementsAre(Stage::first_round, Stage::stop));
-    EXPECT_EQ(job.max_tasks, 8U * 4);
+    EXPECT_THAT(job.phases, ElementsAre(Phase::first_round, Phase::stop));
+    EXPECT_EQ(job.max_ends, 8U * 4);
 }
 
 TEST(Blame, EachSymptomHasItsCode) {
@@ -73,7 +73,7 @@ TEST(Blame, EachSymptomHasItsCode) {
 TEST(Blame, SparesAHealthyNodeAllOfWhosePeersAreBroken) {
     // Of 12 nodes, the one at 5 is linked to those 1 and 4 away.
     const Ends around{{1, 0}, {4, 0}, {6, 0}, {9, 0}};
-    EXPECT_EQ(blamed_ports(Simulation{cards_for(12, 1), at(around, dead_path)}.run()), around);
+    EXPECT_EQ(blamed_ports(Simulation{healthy_nodes(12, 1), at(around, dead_path)}.run()), around);
 }
 
 TEST(Blame, TellsTwoFaultsOfFourNodesApart) {
@@ -87,6 +87,9 @@ TEST(Blame, TellsTwoFaultsOfFourNodesApart) {
 TEST(Blame, NamesThePairWhereTheEvidenceCannotTell) {
     EXPECT_THAT(findings_of(2, from({{1, 0}}, dead_path)),
                 ElementsAre("between n[1-2] link-unreachable mlx5_0:1"));
+    const Network pair = Simulation{healthy_nodes(2, 1), from({{1, 0}}, dead_path)}.run();
+    EXPECT_THAT(judge_network(pair, 1).between_nodes.at(0).message,
+                testing::EndsWith("so neither end is blamed"));
     const Paths one_route = [](End a, End b) {
         return a == End{2, 1} && b == End{3, 1} ? dead_path : Path();
     };
@@ -103,12 +106,12 @@ TEST(Blame, AnMtuThatIsWrongEverywhereBlamesNoNodeAndHidesNoDeadPort) {
 
 TEST(Splits, NameTheirGroupsAndFailOnlyIfTooFewRailsAreWhole) {
     const Network network =
-        Simulation{cards_for(16, 2), apart([](std::uint32_t node) { return node < 6; })}.run();
+        Simulation{healthy_nodes(16, 2), apart([](std::uint32_t node) { return node < 6; })}.run();
     EXPECT_THAT(findings_of(network), ElementsAre("between n[1-16] warning:fabric-split mlx5_0:1"));
     EXPECT_THAT(findings_of(network, 2), ElementsAre("between n[1-16] fabric-split mlx5_0:1"));
-    EXPECT_THAT(judge_network(network, 1).shared.at(0).finding.message,
+    EXPECT_THAT(judge_network(network, 1).between_nodes.at(0).message,
                 testing::EndsWith("n[7-16], n[1-6]"));
-    EXPECT_THAT(findings_of(Simulation{cards_for(3, 1), at({{0, 0}, {1, 0}}, dead_path)}.run()),
+    EXPECT_THAT(findings_of(Simulation{healthy_nodes(3, 1), at({{0, 0}, {1, 0}}, dead_path)}.run()),
                 ElementsAre("between n[1-3] fabric-split mlx5_0:1"));
 }
 
@@ -123,29 +126,29 @@ TEST(Splits, BlameNoNodeHoweverTheNodesAreSpread) {
 }
 
 TEST(Blame, OnOmniPathOnlyARailThatCarriesSomethingIsJudged) {
-    std::vector<Card> cards = cards_for(4, 2);
-    for (Card& card : cards) card.ports[0].unproven = card.ports[1].unproven = true;
+    std::vector<NodeInfo> infos = healthy_nodes(4, 2);
+    for (NodeInfo& info : infos) info.ports[0].unproven = info.ports[1].unproven = true;
     const Paths paths = [](End a, End /*b*/) {
         return a.second == 0 || a.first == 2 ? dead_path : Path{0.1};
     };
-    const Network network = Simulation{cards, paths}.run();
+    const Network network = Simulation{infos, paths}.run();
     EXPECT_THAT(findings_of(network), ElementsAre("n3 link-unreachable mlx5_1:1"));
     EXPECT_EQ(judge_network(network, 1).untested.size(), 1U);
 }
 
 TEST(Blame, WhatArrivesLateIsNotLost) {
-    Simulation job{cards_for(5, 1), at({}, {})};
-    job.meddle = [](std::uint32_t rank, Stage stage, Answer& answer) {
-        if (rank == 2 && stage != Stage::recount) answer.tallies.clear();
+    Simulation job{healthy_nodes(5, 1), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Phase phase, WorkResult& answer) {
+        if (rank == 2 && phase != Phase::recount) answer.counts.clear();
     };
     EXPECT_THAT(findings_of(job.run()), IsEmpty());
-    EXPECT_TRUE(contains(job.stages, Stage::recount));
+    EXPECT_TRUE(contains(job.phases, Phase::recount));
 }
 
 TEST(Blame, ANodeThatDropsOutIsSilentAndItsPeersAreSound) {
     for (const std::uint32_t nodes : {2U, 3U, 8U}) {
-        Simulation job{cards_for(nodes, 2), at({{1, 0}, {1, 1}}, dead_path)};
-        job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+        Simulation job{healthy_nodes(nodes, 2), at({{1, 0}, {1, 1}}, dead_path)};
+        job.meddle = [](std::uint32_t rank, Phase /*phase*/, WorkResult& answer) {
             if (rank == 1) answer.trouble = "it hung";
         };
         EXPECT_THAT(findings_of(job.run()), ElementsAre("n2 peer-silent"));
@@ -153,25 +156,25 @@ TEST(Blame, ANodeThatDropsOutIsSilentAndItsPeersAreSound) {
 }
 
 TEST(Blame, NodesThatRanOutOfTimeAreNotBlamed) {
-    Simulation job{cards_for(4, 2), at({}, {})};
-    job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+    Simulation job{healthy_nodes(4, 2), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Phase /*phase*/, WorkResult& answer) {
         if (rank < 2) answer.trouble = out_of_time;
     };
-    const Outcome outcome = judge_network(job.run(), 1);
-    EXPECT_THAT(outcome.by_rank, testing::Each(IsEmpty()));
-    ASSERT_EQ(outcome.shared.size(), 1U);
-    EXPECT_EQ(outcome.shared[0].finding.code, Code::peer_silent);
-    EXPECT_THAT(outcome.shared[0].nodes, ElementsAre("n1", "n2"));
+    const FabricResults results = judge_network(job.run(), 1);
+    EXPECT_THAT(results.by_rank, testing::Each(IsEmpty()));
+    ASSERT_EQ(results.between_nodes.size(), 1U);
+    EXPECT_EQ(results.between_nodes[0].code, Code::peer_silent);
+    EXPECT_EQ(results.between_nodes[0].nodes, "n[1-2]");
 }
 
-TEST(Answers, CountOnlyWithTheTokenAndForTheirOwnLinks) {
-    Simulation job{cards_for(8, 1), at({}, {})};
-    job.meddle = [](std::uint32_t rank, Stage /*stage*/, Answer& answer) {
+TEST(WorkResults, CountOnlyWithTheTokenAndForTheirOwnLinks) {
+    Simulation job{healthy_nodes(8, 1), at({}, {})};
+    job.meddle = [](std::uint32_t rank, Phase /*phase*/, WorkResult& answer) {
         if (rank == 1) ++answer.token;
         if (rank != 7) return;
-        const std::vector<Tally> own = answer.tallies;
-        for (LinkId link = 0; link < 100; ++link) answer.tallies.push_back({link});
-        answer.tallies.insert(answer.tallies.end(), own.begin(), own.end());
+        const std::vector<LinkCounts> own = answer.counts;
+        for (LinkId link = 0; link < 100; ++link) answer.counts.push_back({link});
+        answer.counts.insert(answer.counts.end(), own.begin(), own.end());
     };
     EXPECT_THAT(findings_of(job.run()), ElementsAre("n2 peer-silent"));
 }
@@ -179,14 +182,14 @@ TEST(Answers, CountOnlyWithTheTokenAndForTheirOwnLinks) {
 // Rails that do not reach each other, where the node `odd` has lost its first adapter.
 Strings after_losing_an_adapter(std::uint32_t nodes, const std::string& name_of_second, bool dead) {
     constexpr std::uint32_t odd = 1;
-    std::vector<Card> cards = cards_for(nodes, 2);
-    cards[odd].ports.erase(cards[odd].ports.begin());
-    cards[odd].ports[0].name = name_of_second;
+    std::vector<NodeInfo> infos = healthy_nodes(nodes, 2);
+    infos[odd].ports.erase(infos[odd].ports.begin());
+    infos[odd].ports[0].name = name_of_second;
     const Paths paths = [dead](End a, End b) {
         const auto rail = [](End end) { return end.first == odd ? 1 : end.second; };
         return rail(a) != rail(b) || (dead && a.first == odd) ? dead_path : Path();
     };
-    return findings_of(Simulation{cards, paths}.run());
+    return findings_of(Simulation{infos, paths}.run());
 }
 
 TEST(Rails, ALostAdapterDoesNotShiftTheNextEvenIfThatIsRenamed) {
@@ -202,8 +205,8 @@ TEST(Rails, ALostAdapterDoesNotShiftTheNextEvenIfThatIsRenamed) {
 
 TEST(Rails, AnExtraAdapterOnAnotherNetworkFailsNoJob) {
     const auto found = [](const std::set<std::uint32_t>& with_extra, std::uint32_t extra) {
-        std::vector<Card> cards = cards_for(8, 2);
-        for (const std::uint32_t node : with_extra) cards[node] = cards_for(8, 3)[node];
+        std::vector<NodeInfo> infos = healthy_nodes(8, 2);
+        for (const std::uint32_t node : with_extra) infos[node] = healthy_nodes(8, 3)[node];
         const auto network_of = [=](End end) {
             if (with_extra.count(end.first) == 0 || end.second < extra) return end.second;
             return end.second == extra ? 100 + end.first : end.second - 1;
@@ -211,36 +214,36 @@ TEST(Rails, AnExtraAdapterOnAnotherNetworkFailsNoJob) {
         const Paths paths = [=](End a, End b) {
             return network_of(a) == network_of(b) ? Path() : dead_path;
         };
-        return findings_of(Simulation{cards, paths}.run());
+        return findings_of(Simulation{infos, paths}.run());
     };
     EXPECT_THAT(found({3}, 0), IsEmpty());
     EXPECT_THAT(found({3, 6}, 2), ElementsAre("between n[4,7] warning:link-unreachable mlx5_2:1"));
 }
 
 TEST(Rails, PortsWithOtherNamesArePairedByPosition) {
-    std::vector<Card> cards = cards_for(3, 2);
-    cards[0].ports[0].name = "mlx5_1:1";
-    cards[0].ports[1].name = "mlx5_2:1";
-    const Network network = pair_into_rails(cards);
+    std::vector<NodeInfo> infos = healthy_nodes(3, 2);
+    infos[0].ports[0].name = "mlx5_1:1";
+    infos[0].ports[1].name = "mlx5_2:1";
+    const Network network = pair_into_rails(infos);
     ASSERT_EQ(network.rails.size(), 2U);
     EXPECT_EQ(network.rails[1].name, "mlx5_1:1");
-    EXPECT_EQ(network.card_of(network.rails[1].ports.at(0)).name, "mlx5_2:1");
+    EXPECT_EQ(network.info_of(network.rails[1].ports.at(0)).name, "mlx5_2:1");
 }
 
 TEST(Rails, AnotherLinkLayerOrRateIsAWarningAndAFailedNodeGetsNoSecondFinding) {
-    std::vector<Card> cards = cards_for(6, 1);
-    cards[1].ports[0].link_layer = "Ethernet";
-    cards[2].ports[0].rate = 100'000;
-    cards[3] = {"n4", {{Code::memlock_low, {Subject::limit, {}}, "", {}}}};
+    std::vector<NodeInfo> infos = healthy_nodes(6, 1);
+    infos[1].ports[0].link_layer = "Ethernet";
+    infos[2].ports[0].rate = 100'000;
+    infos[3] = {"n4", {{Code::memlock_low, {Subject::limit, {}}, "", {}}}};
     EXPECT_THAT(
-        findings_of(Simulation{cards, at({{1, 0}}, dead_path)}.run()),
+        findings_of(Simulation{infos, at({{1, 0}}, dead_path)}.run()),
         ElementsAre("n2 ports-differ mlx5_0:1", "n3 ports-differ mlx5_0:1", "n4 memlock-low"));
 }
 
 TEST(Bandwidth, BlamesTheSlowEndInEitherDirection) {
     const Path slow{0, true, true, 5'000'000'000};
     const auto found = [](std::uint32_t nodes, const Paths& paths) {
-        return findings_of(Simulation{cards_for(nodes, 2), paths, 1, true}.run());
+        return findings_of(Simulation{healthy_nodes(nodes, 2), paths, 1, true}.run());
     };
     const Paths into = [slow](End /*a*/, End b) { return b == End{1, 1} ? slow : Path(); };
     for (const Paths& paths : {from({{1, 1}}, slow), into, at({{1, 1}}, slow)}) {
@@ -253,13 +256,13 @@ TEST(Bandwidth, BlamesTheSlowEndInEitherDirection) {
 }
 
 TEST(Bandwidth, OneSlowMomentIsNoFindingAndTurnsDoNotGrowWithTheJob) {
-    Simulation job{cards_for(300, 2), at({}, {}), 1, true};
+    Simulation job{healthy_nodes(300, 2), at({}, {}), 1, true};
     bool once = true;
-    job.meddle = [&](std::uint32_t /*rank*/, Stage /*stage*/, Answer& answer) {
+    job.meddle = [&](std::uint32_t /*rank*/, Phase /*phase*/, WorkResult& answer) {
         if (answer.bytes_per_second > 0 && std::exchange(once, false)) answer.bytes_per_second = 1;
     };
     EXPECT_THAT(findings_of(job.run()), IsEmpty());
-    EXPECT_LE(std::count(job.stages.begin(), job.stages.end(), Stage::bandwidth), 16);
+    EXPECT_LE(std::count(job.phases.begin(), job.phases.end(), Phase::bandwidth), 16);
 }
 
 }  // namespace ibp::fabric::blame_test

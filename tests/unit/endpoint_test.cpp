@@ -151,4 +151,39 @@ TEST_F(Addressing, WhatCannotBeAddressedIsNoFaultOfTheJob) {
     }
 }
 
+TEST(Gids, AreClassifiedAsTheirLinkLayerMeansThem) {
+    using Kinds = std::pair<GidKind, GidKind>;
+    const auto on_roce_and_infiniband = [](const std::string& text) {
+        const Gid gid = parse_gid(text).value_or(Gid());
+        return Kinds(classify_gid(gid, true), classify_gid(gid, false));
+    };
+    for (const auto& [text, kind] :
+         {std::pair("0000:0000:0000:0000:0000:0000:0000:0000", GidKind::empty),
+          std::pair("fe80:0000:0000:0000:0000:0000:0000:0000", GidKind::empty),
+          std::pair("fe80:0000:0000:0000:0202:c9ff:fe00:0001", GidKind::link_local),
+          std::pair("0000:0000:0000:0000:0000:ffff:0a00:0001", GidKind::ipv4),
+          std::pair("10.0.0.1", GidKind::ipv4), std::pair("fd00::ffff:0:1", GidKind::routable)}) {
+        EXPECT_EQ(on_roce_and_infiniband(text), Kinds(kind, kind)) << text;
+    }
+    EXPECT_EQ(on_roce_and_infiniband("2001:db8:1::"), Kinds(GidKind::routable, GidKind::empty));
+    for (const char* bad : {"", "10", "10.0.0", "fe80:0000", "eth0"})
+        EXPECT_FALSE(parse_gid(bad)) << bad;
+}
+
+TEST(Subnets, HoldAddressesOfTheirOwnFamily) {
+    const auto inside = [](const std::string& address, const std::string& subnet) {
+        return is_in_subnet(parse_gid(address).value_or(Gid()), subnet);
+    };
+    EXPECT_EQ(inside("10.1.127.9", "10.1.0.0/17"), true);
+    EXPECT_EQ(inside("10.1.128.9", "10.1.0.0/17"), false);
+    EXPECT_EQ(inside("::ffff:10.1.0.9", "10.1.0.9/32"), true);
+    EXPECT_EQ(inside("fd00::1", "fc00::/7"), true);
+    EXPECT_EQ(inside("fd00::1", "fc00::/8"), false);
+    EXPECT_EQ(inside("fd00::1", "0.0.0.0/0"), false);
+    EXPECT_EQ(inside("10.1.0.9", "::/0"), false);
+    for (const char* bad : {"", "10.1.0.0", "10.1.0.0/33", "::/129", "10.1/16", "10.1.0.0/-1"}) {
+        EXPECT_EQ(inside("10.1.0.9", bad), std::nullopt) << bad;
+    }
+}
+
 }  // namespace ibp::endpoint_test

@@ -46,4 +46,12 @@ TEST(FabricCommand, AStepWithoutAReportIsUnknownWhateverSrunExitsWith) {
     EXPECT_EQ(in_job("echo report; exit 137").status, 3);
 }
 
+TEST(FabricCommand, SrunsOwnFailureIsAnExitStatusUnderAHeadlineOfFabric) {
+    const Outcome outcome = in_job("exit 255");
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out, StartsWith("no node was tested\n\nunknown [peer-silent]"));
+    EXPECT_THAT(outcome.out, HasSubstr("srun exited with status 255"));
+    EXPECT_EQ(in_job("exit 2").status, 2);
+}
+
 }  // namespace ibp::fabric_command_test

@@ -159,9 +159,9 @@ TEST_F(JobFiles, ChooseWhatFabricTests) {
     tree.write("etc/nccl.conf", "NCCL_IB_HCA=mlx5_1\n");
     tree.write("etc/ucx/ucx.conf", "UCX_IB_GID_INDEX=0\n");
     const Facts facts = captured();
-    fabric::Card card;
-    fabric::offer_ports(judge(facts, {}, true), settings_of_job(facts), card);
-    EXPECT_THAT(card.left_out, ElementsAre("mlx5_0:1"));
+    fabric::NodeInfo node;
+    fabric::offer_ports(judge(facts, {}, true), settings_of_job(facts), node);
+    EXPECT_THAT(node.left_out, ElementsAre("mlx5_0:1"));
     EXPECT_EQ(fabric::wishes_of_job(settings_of_job(facts)).roce_gid_index.value_or(Forced()).by,
               "UCX_IB_GID_INDEX=0 (/etc/ucx/ucx.conf:1)");
 }

@@ -7,7 +7,8 @@
 
 #include "fabric/job.h"
 #include "fabric/job_report.h"
-#include "fabric/run.h"
+#include "fabric/protocol.h"
+#include "model/finding_json.h"
 #include "support.h"
 #include "verbs_double.h"
 
@@ -75,20 +76,20 @@ struct Job {
         Traffic traffic(verbs, [](const std::string& /*action*/) {});
         Participant self{{"n" + std::to_string(rank + 1)}, nullptr, bandwidth, {}};
         for (int number = rank * ports + 1; number <= (rank + 1) * ports; ++number) {
-            traffic.open(self.card.ports.emplace_back(
-                             PortCard{"hca" + std::to_string(number) + ":1", "any"}),
+            traffic.open(self.node.ports.emplace_back(
+                             PortInfo{"hca" + std::to_string(number) + ":1", "any"}),
                          Tree(nowhere.path()), wishes_of_job(rank == 1 ? on_n2 : Variables()),
                          bandwidth);
         }
-        self.carry_out = [&](const Order& order, Deadline /*deadline*/) {
+        self.carry_out = [&](const WorkOrder& order, Deadline /*deadline*/) {
             if (rank == 1 && before_each_order) before_each_order(order);
             return traffic.carry_out(order);
         };
         ThreadRendezvous rendezvous(store, rank);
-        const RunResult run = take_part(rendezvous, self, Deadline(std::chrono::minutes(5)));
+        const ProtocolResult run = take_part(rendezvous, self, Deadline(std::chrono::minutes(5)));
         if (!run.conductor) return;
         const Network& network = run.conductor->network();
-        report = FabricReport(network.cards, judge_network(network, 1), Settings()).as_text(false);
+        report = FabricReport(network.nodes, judge_network(network, 1), Settings()).as_text(false);
     }
 
     // The report, on one line.
@@ -110,7 +111,7 @@ struct Job {
     std::vector<DoubleAdapter> adapters;
     VerbsDouble::Cables cables;
     Variables on_n2;
-    std::function<void(const Order&)> before_each_order;  // on n2
+    std::function<void(const WorkOrder&)> before_each_order;  // on n2
     bool bandwidth = false;
     std::vector<ibv_qp_attr> connections;
     TempFolder nowhere;
@@ -164,20 +165,20 @@ TEST(Traffic, WhatComesBackToItsSenderDoesNotCount) {
     VerbsDouble lab({DoubleAdapter::roce(1)});
     const TempFolder nowhere;
     Traffic traffic(lab.verbs, [](const std::string& /*action*/) {});
-    PortCard port{"hca1:1", "Ethernet"};
+    PortInfo port{"hca1:1", "Ethernet"};
     traffic.open(port, Tree(nowhere.path()), {}, false);
     const auto received = [&](std::uint32_t link, std::uint32_t peer_rank) {
-        const Task task{link, 0, peer_rank, 0, port.address, port.inbox};
-        return traffic.carry_out({7, Stage::first_round, {task}, 0}).tallies.at(link).small;
+        const LinkEnd end{link, 0, peer_rank, 0, port.address, port.inbox};
+        return traffic.carry_out({7, Phase::first_round, {end}, 0}).counts.at(link).small;
     };
-    EXPECT_EQ(received(0, 0), small_datagrams(Stage::first_round));
+    EXPECT_EQ(received(0, 0), small_datagrams(Phase::first_round));
     EXPECT_EQ(received(1, 1), 0);
 }
 
 TEST(Traffic, ANodeThatIsLateInEveryRoundLosesNothing) {
     Job job(DoubleAdapter::roce, 4);
-    job.before_each_order = [](const Order& order) {
-        if (order.stage != Stage::recount) std::this_thread::sleep_for(Milliseconds(1500));
+    job.before_each_order = [](const WorkOrder& order) {
+        if (order.phase != Phase::recount) std::this_thread::sleep_for(Milliseconds(1500));
     };
     EXPECT_EQ(job.run(), all_pass);
 }
@@ -214,16 +215,62 @@ TEST(Packets, CountOnlyWithTheRunsToken) {
     EXPECT_FALSE(read_head(bytes.substr(0, 31), 7));
 }
 
+Findings as_rank_0_reads(const Findings& findings) {
+    NodeInfo node{"n1", findings};
+    node.ports.resize(max_tested_ports, {"mlx5_0:1", "InfiniBand"});
+    const std::string text = encode(node);
+    EXPECT_EQ(printable(text).find_first_of(" =\\"), std::string::npos);
+    return decode<NodeInfo>(text).value_or(NodeInfo()).findings;
+}
+
+TEST(Messages, CarryAFindingWhole) {
+    Finding finding{Code::unrecognised,
+                    {Subject::ports, {"a:1", "b:1"}},
+                    std::string(5000, 'm') + R"( "+~!%2c,=\x1b;)",
+                    by_administrator("load it: now", {"modprobe ib_uverbs", "echo 'a=b' >/x"}),
+                    "it is blacklisted",
+                    Severity::warning};
+    finding.later_code = "of-a-later-release";
+    finding.cards = {{"a", "ConnectX-7", "MT_1", "0000:01:00.0", "3", "1:2", "28.1"}};
+    EXPECT_EQ(keyed::write(as_rank_0_reads({finding})), keyed::write(Findings{finding}));
+}
+
+TEST(Messages, KeepTheWorstOfTooManyFindingsWhole) {
+    Findings findings(2000, {Code::pcie_limited, {}, "a note"});
+    findings.push_back({Code::port_down, {}, std::string(30'000, 'm')});
+    const Findings read = as_rank_0_reads(findings);
+    ASSERT_GT(read.size(), 100U);
+    EXPECT_EQ(write_form(read[0]), write_form(findings.back()));
+}
+
+TEST(Messages, AFailureThatIsLongerThanAMessageStillFailsItsNode) {
+    const Findings read = as_rank_0_reads({{Code::port_down, {}, std::string(100'000, '=')}});
+    ASSERT_EQ(verdict_of(read), Verdict::fail);
+    EXPECT_THAT(read[0].message, testing::EndsWith("==..."));
+}
+
+TEST(Messages, OfAHealthyNodeAreShort) {
+    EXPECT_EQ(encode(NodeInfo{"n1"}), "2,n1,0,,,,0,0,");
+    const Finding note{Code::memlock_raised, {Subject::limit, {}}, "raised"};
+    EXPECT_LT(encode(NodeInfo{"n1", {note}}).size(), 140U);
+}
+
+TEST(Messages, OfAnotherVersionAreRefusedButSettingsMayNameLaterCodes) {
+    EXPECT_FALSE(decode<NodeInfo>("1,n1,0,,,,0,0,"));
+    EXPECT_THAT(decode<NodeInfo>("2,n1,0,,later+link-mtu,,0,0,").value_or(NodeInfo()).ignore,
+                ElementsAre(Code::link_mtu));
+}
+
 TEST(Jobs, OfferThePortsThatTheirDeviceListsSelect) {
     const auto offered = [](const Variables& variables, Adapter third = good_adapter("mlx5_10")) {
         const Facts facts = node_with({good_adapter("mlx5_0"), good_adapter("mlx5_1"),
                                        std::move(third), good_adapter("mlx5_bond", "Ethernet")});
-        Card card;
-        offer_ports(judge(facts, configured(""), true), variables, card);
+        NodeInfo info;
+        offer_ports(judge(facts, configured(""), true), variables, info);
         Strings names;
-        for (const PortCard& port : card.ports) names.push_back(port.name);
+        for (const PortInfo& port : info.ports) names.push_back(port.name);
         if (variables.count("NCCL_IB_HCA") > 0) {
-            EXPECT_EQ(names.size() + card.left_out.size(), 3U);
+            EXPECT_EQ(names.size() + info.left_out.size(), 3U);
         }
         return join(names, " ");
     };

@@ -20,11 +20,11 @@ JobFinding found(Code code, const std::string& nodes) {
 }
 
 TEST(WholeJob, ReadsTheReportOfFabricAmongOtherOutput) {
-    fabric::Outcome outcome;
+    fabric::FabricResults outcome;
     outcome.by_rank = {{}, {{Code::link_mtu, {Subject::ports, {"a:1"}}, "m", by_user("r")}}};
-    std::vector<fabric::Card> cards(2);
-    cards[0].node = "n1";
-    cards[1].node = "n2";
+    std::vector<fabric::NodeInfo> cards(2);
+    cards[0].name = "n1";
+    cards[1].name = "n2";
     const std::string report = FabricReport(cards, outcome, Settings()).as_json();
     const auto findings = read_job_findings("{a prolog\n" + report + "srun: error: n1\n").value();
     ASSERT_EQ(findings.size(), 1U);

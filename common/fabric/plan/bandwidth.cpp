@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "fabric/plan/evidence.h"
+#include "fabric/plan/pairs.h"
 
 namespace ibp::fabric {
 namespace {
@@ -30,27 +30,28 @@ std::vector<std::vector<LinkId>> sound_links(const Network& network) {
     return links;
 }
 
-// Spreads the flows from `first` on over four turns for each rail, which is enough for any number
+// Spreads the flows from `first` on over four batches for each rail, which is enough for any number
 // of nodes. In a small job each flow then has the fabric to itself.
-std::vector<Turn> take_turns(const Network& network, std::size_t first) {
+std::vector<FlowBatch> into_batches(const Network& network, std::size_t first) {
     const std::size_t count = network.flows.size() - first;
-    std::vector<Turn> turns(std::min({count, 4 * network.rails.size(), 4 * max_tested_ports}));
-    std::vector<std::vector<std::size_t>> busy(network.cards.size());
+    std::vector<FlowBatch> batches(
+        std::min({count, 4 * network.rails.size(), 4 * max_tested_ports}));
+    std::vector<std::vector<std::size_t>> busy(network.nodes.size());
     for (std::size_t flow = first; flow < network.flows.size(); ++flow) {
         auto& sender = busy[network.ports[network.flows[flow].from].rank];
         auto& receiver = busy[network.ports[network.flows[flow].to].rank];
-        std::size_t turn = turns.size();
-        for (std::size_t i = 0; i < turns.size() && turn == turns.size(); ++i) {
-            const std::size_t next = (flow + i) % turns.size();
-            if (!contains(sender, next) && !contains(receiver, next)) turn = next;
+        std::size_t batch = batches.size();
+        for (std::size_t i = 0; i < batches.size() && batch == batches.size(); ++i) {
+            const std::size_t next = (flow + i) % batches.size();
+            if (!contains(sender, next) && !contains(receiver, next)) batch = next;
         }
-        if (turn == turns.size()) turns.emplace_back();
-        turns[turn].push_back(flow);
-        sender.push_back(turn);
-        receiver.push_back(turn);
+        if (batch == batches.size()) batches.emplace_back();
+        batches[batch].push_back(flow);
+        sender.push_back(batch);
+        receiver.push_back(batch);
     }
-    turns.erase(std::remove(turns.begin(), turns.end(), Turn()), turns.end());
-    return turns;
+    batches.erase(std::remove(batches.begin(), batches.end(), FlowBatch()), batches.end());
+    return batches;
 }
 
 std::vector<RailSpeed> figures_of(const Network& network) {
@@ -78,17 +79,17 @@ bool is_slow(std::uint64_t rate, const RailSpeed& speed) {
 
 }  // namespace
 
-std::vector<Turn> add_first_flows(Network& network) {
+std::vector<FlowBatch> add_first_flows(Network& network) {
     const auto links = sound_links(network);
     for (PortId port = 0; port < links.size(); ++port) {
         if (links[port].empty()) continue;
         const LinkId link = links[port][0];
         network.flows.push_back({link, port, network.links[link].other_end(port)});
     }
-    return take_turns(network, 0);
+    return into_batches(network, 0);
 }
 
-std::vector<Turn> add_confirming_flows(Network& network) {
+std::vector<FlowBatch> add_confirming_flows(Network& network) {
     const auto links = sound_links(network);
     const std::vector<RailSpeed> speeds = figures_of(network);
     const std::size_t first = network.flows.size();
@@ -103,7 +104,7 @@ std::vector<Turn> add_confirming_flows(Network& network) {
         for (const LinkId link : links[flow.from]) add(link, flow.from);
         for (const LinkId link : links[flow.to]) add(link, network.links[link].other_end(flow.to));
     }
-    return take_turns(network, first);
+    return into_batches(network, first);
 }
 
 std::vector<RailSpeed> judge_speed(const Network& network) {

@@ -7,12 +7,12 @@
 namespace ibp::fabric {
 
 // Flows that run at the same time, as indexes into the network's. No node has a part in two.
-using Turn = std::vector<std::size_t>;
+using FlowBatch = std::vector<std::size_t>;
 
 // One flow out of each port, over a link that was sound.
-std::vector<Turn> add_first_flows(Network& network);
+std::vector<FlowBatch> add_first_flows(Network& network);
 // Repeats each slow flow, and tries both of its ends with their other peers.
-std::vector<Turn> add_confirming_flows(Network& network);
+std::vector<FlowBatch> add_confirming_flows(Network& network);
 
 struct SlowPort {
     PortId port;

@@ -57,37 +57,40 @@ double mean_loss(const Network& network, const Pairs& pairs) {
     return pairs.empty() ? 0 : sum / static_cast<double>(pairs.size());
 }
 
-// A witness is a peer that does better than `symptom` with some other port. It takes two of them to
-// blame a port, and one from each group: a port that was tried against only one side of a split may
-// belong to the other.
-std::vector<PortFault> faults_with(Symptom symptom, const Pairs& pairs) {
-    const std::vector<PortIds> groups = groups_of(pairs, symptom);
-    const auto working = static_cast<std::size_t>(std::count_if(
-        groups.begin(), groups.end(), [](const PortIds& group) { return group.size() > 1; }));
-    if (working == groups.size()) return {};
-    const auto group_of = index_of(groups);
+// A port that has the symptom, or a worse one, with every peer.
+struct Suspect {
+    Pairs with_witnesses;
+    std::set<std::size_t> groups_tried;
+    bool failed_twice = false;
+};
 
-    struct Case {
-        Pairs proof;
-        std::set<std::size_t> groups;
-        bool failed_twice = false;
-    };
-    std::map<PortId, Case> cases;
+// A witness is a port that does better than `symptom` with some peer. A suspect is blamed if it
+// failed with two witnesses, and with one from each group of them: a port that was tried against
+// only one side of a split may belong to the other.
+std::vector<PortFault> find_faulty_ports(const Pairs& pairs, Symptom symptom) {
+    const std::vector<PortIds> groups = groups_of(pairs, symptom);
+    const auto witness_groups = static_cast<std::size_t>(std::count_if(
+        groups.begin(), groups.end(), [](const PortIds& group) { return group.size() > 1; }));
+    if (witness_groups == groups.size()) return {};
+    const auto group_of = index_of(groups);
+    const auto is_witness = [&](PortId port) { return groups[group_of.at(port)].size() > 1; };
+
+    std::map<PortId, Suspect> suspects;
     for (const Pair& pair : pairs) {
         for (const auto& [port, peer] : {std::pair(pair.a, pair.b), std::pair(pair.b, pair.a)}) {
-            if (group_of.at(port) < working) continue;
-            Case& against = cases[port];
-            against.failed_twice = against.failed_twice || pair.failed_twice();
-            if (group_of.at(peer) >= working) continue;
-            against.proof.push_back(pair);
-            against.groups.insert(group_of.at(peer));
+            if (is_witness(port)) continue;
+            Suspect& suspect = suspects[port];
+            if (pair.failed_twice()) suspect.failed_twice = true;
+            if (!is_witness(peer)) continue;
+            suspect.with_witnesses.push_back(pair);
+            suspect.groups_tried.insert(group_of.at(peer));
         }
     }
     std::vector<PortFault> faults;
-    for (const auto& [port, against] : cases) {
-        if (against.failed_twice && against.proof.size() >= 2 && against.groups.size() == working) {
-            faults.push_back({port, symptom, against.proof});
-        }
+    for (const auto& [port, suspect] : suspects) {
+        const bool proven = suspect.failed_twice && suspect.with_witnesses.size() >= 2 &&
+                            suspect.groups_tried.size() == witness_groups;
+        if (proven) faults.push_back({port, symptom, suspect.with_witnesses});
     }
     return faults;
 }
@@ -104,7 +107,7 @@ void keep_those_above_the_background(const Network& network, Pairs others,
     remove_ports(others, ports_of(faults));
     remove_pairs(others, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
     // A few links can all be spared by chance, so one more datagram counts as lost.
-    const double sent = small_datagrams(Stage::first_round) * static_cast<double>(others.size());
+    const double sent = small_datagrams(Phase::first_round) * static_cast<double>(others.size());
     const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
     const auto ordinary = [&](const PortFault& fault) {
         Pairs measured = fault.proof;
@@ -143,7 +146,7 @@ std::vector<PortIds> find_split(Pairs& pairs) {
 RailBlame blame_on_rail(const Network& network, Pairs pairs) {
     RailBlame blame;
     if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; })) return blame;
-    if (any(pairs, [&](const Pair& pair) { return network.card_of(pair.a).unproven; })) {
+    if (any(pairs, [&](const Pair& pair) { return network.info_of(pair.a).unproven; })) {
         // Jobs there use no datagrams, so how many of ours arrive says little.
         for (Pair& pair : pairs) {
             if (pair.symptom != Symptom::cut) pair.symptom = Symptom::none;
@@ -154,7 +157,7 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs) {
     }
 
     for (const Symptom symptom : {Symptom::cut, Symptom::mtu, Symptom::lossy}) {
-        std::vector<PortFault> faults = faults_with(symptom, pairs);
+        std::vector<PortFault> faults = find_faulty_ports(pairs, symptom);
         if (symptom == Symptom::lossy) keep_those_above_the_background(network, pairs, faults);
         remove_ports(pairs, ports_of(faults));
         blame.faults.insert(blame.faults.end(), faults.begin(), faults.end());

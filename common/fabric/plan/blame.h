@@ -2,7 +2,7 @@
 
 // From both rounds' evidence to the ports at fault.
 
-#include "fabric/plan/evidence.h"
+#include "fabric/plan/pairs.h"
 
 namespace ibp::fabric {
 

@@ -16,22 +16,22 @@ Value most_common(const std::map<Value, std::size_t>& counts) {
                           : std::max_element(counts.rbegin(), counts.rend(), rarer)->first;
 }
 
-std::string link_layers_of(const Card& card) {
+std::string link_layers_of(const NodeInfo& node) {
     std::set<std::string> layers;
-    for (const PortCard& port : card.ports) layers.insert(port.link_layer);
+    for (const PortInfo& port : node.ports) layers.insert(port.link_layer);
     return join({layers.begin(), layers.end()}, " and ");
 }
 
-Strings port_names(const Card& card) {
+Strings port_names(const NodeInfo& node) {
     Strings names;
-    for (const PortCard& port : card.ports) names.push_back(port.name);
+    for (const PortInfo& port : node.ports) names.push_back(port.name);
     return names;
 }
 
 // A node that failed its own check offers no ports, and has been told why.
-bool is_compared(const Card& card) {
-    return !card.node.empty() && card.trouble.empty() && !has(card.findings, Severity::failure) &&
-           !has(card.findings, Severity::unknown) && !has(card.findings, Code::env_disables_rdma);
+bool is_compared(const NodeInfo& node) {
+    return !node.name.empty() && node.trouble.empty() && !has(node.findings, Severity::failure) &&
+           !has(node.findings, Severity::unknown) && !has(node.findings, Code::env_disables_rdma);
 }
 
 Finding differs(const Strings& ports, const std::string& message) {
@@ -47,39 +47,39 @@ Finding differs(const Strings& ports, const std::string& message) {
 void judge_differences(const Network& network, std::vector<Findings>& by_rank) {
     std::map<std::size_t, std::size_t> counts;
     std::map<std::string, std::size_t> layers;
-    for (const Card& card : network.cards) {
-        if (!is_compared(card)) continue;
-        ++counts[card.ports.size()];
-        if (!card.ports.empty()) ++layers[link_layers_of(card)];
+    for (const NodeInfo& node : network.nodes) {
+        if (!is_compared(node)) continue;
+        ++counts[node.ports.size()];
+        if (!node.ports.empty()) ++layers[link_layers_of(node)];
     }
     const std::size_t usual_count = most_common(counts);
     const std::string usual_layers = most_common(layers);
-    for (std::size_t rank = 0; rank < network.cards.size(); ++rank) {
-        const Card& card = network.cards[rank];
-        if (!is_compared(card)) continue;
-        const Strings names = port_names(card);
+    for (std::size_t rank = 0; rank < network.nodes.size(); ++rank) {
+        const NodeInfo& node = network.nodes[rank];
+        if (!is_compared(node)) continue;
+        const Strings names = port_names(node);
         if (names.size() < usual_count) {
             by_rank[rank].push_back(
                 differs(names, "it has " + counted(names.size(), "usable port") +
                                    (names.empty() ? "" : " (" + in_words(names) + ")") +
                                    ", and most nodes have " + std::to_string(usual_count)));
-        } else if (!names.empty() && link_layers_of(card) != usual_layers) {
+        } else if (!names.empty() && link_layers_of(node) != usual_layers) {
             by_rank[rank].push_back(differs(names, "its ports (" + in_words(names) + ") are " +
-                                                       link_layers_of(card) +
+                                                       link_layers_of(node) +
                                                        ", and most nodes' are " + usual_layers));
         }
     }
 
     for (const Rail& rail : network.rails) {
         std::map<std::uint32_t, std::size_t> rates;
-        for (const PortId port : rail.ports) ++rates[network.card_of(port).rate];
+        for (const PortId port : rail.ports) ++rates[network.info_of(port).rate];
         rates.erase(0);
         const std::uint32_t usual = most_common(rates);
         for (const PortId port : rail.ports) {
-            const PortCard& card = network.card_of(port);
-            if (card.rate == 0 || card.rate == usual) continue;
+            const PortInfo& info = network.info_of(port);
+            if (info.rate == 0 || info.rate == usual) continue;
             by_rank[network.ports[port].rank].push_back(
-                differs({card.name}, card.name + " runs at " + thousandths(card.rate) +
+                differs({info.name}, info.name + " runs at " + thousandths(info.rate) +
                                          " Gb/s, and most of its rail at " + thousandths(usual)));
         }
     }

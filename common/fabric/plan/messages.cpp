@@ -1,5 +1,5 @@
 // A message is its fields in order, each followed by a comma. Numbers are hexadecimal, a list
-// begins with its length, and text is escaped as in a URL.
+// begins with its length, text is escaped much as in a URL, and a finding is the text of its JSON.
 
 #include "fabric/plan/messages.h"
 
@@ -8,86 +8,114 @@
 #include <limits>
 #include <tuple>
 
+#include "model/finding_json.h"
+
 namespace ibp::fabric {
 namespace {
 
 // Nodes of one job can be in the middle of an upgrade.
-constexpr std::string_view version = "1,";
+constexpr std::string_view version = "2,";
 constexpr std::size_t max_text_bytes = 1000;
+
+// These are common in JSON, so each takes one byte and not three.
+constexpr std::string_view common_characters = " \",";
+constexpr std::string_view stand_ins = "+~!";
 
 // Each record's fields, for both directions.
 auto fields(Address& r) { return std::tie(r.gid_high, r.gid_low, r.lid, r.mtu); }
-auto fields(Remedy& r) { return std::tie(r.who, r.text, r.commands); }
-auto fields(Subject& r) { return std::tie(r.kind, r.names); }
-auto fields(Finding& r) { return std::tie(r.code, r.severity, r.subject, r.message, r.remedy); }
-auto fields(PortCard& r) {
+auto fields(PortInfo& r) {
     return std::tie(r.name, r.link_layer, r.rate, r.address, r.inbox, r.can_connect, r.unproven,
                     r.untested, r.forced);
 }
-auto fields(Card& r) {
-    return std::tie(r.node, r.findings, r.ports, r.trouble, r.ignore, r.fail, r.left_out);
+// The findings come last, to take the room that is left.
+auto fields(NodeInfo& r) {
+    return std::tie(r.name, r.ports, r.trouble, r.ignore, r.fail, r.left_out, r.findings);
 }
-auto fields(Task& r) {
+auto fields(LinkEnd& r) {
     return std::tie(r.link, r.port, r.peer_rank, r.peer_port, r.peer, r.peer_inbox);
 }
-auto fields(Order& r) { return std::tie(r.token, r.stage, r.tasks, r.rank); }
-auto fields(Tally& r) { return std::tie(r.link, r.small, r.full, r.message, r.error); }
-auto fields(Answer& r) { return std::tie(r.token, r.tallies, r.bytes_per_second, r.trouble); }
+auto fields(WorkOrder& r) { return std::tie(r.token, r.phase, r.ends, r.rank); }
+auto fields(LinkCounts& r) { return std::tie(r.link, r.small, r.full, r.message, r.error); }
+auto fields(WorkResult& r) { return std::tie(r.token, r.counts, r.bytes_per_second, r.trouble); }
 
 template <class Item>
 constexpr std::size_t max_items = max_links;
 template <>
-constexpr std::size_t max_items<PortCard> = max_tested_ports;
-template <>
-constexpr std::size_t max_items<Finding> = max_findings;
+constexpr std::size_t max_items<PortInfo> = max_tested_ports;
 template <>
 constexpr std::size_t max_items<std::string> = max_tested_ports;
 
 template <class Number>
 constexpr auto largest = static_cast<std::uint64_t>(std::numeric_limits<Number>::max());
 template <>
-constexpr auto largest<Stage> = static_cast<std::uint64_t>(Stage::stop);
-template <>
-constexpr auto largest<Subject::Kind> = static_cast<std::uint64_t>(Subject::variable);
-template <>
-constexpr auto largest<Severity> = static_cast<std::uint64_t>(Severity::note);
+constexpr auto largest<Phase> = static_cast<std::uint64_t>(Phase::stop);
 
 template <class Value>
 constexpr bool is_number = std::is_integral_v<Value> || std::is_enum_v<Value>;
 
-template <class Item>
-Item blank() {
-    return {};
-}
-template <>
-Finding blank() {
-    return {Code::peer_silent, {}, "", {}};
+std::string escaped_field(std::string_view text) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string field;
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (std::isalnum(byte) != 0 || contains(std::string_view("._-:/{}[]"), c)) {
+            field += c;
+        } else if (contains(common_characters, c)) {
+            field += stand_ins[common_characters.find(c)];
+        } else {
+            field += {'%', digits[byte / 16], digits[byte % 16]};
+        }
+    }
+    return field + ",";
 }
 
-struct Writer {
+// Without its empty keys, since rank 0 reads the notes of every healthy node.
+std::string finding_field(const Finding& finding) {
+    keyed::Json json = write_form(finding);
+    for (auto item = json.begin(); item != json.end();) {
+        item = item->empty() || *item == "" ? json.erase(item) : std::next(item);
+    }
+    return escaped_field(json.dump(-1, ' ', true, keyed::Json::error_handler_t::replace));
+}
+
+// One that is too long for the message must still count for the verdict.
+Finding abridged(Finding finding) {
+    for (std::string* text : {&finding.message, &finding.cause, &finding.remedy.text}) {
+        if (text->size() > max_text_bytes) *text = text->substr(0, max_text_bytes) + "...";
+    }
+    finding.subject.names.resize(std::min(finding.subject.names.size(), max_tested_ports));
+    finding.remedy.commands.clear();
+    finding.cards.clear();
+    return finding;
+}
+
+struct MessageWriter {
     std::string text{version};
 
-    void number(std::uint64_t value) {
-        std::array<char, 16> digits{};
-        text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
+    void put(const std::string& field) { text += escaped_field(field.substr(0, max_text_bytes)); }
+
+    void put(const std::vector<Code>& codes) {
+        Strings names;
+        for (const Code code : codes) names.push_back(name_of(code));
+        text += escaped_field(join(names, " "));
     }
 
-    void put(const std::string& field) {
-        for (const char c : field.substr(0, max_text_bytes)) {
-            const auto byte = static_cast<unsigned char>(c);
-            if (c == ' ') {
-                text += '+';
-            } else if (std::isalnum(byte) != 0 || contains(std::string_view("._-:/"), c)) {
-                text += c;
-            } else {
-                text += byte < 16 ? "%0" : "%";
-                number(byte);
-            }
+    void put(Findings findings) {
+        std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+            return a.severity < b.severity;
+        });
+        Strings kept;
+        std::size_t size = text.size() + std::string_view("fff,").size();
+        for (const Finding& finding : findings) {
+            std::string field = finding_field(finding);
+            if (size + field.size() > max_message_bytes) field = finding_field(abridged(finding));
+            if (size + field.size() > max_message_bytes) break;
+            size += field.size();
+            kept.push_back(std::move(field));
         }
-        text += ',';
+        put(kept.size());
+        text += join(kept, "");
     }
-
-    void put(Code code) { put(name_of(code)); }
 
     template <class Item>
     void put(const std::vector<Item>& items) {
@@ -99,7 +127,9 @@ struct Writer {
     template <class Value>
     void put(const Value& value) {
         if constexpr (is_number<Value>) {
-            number(static_cast<std::uint64_t>(value));
+            std::array<char, 16> digits{};
+            const auto number = static_cast<std::uint64_t>(value);
+            text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr);
             text += ',';
         } else {
             // `fields` only binds references, and these are only read.
@@ -116,7 +146,7 @@ std::optional<std::uint64_t> hexadecimal(std::string_view digits) {
     return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 
-struct Reader {
+struct MessageReader {
     std::string_view rest;
 
     std::optional<std::string_view> next() {
@@ -131,28 +161,39 @@ struct Reader {
         const auto word = next();
         if (!word) return false;
         for (std::size_t i = 0; i < word->size(); ++i) {
-            char c = (*word)[i] == '+' ? ' ' : (*word)[i];
+            char c = (*word)[i];
+            if (contains(stand_ins, c)) c = common_characters[stand_ins.find(c)];
             if (c == '%') {
                 c = static_cast<char>(hexadecimal(word->substr(i + 1, 2)).value_or('?'));
                 i += 2;
             }
             field += c >= ' ' && c <= '~' ? c : '?';
         }
-        return field.size() <= max_text_bytes;
+        return true;
     }
 
-    bool get(Code& code) {
-        std::string name;
-        const auto known = get(name) ? parse_code(name) : std::nullopt;
-        if (known) code = *known;
-        return known.has_value();
+    // Those of a later release are left out: no finding that is made here has them.
+    bool get(std::vector<Code>& codes) {
+        std::string names;
+        if (!get(names)) return false;
+        for (const std::string& name : split(names, ' ')) {
+            if (const auto code = parse_code(name)) codes.push_back(*code);
+        }
+        return true;
+    }
+
+    bool get(Finding& finding) {
+        std::string json;
+        auto read = get(json) ? keyed::parse<Finding>(json) : std::nullopt;
+        if (read) finding = std::move(*read);
+        return read.has_value();
     }
 
     template <class Item>
     bool get(std::vector<Item>& items) {
         std::size_t count = 0;
         if (!get(count) || count > max_items<Item> || count > rest.size()) return false;
-        items.resize(count, blank<Item>());
+        items.resize(count);
         return std::all_of(items.begin(), items.end(), [&](Item& item) { return get(item); });
     }
 
@@ -173,7 +214,7 @@ struct Reader {
 
 template <class Message>
 std::string encode(const Message& message) {
-    Writer writer;
+    MessageWriter writer;
     writer.put(message);
     return writer.text;
 }
@@ -181,17 +222,17 @@ std::string encode(const Message& message) {
 template <class Message>
 std::optional<Message> decode(std::string_view text) {
     if (text.size() > max_message_bytes || !starts_with(text, version)) return std::nullopt;
-    Reader reader{text.substr(version.size())};
+    MessageReader reader{text.substr(version.size())};
     Message message;
     if (!reader.get(message) || !reader.rest.empty()) return std::nullopt;
     return message;
 }
 
-template std::string encode(const Card&);
-template std::string encode(const Order&);
-template std::string encode(const Answer&);
-template std::optional<Card> decode(std::string_view);
-template std::optional<Order> decode(std::string_view);
-template std::optional<Answer> decode(std::string_view);
+template std::string encode(const NodeInfo&);
+template std::string encode(const WorkOrder&);
+template std::string encode(const WorkResult&);
+template std::optional<NodeInfo> decode(std::string_view);
+template std::optional<WorkOrder> decode(std::string_view);
+template std::optional<WorkResult> decode(std::string_view);
 
 }  // namespace ibp::fabric

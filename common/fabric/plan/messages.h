@@ -1,7 +1,7 @@
 #pragma once
 
-// What the ranks tell each other. Each node sends rank 0 a Card. From then on rank 0 gives Orders
-// and the nodes give Answers, until the order is to stop.
+// What the ranks tell each other. Each node sends rank 0 its NodeInfo. From then on rank 0 gives
+// each a WorkOrder and gets a WorkResult, until the order is to stop.
 
 #include <cstdint>
 #include <optional>
@@ -15,13 +15,12 @@
 namespace ibp::fabric {
 
 inline constexpr std::size_t max_tested_ports = 64;
-inline constexpr std::size_t max_findings = 32;
 // Of one node, over both rounds. An order with that many fits in a message.
 inline constexpr std::size_t max_links = 16 * max_tested_ports;
 inline constexpr std::size_t max_message_bytes = 64 << 10;
 
 // A port that the job would use.
-struct PortCard {
+struct PortInfo {
     std::string name;  // "mlx5_0:1"
     std::string link_layer;
     std::uint32_t rate = 0;  // Mb/s
@@ -39,10 +38,10 @@ struct PortCard {
 // The trouble of a node that was still at work, and so is not to blame.
 inline constexpr const char* out_of_time = "out of time";
 
-struct Card {
-    std::string node;  // empty for a rank that leaves its node to another
+struct NodeInfo {
+    std::string name;  // empty for a rank that leaves its node to another
     Findings findings = {};
-    std::vector<PortCard> ports = {};
+    std::vector<PortInfo> ports = {};
     std::string trouble = {};  // why it can send no traffic
     // Its settings `ignore` and `fail`, which also apply to what rank 0 finds about it.
     std::vector<Code> ignore = {};
@@ -50,34 +49,34 @@ struct Card {
     Strings left_out = {};  // usable ports that the job's device lists do not select
 };
 
-enum class Stage : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
+enum class Phase : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
 
 // How many datagrams each end of a link sends.
 inline constexpr unsigned full_datagrams = 4;
-inline constexpr unsigned small_datagrams(Stage round) {
-    return round == Stage::first_round ? 40 : 100;
+inline constexpr unsigned small_datagrams(Phase round) {
+    return round == Phase::first_round ? 40 : 100;
 }
 
-// One end of a link. Ports are numbered as their cards list them.
-struct Task {
+// One end of a link. Ports are numbered as their NodeInfo lists them.
+struct LinkEnd {
     std::uint32_t link = 0;
     std::uint8_t port = 0;
     std::uint32_t peer_rank = 0;
     std::uint8_t peer_port = 0;
-    // Each node looks these up in its peers' cards, which keeps rank 0's orders short.
+    // Each node looks these up in its peer's NodeInfo, which keeps rank 0's orders short.
     Address peer = {};
     std::uint32_t peer_inbox = 0;
 };
 
-struct Order {
+struct WorkOrder {
     std::uint64_t token = 0;  // the run's; answers and packets without it do not count
-    Stage stage = Stage::stop;
-    std::vector<Task> tasks = {};
+    Phase phase = Phase::stop;
+    std::vector<LinkEnd> ends = {};
     std::uint32_t rank = 0;  // whose order it is
 };
 
 // What one end of a link has received so far.
-struct Tally {
+struct LinkCounts {
     std::uint32_t link = 0;
     std::uint8_t small = 0;
     std::uint8_t full = 0;
@@ -85,14 +84,15 @@ struct Tally {
     std::uint8_t error = 0;  // errno, if it could not address or connect to the other end
 };
 
-struct Answer {
+struct WorkResult {
     std::uint64_t token = 0;
-    std::vector<Tally> tallies = {};  // of all its links, those of earlier rounds too
+    std::vector<LinkCounts> counts = {};  // of all its links, those of earlier rounds too
     std::uint64_t bytes_per_second = 0;
     std::string trouble = {};  // why it has dropped out
 };
 
-// Printable ASCII without ' ' or '='. Texts and lists are cut to what `decode` takes.
+// Printable ASCII without ' ' or '='. Long texts and lists are cut. Findings stay whole, and
+// where not all of them fit, the worst go first.
 template <class Message>
 std::string encode(const Message& message);
 

@@ -18,7 +18,7 @@ inline constexpr LinkId no_link = UINT32_MAX;
 
 struct RailPort {
     std::uint32_t rank;
-    std::uint8_t number;  // in that rank's card
+    std::uint8_t number;  // in that rank's NodeInfo
     RailId rail;
     bool guessed;  // its node's ports are not named as most nodes' are
 };
@@ -35,11 +35,11 @@ struct Rail {
 struct Link {
     PortId a;
     PortId b;
-    Stage round;
+    Phase round;
     LinkId repeated_as = no_link;
     bool is_repeat = false;
-    Tally at_a = {};
-    Tally at_b = {};
+    LinkCounts at_a = {};
+    LinkCounts at_b = {};
 
     PortId other_end(PortId port) const { return port == a ? b : a; }
 };
@@ -54,17 +54,17 @@ struct Flow {
 };
 
 struct Network {
-    std::vector<Card> cards;  // by rank
+    std::vector<NodeInfo> nodes;  // by rank
     std::vector<RailPort> ports = {};
     std::vector<Rail> rails = {};
     std::vector<Link> links = {};
     std::vector<Flow> flows = {};
 
-    const Card& node_of(PortId port) const { return cards[ports[port].rank]; }
-    const PortCard& card_of(PortId port) const { return node_of(port).ports[ports[port].number]; }
+    const NodeInfo& node_of(PortId port) const { return nodes[ports[port].rank]; }
+    const PortInfo& info_of(PortId port) const { return node_of(port).ports[ports[port].number]; }
 };
 
 // Pairs ports by name, or else by position. Leaves out those that are not to be tested.
-Network pair_into_rails(std::vector<Card> cards);
+Network pair_into_rails(std::vector<NodeInfo> nodes);
 
 }  // namespace ibp::fabric

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "fabric/plan/evidence.h"
+#include "fabric/plan/pairs.h"
 
 namespace ibp::fabric {
 namespace {
@@ -23,7 +23,7 @@ public:
     explicit SecondRound(Network& network)
         : network_(network),
           links_of_port_(network.ports.size()),
-          links_of_node_(network.cards.size()),
+          links_of_node_(network.nodes.size()),
           working_(network.rails.size()) {}
 
     void plan() {
@@ -57,7 +57,7 @@ private:
                 continue;
             }
             network_.links[pair.first].repeated_as = static_cast<LinkId>(network_.links.size());
-            add({pair.a, pair.b, Stage::second_round, no_link, true});
+            add({pair.a, pair.b, Phase::second_round, no_link, true});
         }
         return true;
     }
@@ -118,7 +118,7 @@ private:
             if (has_room(port) && has_room(witness) &&
                 network_.ports[witness].rank != network_.ports[port].rank &&
                 linked_.count(std::minmax(port, witness)) == 0) {
-                return add({port, witness, Stage::second_round});
+                return add({port, witness, Phase::second_round});
             }
         }
     }
@@ -151,7 +151,7 @@ void add_first_round(Network& network) {
             // Halfway round, each link would come up twice.
             for (std::size_t i = 0; i < (2 * distance == count ? distance : count); ++i) {
                 network.links.push_back(
-                    {rail.ports[i], rail.ports[(i + distance) % count], Stage::first_round});
+                    {rail.ports[i], rail.ports[(i + distance) % count], Phase::first_round});
             }
         }
     }

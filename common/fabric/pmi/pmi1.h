@@ -41,6 +41,7 @@ public:
 protected:
     // Fails unless the answer is of that kind and reports success.
     PmiReceipt ask(const std::string& request, const std::string& answer, Deadline deadline);
+    void hang_up() { channel_ = PmiChannel(Fd()); }
 
 private:
     PmiReceipt await(const std::string& answer, Deadline deadline);

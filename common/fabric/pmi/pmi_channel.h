@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "fabric/pmi/rendezvous.h"
-#include "os/fd.h"
+#include "os/channel.h"
 
 namespace ibp {
 
@@ -32,16 +32,13 @@ struct PmiReceipt {
 
 class PmiChannel {
 public:
-    explicit PmiChannel(Fd socket) : socket_(std::move(socket)) {}
+    explicit PmiChannel(Fd socket) : lines_{std::move(socket), max_pmi_line_bytes} {}
 
     RendezvousFailure send(const std::string& line, Deadline deadline) const;
     PmiReceipt receive(Deadline deadline);
 
 private:
-    RendezvousFailure wait_for(short event, Deadline deadline) const;
-
-    Fd socket_;
-    std::string unread_;
+    Channel lines_;
 };
 
 }  // namespace ibp

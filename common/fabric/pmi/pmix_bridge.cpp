@@ -1,46 +1,33 @@
 #include "fabric/pmi/pmix_bridge.h"
 
 #include <dlfcn.h>
+#include <pmix.h>
 
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <stdexcept>
 
-#include "text/text.h"
+#include "fabric/pmi/pmi_channel.h"
+#include "os/child.h"
 
 namespace ibp {
 namespace {
 
-// The little that we use of the PMIx standard's ABI, which is the same in every libpmix.so.2.
-constexpr std::uint16_t type_bool = 1;
-constexpr std::uint16_t type_string = 3;
-constexpr std::uint16_t type_uint16 = 13;
-constexpr std::uint16_t type_uint32 = 14;
-constexpr std::uint8_t scope_global = 3;
-constexpr std::uint32_t whole_job = UINT32_MAX - 1;
-constexpr int done_at_once = -157;
+// A function of libpmix, with the type that its header gives it. The library is never linked.
+#define IBP_PMIX(function) find<decltype(function)>(#function)
 
-struct Proc {
-    std::array<char, 256> job;
-    std::uint32_t rank;
+template <class Function>
+struct PmixFunction {
+    template <class... Arguments>
+    void require(Arguments... arguments) const {
+        const pmix_status_t status = call(arguments...);
+        if (status == PMIX_SUCCESS) return;
+        throw std::runtime_error(name + (" failed with error " + std::to_string(status)));
+    }
+
+    const char* name;
+    Function* call;
 };
-struct Value {
-    std::uint16_t type;
-    union {
-        bool flag;
-        char* string;
-        std::uint16_t uint16;
-        std::uint32_t uint32;
-        std::array<void*, 3> largest_member;
-    };
-};
-struct Info {
-    std::array<char, 512> key;
-    std::uint32_t flags;
-    Value value;
-};
-using Callback = void (*)(int status, void* context);
 
 const Deadline& never() {
     static const Deadline deadline(std::chrono::hours(24 * 365));
@@ -54,9 +41,9 @@ std::string failed(const std::string& answer, std::string reason) {
 }
 
 // Runs on libpmix's thread. One short line is sent whole, so it cannot mix with another.
-void end_barrier(int status, void* channel) {
+void end_barrier(pmix_status_t status, void* channel) {
     static_cast<PmiChannel*>(channel)->send(
-        status == 0
+        status == PMIX_SUCCESS
             ? "cmd=barrier_out"
             : failed("barrier_out", "PMIx_Fence failed with error " + std::to_string(status)),
         never());
@@ -74,67 +61,61 @@ public:
                                      "; add the folder of the launcher's libpmix to "
                                      "LD_LIBRARY_PATH, or use srun --mpi=pmi2");
         }
-        require<Proc*, Info*, std::size_t>("PMIx_Init", &self_, nullptr, 0);
-        return " rank=" + std::to_string(self_.rank) + " size=" + get(whole_job, "pmix.job.size") +
-               " local_rank=" + get(self_.rank, "pmix.lrank");
+        IBP_PMIX(PMIx_Init).require(&self_, nullptr, 0U);
+        return " rank=" + std::to_string(self_.rank) +
+               " size=" + get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE) +
+               " local_rank=" + get(self_.rank, PMIX_LOCAL_RANK);
     }
 
     void put(const std::string& key, std::string text) {
-        Value value{};
-        value.type = type_string;
-        value.string = text.data();
-        require("PMIx_Put", scope_global, key.c_str(), &value);
+        pmix_value_t value{};
+        value.type = PMIX_STRING;
+        value.data.string = text.data();
+        IBP_PMIX(PMIx_Put).require(pmix_scope_t{PMIX_GLOBAL}, key.c_str(), &value);
     }
 
     // Does not wait, so that a rank that has given up can still finish.
     void begin_barrier(PmiChannel& channel) {
-        static const Info collect{{"pmix.collect"}, 0, {type_bool, {true}}};
-        require("PMIx_Commit");
-        const int status = call<Proc*, std::size_t, const Info*, std::size_t, Callback, void*>(
-            "PMIx_Fence_nb", nullptr, 0, &collect, 1, end_barrier, &channel);
-        if (status != 0) end_barrier(status == done_at_once ? 0 : status, &channel);
+        IBP_PMIX(PMIx_Commit).require();
+        const pmix_status_t status =
+            IBP_PMIX(PMIx_Fence_nb).call(nullptr, 0, &collect_, 1, end_barrier, &channel);
+        if (status == PMIX_SUCCESS) return;
+        end_barrier(status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status, &channel);
     }
 
-    std::string get(std::uint32_t rank, const std::string& key) {
-        const Proc owner{self_.job, rank};
-        Value* found = nullptr;
-        require<const Proc*, const char*, Info*, std::size_t, Value**>(
-            "PMIx_Get", &owner, key.c_str(), nullptr, 0, &found);
+    std::string get(pmix_rank_t rank, const std::string& key) {
+        pmix_proc_t owner = self_;
+        owner.rank = rank;
+        pmix_value_t* found = nullptr;
+        IBP_PMIX(PMIx_Get).require(&owner, key.c_str(), nullptr, 0U, &found);
         if (found == nullptr) return "";
-        const std::unique_ptr<Value, void (*)(void*)> value(found, std::free);
-        if (value->type == type_uint16) return std::to_string(value->uint16);
-        if (value->type == type_uint32) return std::to_string(value->uint32);
-        if (value->type != type_string || value->string == nullptr) return "";
-        const std::unique_ptr<char, void (*)(void*)> text(value->string, std::free);
+        const std::unique_ptr<pmix_value_t, void (*)(void*)> value(found, std::free);
+        if (value->type == PMIX_UINT16) return std::to_string(value->data.uint16);
+        if (value->type == PMIX_UINT32) return std::to_string(value->data.uint32);
+        if (value->type != PMIX_STRING || value->data.string == nullptr) return "";
+        const std::unique_ptr<char, void (*)(void*)> text(value->data.string, std::free);
         // A peer's value must not become a second word or line of our answer.
         const std::string word = printable(text.get());
         return contains(word, ' ') ? "" : word;
     }
 
-    void finish() { require<Info*, std::size_t>("PMIx_Finalize", nullptr, 0); }
-
+    void finish() { IBP_PMIX(PMIx_Finalize).require(nullptr, 0U); }
     void abort(int status) {
-        require<int, const char*, Proc*, std::size_t>("PMIx_Abort", status, "a rank is silent",
-                                                      nullptr, 0);
+        IBP_PMIX(PMIx_Abort).require(status, "a rank is silent", nullptr, 0U);
     }
 
 private:
-    template <class... Arguments>
-    int call(const char* name, Arguments... arguments) {
-        void* function = library_ == nullptr ? nullptr : dlsym(library_, name);
-        if (function == nullptr) throw std::runtime_error(std::string("libpmix lacks ") + name);
-        return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
-    }
-
-    template <class... Arguments>
-    void require(const char* name, Arguments... arguments) {
-        const int status = call(name, arguments...);
-        if (status == 0) return;
-        throw std::runtime_error(name + (" failed with error " + std::to_string(status)));
+    template <class Function>
+    PmixFunction<Function> find(const char* name) const {
+        void* address = library_ == nullptr ? nullptr : dlsym(library_, name);
+        if (address == nullptr) throw std::runtime_error(std::string("libpmix lacks ") + name);
+        return {name, reinterpret_cast<Function*>(address)};
     }
 
     void* library_ = nullptr;
-    Proc self_{};
+    pmix_proc_t self_{};
+    // Not by PMIX_INFO_LOAD, which calls into the library. A fence reads it after it has begun.
+    pmix_info_t collect_{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {true}}};
 };
 
 // The fields of the answer to a request.
@@ -145,7 +126,8 @@ std::string carry_out(const PmiMessage& request, Pmix& pmix) {
     if (command == "get_place") return pmix.start();
     if (command == "get_my_kvsname") return " kvsname=pmix";
     if (command == "get_host") {
-        return " host=" + pmix.get(to_number<std::uint32_t>(request["rank"]).value(), "pmix.hname");
+        return " host=" +
+               pmix.get(to_number<std::uint32_t>(request["rank"]).value(), PMIX_HOSTNAME);
     }
     if (command == "get") {
         return " value=" + pmix.get(to_number<std::uint32_t>(key.at(1)).value(), "ibp." + key[0]);
@@ -169,11 +151,13 @@ std::string answer_to(const std::string& command) {
 
 }  // namespace
 
-void bridge_to_pmix(PmiChannel& channel) {
+void bridge_to_pmix() {
+    PmiChannel channel{Fd(channel_fd)};
     Pmix pmix;
     for (;;) {
         const PmiReceipt request = channel.receive(never());
-        if (request.failure) return;
+        // With no destructor, since libpmix's thread may still use the channel.
+        if (request.failure) _exit(0);
         const std::string answer = answer_to(request.message["cmd"]);
         try {
             if (answer == "barrier_out") {

@@ -1,16 +1,11 @@
 #include "fabric/pmi/rendezvous.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-
-#include <array>
-#include <cerrno>
-#include <csignal>
 
 #include "fabric/pmi/pmi1.h"
 #include "fabric/pmi/pmix_bridge.h"
+#include "os/child.h"
 #include "os/identity.h"
 
 namespace ibp {
@@ -19,11 +14,18 @@ namespace {
 // PMIx, through a child that translates PMI-1.
 class BridgedPmix : public Pmi1 {
 public:
-    using Pmi1::Pmi1;
+    explicit BridgedPmix(std::unique_ptr<Child> bridge)
+        : Pmi1(std::move(bridge->channel.socket)), bridge_(std::move(bridge)) {
+        bridge_->channel.closed = true;
+    }
 
     RendezvousFailure start(Deadline deadline) {
         const PmiReceipt place = ask("cmd=get_place", "get_place_result", deadline);
-        if (place.failure) return place.failure;
+        if (place.failure) {
+            const ChildResult ending = bridge_->finish(Deadline(Milliseconds(0)));
+            if (ending.ok() || ending.timed_out) return place.failure;
+            return RendezvousError{false, "the process for PMIx has failed: " + ending.failure};
+        }
         first_on_node_ = one_of(place.message["local_rank"], {"", "0"});
         return join(place.message["rank"], place.message["size"], deadline);
     }
@@ -36,7 +38,25 @@ public:
         return excerpt(found.message["host"]);
     }
 
+    void finish(Deadline deadline) override {
+        Pmi1::finish(deadline);
+        await_bridge(deadline);
+    }
+
+    void abort(int status, Deadline deadline) override {
+        Pmi1::abort(status, deadline);
+        await_bridge(deadline);
+    }
+
 private:
+    // A late answer to an earlier request can end the wait for the last one. The bridge exits
+    // once it has carried out all that it was sent, and must not be killed before.
+    void await_bridge(Deadline deadline) {
+        hang_up();
+        bridge_->finish(deadline);
+    }
+
+    std::unique_ptr<Child> bridge_;
     bool first_on_node_ = true;
 };
 
@@ -54,23 +74,7 @@ JoinedRendezvous join_pmi1(Fd socket, Deadline deadline) {
 }
 
 JoinedRendezvous join_pmix(Deadline deadline) {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        return failed("cannot make a socket for PMIx: " + error_text(errno));
-    }
-    auto client = std::make_unique<BridgedPmix>(Fd(ends[0]));
-    PmiChannel bridge_end{Fd(ends[1])};
-    const pid_t bridge = fork();
-    if (bridge < 0) return failed("cannot start a process for PMIx: " + error_text(errno));
-    if (bridge == 0) {
-        // It ends when the socket closes or, if it is stuck in libpmix, with this process.
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        client.reset();
-        bridge_to_pmix(bridge_end);
-        _exit(0);
-    }
-    // Closed here, so that a crash of the bridge is seen at once.
-    bridge_end = PmiChannel(Fd());
+    auto client = std::make_unique<BridgedPmix>(std::make_unique<Child>(bridge_to_pmix));
     const RendezvousFailure failure = client->start(deadline);
     if (failure) return {nullptr, failure};
     return {std::move(client), std::nullopt};
@@ -80,6 +84,11 @@ JoinedRendezvous join_pmix(Deadline deadline) {
 
 bool launcher_offers_rendezvous() {
     return !environment_value("PMI_FD").empty() || !environment_value("PMIX_RANK").empty();
+}
+
+bool started_by_mpirun() {
+    return !environment_value("OMPI_COMM_WORLD_RANK").empty() ||
+           !environment_value("MPI_LOCALRANKID").empty();
 }
 
 // mpirun and mpiexec start their own daemons through srun, so a rank can inherit the variables of

@@ -36,15 +36,16 @@ bool Arrivals::count(const Head& from, std::size_t size) {
     return true;
 }
 
-Exchange::Exchange(PortQueues& port, const Task& task, const Order& order, const Arrivals& arrivals)
+Exchange::Exchange(PortQueues& port, const LinkEnd& end, const WorkOrder& order,
+                   const Arrivals& arrivals)
     : port_(port),
-      queues_(port, task.link, task.peer, task.peer_inbox),
+      queues_(port, end.link, end.peer, end.peer_inbox),
       arrivals_(arrivals),
       own_stamp_(stamp_for(order, order.rank)),
-      link_(task.link),
-      small_(small_datagrams(order.stage)) {
+      link_(end.link),
+      small_(small_datagrams(order.phase)) {
     const Scratch scratch = port.scratch();
-    const Head head{stamp_for(order, task.peer_rank), scratch.address, scratch.key, link_,
+    const Head head{stamp_for(order, end.peer_rank), scratch.address, scratch.key, link_,
                     queues_.connection()};
     queues_.set_head({reinterpret_cast<const char*>(&head), sizeof head});
     // In a thread, so that a dead peer holds up no other.
@@ -54,7 +55,7 @@ Exchange::Exchange(PortQueues& port, const Task& task, const Order& order, const
 bool Exchange::went_well(int error) {
     if (error == 0) return true;
     error_ = error;
-    state_ = State::failed;
+    state_ = Handshake::failed;
     return false;
 }
 
@@ -72,25 +73,25 @@ void Exchange::say_ready() {
 }
 
 bool Exchange::advance() {
-    const State before = state_;
-    if (state_ == State::resolving && call_succeeded()) state_ = State::sending;
-    if (state_ == State::sending) {
+    const Handshake before = state_;
+    if (state_ == Handshake::resolving && call_succeeded()) state_ = Handshake::sending;
+    if (state_ == Handshake::sending) {
         const std::size_t size = datagrams_sent_ < small_ ? small_bytes : queues_.mtu();
-        if (++datagrams_sent_ == small_ + full_datagrams) state_ = State::listening;
+        if (++datagrams_sent_ == small_ + full_datagrams) state_ = Handshake::listening;
         return went_well(queues_.send_datagram(size));
     }
-    if (state_ == State::listening && arrivals_.head && queues_.connection() != 0) {
+    if (state_ == Handshake::listening && arrivals_.head && queues_.connection() != 0) {
         const auto peer = static_cast<std::uint32_t>(arrivals_.head->connection);
         call_ = std::async(std::launch::async, [this, peer] { return queues_.connect(peer); });
-        state_ = State::connecting;
+        state_ = Handshake::connecting;
     }
-    if (state_ == State::connecting && call_succeeded()) state_ = State::ready;
-    if (state_ == State::ready || state_ == State::message_sent) say_ready();
-    if (state_ == State::ready && (arrivals_.ready || message_received_) &&
+    if (state_ == Handshake::connecting && call_succeeded()) state_ = Handshake::ready;
+    if (state_ == Handshake::ready || state_ == Handshake::message_sent) say_ready();
+    if (state_ == Handshake::ready && (arrivals_.ready || message_received_) &&
         went_well(queues_.send_message())) {
-        state_ = State::message_sent;
+        state_ = Handshake::message_sent;
     }
-    return state_ != before && state_ != State::failed;
+    return state_ != before && state_ != Handshake::failed;
 }
 
 void Exchange::take(const Completion& completion) {
@@ -105,7 +106,7 @@ bool Exchange::complete() const {
     return !sending() && connected && arrivals_.small >= small_ && arrivals_.full >= full_datagrams;
 }
 
-Tally Exchange::tally() const {
+LinkCounts Exchange::counts() const {
     return {link_, arrivals_.small, arrivals_.full, message_received_,
             static_cast<std::uint8_t>(error_)};
 }

@@ -25,7 +25,7 @@ struct Head {
 
 // Tells a packet of this run, for that rank. Where two nodes have the same address, what one sends
 // to the other comes back to itself, and must not count.
-inline std::uint64_t stamp_for(const Order& order, std::uint32_t rank) {
+inline std::uint64_t stamp_for(const WorkOrder& order, std::uint32_t rank) {
     return order.token + rank;
 }
 
@@ -44,23 +44,24 @@ struct Arrivals {
 
 class Exchange {
 public:
-    Exchange(PortQueues& port, const Task& task, const Order& order, const Arrivals& arrivals);
+    Exchange(PortQueues& port, const LinkEnd& end, const WorkOrder& order,
+             const Arrivals& arrivals);
 
     // Takes the next step, which is at most one datagram. Tells whether there was a new one.
     bool advance();
     void take(const Completion& completion);
 
     // It has yet to send what depends on no peer.
-    bool sending() const { return state_ <= State::sending || state_ == State::connecting; }
+    bool sending() const { return state_ <= Handshake::sending || state_ == Handshake::connecting; }
     bool complete() const;
-    Tally tally() const;
+    LinkCounts counts() const;
 
     // Posts one RDMA write to the peer's scratch buffer.
     bool write();
     PortQueues& port() const { return port_; }
 
 private:
-    enum class State { resolving, sending, listening, connecting, ready, message_sent, failed };
+    enum class Handshake { resolving, sending, listening, connecting, ready, message_sent, failed };
 
     // Whether the call that runs in a thread has returned, and went well.
     bool call_succeeded();
@@ -73,7 +74,7 @@ private:
     std::uint64_t own_stamp_;
     std::uint32_t link_;
     unsigned small_;
-    State state_ = State::resolving;
+    Handshake state_ = Handshake::resolving;
     unsigned datagrams_sent_ = 0;
     Deadline next_ready_{Milliseconds(0)};
     bool message_received_ = false;

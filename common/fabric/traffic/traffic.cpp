@@ -7,7 +7,7 @@
 namespace ibp::fabric {
 namespace {
 
-static_assert(max_links_of_port * (small_datagrams(Stage::second_round) + full_datagrams) <=
+static_assert(max_links_of_port * (small_datagrams(Phase::second_round) + full_datagrams) <=
                   PortQueues::slots,
               "a process that gets no CPU for a whole round must lose nothing");
 
@@ -23,37 +23,37 @@ constexpr Milliseconds draining_time(1000);
 
 }  // namespace
 
-void Traffic::open(PortCard& card, const Tree& tree, const AddressWishes& wishes, bool bandwidth) {
+void Traffic::open(PortInfo& info, const Tree& tree, const AddressWishes& wishes, bool bandwidth) {
     std::unique_ptr<PortQueues>& port = ports_.emplace_back();
-    announce_("opening " + card.name);
-    const std::size_t colon = card.name.rfind(':');
+    announce_("opening " + info.name);
+    const std::size_t colon = info.name.rfind(':');
     try {
-        port = std::make_unique<PortQueues>(verbs_, tree, card.name.substr(0, colon),
-                                            to_number<int>(card.name.substr(colon + 1)).value_or(1),
+        port = std::make_unique<PortQueues>(verbs_, tree, info.name.substr(0, colon),
+                                            to_number<int>(info.name.substr(colon + 1)).value_or(1),
                                             wishes, bandwidth);
     } catch (const std::runtime_error& error) {
         // The node's own check has passed, so this is something that jobs may not need.
-        card.untested = error.what();
+        info.untested = error.what();
         return;
     }
     const Endpoint& endpoint = port->endpoint();
-    card.can_connect = endpoint.can_connect();
-    card.unproven = card.unproven || !card.can_connect;
+    info.can_connect = endpoint.can_connect();
+    info.unproven = info.unproven || !info.can_connect;
     if (!endpoint.obstacle().empty()) {
-        (endpoint.misdirected() ? card.forced : card.untested) = endpoint.obstacle();
+        (endpoint.misdirected() ? info.forced : info.untested) = endpoint.obstacle();
         port.reset();
         return;
     }
-    card.address = endpoint.address();
-    card.inbox = port->inbox();
+    info.address = endpoint.address();
+    info.inbox = port->inbox();
     if (!endpoint.forced_by().empty()) {
-        card.forced = "the job sets " + join(endpoint.forced_by(), " and ");
+        info.forced = "the job sets " + join(endpoint.forced_by(), " and ");
     }
 }
 
-void Traffic::start(const Task& task, const Order& order) {
-    if (task.port >= ports_.size() || !ports_[task.port] || task.peer_inbox == 0) return;
-    exchanges_.try_emplace(task.link, *ports_[task.port], task, order, arrivals_[task.link]);
+void Traffic::start(const LinkEnd& end, const WorkOrder& order) {
+    if (end.port >= ports_.size() || !ports_[end.port] || end.peer_inbox == 0) return;
+    exchanges_.try_emplace(end.link, *ports_[end.port], end, order, arrivals_[end.link]);
 }
 
 void Traffic::collect(std::size_t port) {
@@ -135,18 +135,18 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
                                           seconds);
 }
 
-Answer Traffic::carry_out(const Order& order) {
+WorkResult Traffic::carry_out(const WorkOrder& order) {
     own_stamp_ = stamp_for(order, order.rank);
-    Answer answer{order.token};
-    if (order.stage == Stage::bandwidth) {
+    WorkResult answer{order.token};
+    if (order.phase == Phase::bandwidth) {
         announce_("measuring bandwidth");
-        if (!order.tasks.empty()) answer.bytes_per_second = measure(order.tasks[0].link);
+        if (!order.ends.empty()) answer.bytes_per_second = measure(order.ends[0].link);
         return answer;
     }
     announce_(exchanging);
-    for (const Task& task : order.tasks) start(task, order);
+    for (const LinkEnd& end : order.ends) start(end, order);
     await_arrivals();
-    for (const auto& entry : exchanges_) answer.tallies.push_back(entry.second.tally());
+    for (const auto& entry : exchanges_) answer.counts.push_back(entry.second.counts());
     return answer;
 }
 

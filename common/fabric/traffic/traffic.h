@@ -18,19 +18,18 @@ public:
     Traffic(const Verbs& verbs, Announce announce)
         : verbs_(verbs), announce_(std::move(announce)) {}
 
-    // Opens the card's port, and completes the card. Ports are numbered in the order of these
-    // calls.
-    void open(PortCard& card, const Tree& tree, const AddressWishes& wishes, bool bandwidth);
+    // Opens the port, and completes `info`. Ports are numbered in the order of these calls.
+    void open(PortInfo& info, const Tree& tree, const AddressWishes& wishes, bool bandwidth);
 
     // Returns as soon as everything has arrived, or when nothing more has for a while.
     // Throws if the driver fails.
-    Answer carry_out(const Order& order);
+    WorkResult carry_out(const WorkOrder& order);
 
     // Between orders: goes on with what is late. Tells whether anything still is.
     bool advance();
 
 private:
-    void start(const Task& task, const Order& order);
+    void start(const LinkEnd& end, const WorkOrder& order);
     void collect(std::size_t port);
     void await_arrivals();
     std::uint64_t measure(std::uint32_t link);

@@ -3,16 +3,7 @@
 
 #include "fabric/traffic/worker.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-
-#include <array>
-#include <cerrno>
-#include <csignal>
-
 #include "fabric/traffic/traffic.h"
-#include "os/child.h"
 
 namespace ibp::fabric {
 namespace {
@@ -23,45 +14,25 @@ constexpr std::string_view failed = "failed ";
 // Longer than a sound worker waits for a dead peer without a word.
 constexpr Milliseconds silence_of_a_hang(3000);
 
-void send_line(int socket, const std::string& text) {
-    // A message is smaller than a socket's buffer, and the last one has been answered.
-    const std::string line = text + "\n";
-    TEMP_FAILURE_RETRY(send(socket, line.data(), line.size(), MSG_NOSIGNAL));
-}
-
-// Adds what comes within `wait`. False once the other end has gone.
-bool read_more(int socket, std::string& unread, Milliseconds wait) {
-    pollfd readable{socket, POLLIN, 0};
-    if (poll(&readable, 1, static_cast<int>(wait.count())) <= 0) return true;
-    std::array<char, 4096> buffer{};
-    const ssize_t size = TEMP_FAILURE_RETRY(read(socket, buffer.data(), buffer.size()));
-    if (size > 0) unread.append(buffer.data(), static_cast<std::size_t>(size));
-    return size > 0;
-}
-
-std::optional<std::string> take_line(std::string& unread) {
-    const std::size_t end = unread.find('\n');
-    if (end == std::string::npos) return std::nullopt;
-    std::string line = unread.substr(0, end);
-    unread.erase(0, end + 1);
-    return line;
-}
-
-[[noreturn]] void serve(Card card, const AddressWishes& wishes, bool bandwidth) {
+[[noreturn]] void serve_orders(NodeInfo node, const AddressWishes& wishes, bool bandwidth) {
+    isolate();
+    clearenv();
+    // The rank keeps the deadlines.
+    constexpr Milliseconds idle = std::chrono::hours(1);
+    Channel rank{Fd(channel_fd)};
+    const auto say = [&](const std::string& line) { rank.send_line(line, Deadline(idle)); };
     const Verbs verbs = load_verbs();
-    Traffic traffic(verbs, [](const std::string& action) {
-        send_line(channel_fd, std::string(doing) + action);
-    });
+    Traffic traffic(verbs, [&](const std::string& action) { say(std::string(doing) + action); });
     try {
-        for (PortCard& port : card.ports) traffic.open(port, Tree(""), wishes, bandwidth);
-        send_line(channel_fd, encode(card));
-        std::string unread;
-        while (read_more(channel_fd, unread, Milliseconds(traffic.advance() ? 10 : -1))) {
-            const auto order = decode<Order>(take_line(unread).value_or(""));
-            if (order) send_line(channel_fd, encode(traffic.carry_out(*order)));
+        for (PortInfo& port : node.ports) traffic.open(port, Tree(""), wishes, bandwidth);
+        say(encode(node));
+        while (!rank.closed) {
+            const auto line = rank.read_line(Deadline(traffic.advance() ? Milliseconds(10) : idle));
+            const auto order = decode<WorkOrder>(line.value_or(""));
+            if (order) say(encode(traffic.carry_out(*order)));
         }
     } catch (const std::exception& error) {
-        send_line(channel_fd, std::string(failed) + error.what());
+        say(std::string(failed) + error.what());
     }
     // The kernel releases the queues sooner than we could, and waits for no thread.
     _exit(0);
@@ -69,56 +40,37 @@ std::optional<std::string> take_line(std::string& unread) {
 
 }  // namespace
 
-void Worker::start(Card& card, const AddressWishes& wishes, bool bandwidth, Deadline deadline) {
-    std::array<int, 2> ends{-1, -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) pid_ = fork();
-    if (pid_ == 0) {
-        close(ends[0]);
-        dup2(ends[1], channel_fd);
-        isolate();
-        clearenv();
-        serve(Card{"", {}, card.ports}, wishes, bandwidth);
-    }
-    if (pid_ < 0) trouble_ = "it cannot start a process: " + error_text(errno);
-    socket_ = Fd(ends[0]);
-    close(ends[1]);
-    if (const auto opened = receive<Card>(deadline)) card.ports = opened->ports;
-    card.trouble = trouble_;
+void Worker::start(NodeInfo& node, const AddressWishes& wishes, bool bandwidth, Deadline deadline) {
+    child_.emplace([&] { serve_orders({"", {}, node.ports}, wishes, bandwidth); });
+    child_->channel.max_bytes = 2 * max_message_bytes;
+    if (const auto opened = receive<NodeInfo>(*child_, deadline)) node.ports = opened->ports;
+    node.trouble = trouble_;
 }
 
-Answer Worker::carry_out(const Order& order, Deadline deadline) {
-    if (pid_ < 0 && trouble_.empty()) return {order.token};  // it had no ports to open
-    send_line(socket_.get(), encode(order));
-    const auto answer = receive<Answer>(deadline);
-    return answer ? *answer : Answer{order.token, {}, 0, trouble_};
+WorkResult Worker::carry_out(const WorkOrder& order, Deadline deadline) {
+    if (child_ && trouble_.empty()) {
+        child_->channel.send_line(encode(order), deadline);
+        if (auto result = receive<WorkResult>(*child_, deadline)) return *result;
+    }
+    return {order.token, {}, 0, trouble_};
 }
 
-std::optional<std::string> Worker::read_line(Deadline deadline) {
-    const Deadline hung(silence_of_a_hang);
-    for (bool last_look = false;;) {
-        if (auto line = take_line(unread_)) return line;
-        if (unread_.size() > 2 * max_message_bytes) {
-            trouble_ = "its process gave too long an answer while " + action_;
-            return std::nullopt;
-        }
-        if (last_look) {
-            trouble_ = hung.passed() ? "it hung while " + action_ : out_of_time;
-            return std::nullopt;
-        }
-        last_look = deadline.passed();
-        if (!read_more(socket_.get(), unread_, deadline.left())) {
-            trouble_ = "its process ended while " + action_ + " (" + stop() + ")";
-            return std::nullopt;
-        }
-    }
+std::string Worker::why_silent(Child& child, bool hung) const {
+    if (child.channel.overflowed()) return "its process gave too long an answer while " + action_;
+    if (!child.channel.closed) return hung ? "it hung while " + action_ : out_of_time;
+    const ChildResult ending = child.finish(Deadline(Milliseconds(250)));
+    return "its process ended while " + action_ + " (" +
+           (ending.ok() ? "without an answer" : ending.failure) + ")";
 }
 
 template <class Message>
-std::optional<Message> Worker::receive(Deadline deadline) {
+std::optional<Message> Worker::receive(Child& child, Deadline deadline) {
     while (trouble_.empty()) {
-        const auto line = read_line(deadline);
-        if (!line) break;
-        if (starts_with(*line, doing)) {
+        const Deadline hung(silence_of_a_hang);
+        const auto line = child.channel.read_line(deadline);
+        if (!line) {
+            trouble_ = why_silent(child, hung.passed());
+        } else if (starts_with(*line, doing)) {
             action_ = printable(line->substr(doing.size()));
         } else if (starts_with(*line, failed)) {
             trouble_ = "while " + action_ + ", " + printable(line->substr(failed.size()));
@@ -126,20 +78,8 @@ std::optional<Message> Worker::receive(Deadline deadline) {
             return message;
         }
     }
-    stop();
+    child.finish(Deadline(Milliseconds(0)));
     return std::nullopt;
-}
-
-std::string Worker::stop() {
-    int status = 0;
-    if (pid_ > 0) {
-        kill(pid_, SIGKILL);
-        const Deadline grace(Milliseconds(250));
-        while (waitpid(pid_, &status, WNOHANG) == 0 && !grace.passed()) usleep(1000);
-    }
-    pid_ = -1;
-    socket_ = Fd();
-    return status == 0 ? "without an answer" : describe_ending(status);
 }
 
 }  // namespace ibp::fabric

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "fabric/plan/messages.h"
-#include "os/deadline.h"
-#include "os/fd.h"
+#include "os/child.h"
 
 namespace ibp::fabric {
 
@@ -12,27 +9,19 @@ namespace ibp::fabric {
 // nothing else with it. Its end takes away the peers' access to this node's memory.
 class Worker {
 public:
-    Worker() = default;
-    Worker(const Worker&) = delete;
-    Worker& operator=(const Worker&) = delete;
-    ~Worker() { stop(); }
-
-    // Opens the card's ports and completes it. Where that fails, the card gets its trouble.
-    void start(Card& card, const AddressWishes& wishes, bool bandwidth, Deadline deadline);
+    // Opens the node's ports and completes their PortInfo. Where that fails, it sets
+    // `node.trouble`.
+    void start(NodeInfo& node, const AddressWishes& wishes, bool bandwidth, Deadline deadline);
     // After one answer with trouble, every answer has it.
-    Answer carry_out(const Order& order, Deadline deadline);
+    WorkResult carry_out(const WorkOrder& order, Deadline deadline);
 
 private:
-    // Nothing after setting `trouble_`.
+    // Nothing after setting `trouble_` and ending the child.
     template <class Message>
-    std::optional<Message> receive(Deadline deadline);
-    std::optional<std::string> read_line(Deadline deadline);
-    // Tells how the worker ended. One that cannot be killed is not waited for.
-    std::string stop();
+    std::optional<Message> receive(Child& child, Deadline deadline);
+    std::string why_silent(Child& child, bool hung) const;
 
-    pid_t pid_ = -1;
-    Fd socket_;
-    std::string unread_;
+    std::optional<Child> child_;  // none if the node has no port to test
     std::string action_ = "loading libibverbs";
     std::string trouble_;
 };

@@ -87,7 +87,7 @@ bool is_ipv6(const InterfaceAddress& entry);
 // Neither link-local nor loopback.
 bool is_routable(const InterfaceAddress& entry);
 // Nothing if `subnet` is not of the form "10.1.0.0/16".
-std::optional<bool> is_in_subnet(const std::string& address, const std::string& subnet);
+std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet);
 bool has_address(const JobFacts& facts, const std::string& interface);
 // The one through which other nodes are most likely reached; empty if there is none.
 std::string best_interface(const std::vector<InterfaceAddress>& addresses);

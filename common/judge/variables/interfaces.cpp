@@ -1,8 +1,7 @@
 // The node's network interfaces, as the rules of several libraries look at them.
 
-#include <arpa/inet.h>
-
 #include "judge/variables/environment.h"
+#include "model/address.h"
 
 namespace ibp {
 
@@ -14,22 +13,10 @@ bool is_routable(const InterfaceAddress& entry) {
            !any(local, [&](const char* start) { return starts_with(entry.address, start); });
 }
 
-std::optional<bool> is_in_subnet(const std::string& address, const std::string& subnet) {
-    const Strings parts = split(subnet, '/');
-    const bool six = contains(subnet, ':');
-    const int family = six ? AF_INET6 : AF_INET;
-    const auto bits = parts.size() == 2 ? to_number<std::size_t>(parts[1]) : std::nullopt;
-    std::array<std::uint8_t, 16> network{};
-    std::array<std::uint8_t, 16> host{};
-    if (!bits || *bits > (six ? 128 : 32) ||
-        inet_pton(family, parts[0].c_str(), network.data()) != 1) {
-        return std::nullopt;
-    }
-    if (inet_pton(family, address.c_str(), host.data()) != 1) return false;
-    for (std::size_t bit = 0; bit < *bits; ++bit) {
-        if (((host.at(bit / 8) ^ network.at(bit / 8)) & (0x80 >> bit % 8)) != 0) return false;
-    }
-    return true;
+std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet) {
+    const auto address = parse_gid(entry.address);
+    const auto inside = is_in_subnet(address.value_or(Gid()), subnet);
+    return inside && !address ? false : inside;
 }
 
 bool has_address(const JobFacts& facts, const std::string& interface) {

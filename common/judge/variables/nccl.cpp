@@ -85,7 +85,7 @@ void judge_nccl_address_search(JobReview& job, const JobPorts& roce) {
         return is_routable(entry) && is_ipv6(entry) == six;
     };
     const auto in_the_range = [&](const InterfaceAddress& entry) {
-        return contains(range, ':') != six || is_in_subnet(entry.address, range).value_or(true);
+        return contains(range, ':') != six || is_in_subnet(entry, range).value_or(true);
     };
     const std::string harm = "fits no address of this node, so NCCL settles for GID 0";
     if (six && !any(job.facts.addresses, of_the_family)) {

@@ -14,7 +14,7 @@ void judge_tcp_interfaces(JobReview& job) {
     bool matched = false;
     for (const std::string& item : items) {
         const auto holds = [&](const InterfaceAddress& entry) {
-            return is_in_subnet(entry.address, item).value_or(false);
+            return is_in_subnet(entry, item).value_or(false);
         };
         const bool found = has_address(job.facts, item) || any(job.facts.addresses, holds);
         const char first = lower(item)[0];

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "model/address.h"
 #include "os/files.h"
 #include "probe/job/job_files.h"
 
@@ -51,11 +52,11 @@ std::optional<GidEntry> read_gid_entry(const Tree& tree, const std::string& port
     if (file.error == EINVAL || (file.error == ENOENT && tree.has(port + "/gids/0"))) {
         return GidEntry{index, GidEntry::Kind::empty};
     }
-    const std::string_view gid = trim(file.text);
-    if (gid.size() != 39) return std::nullopt;
-    // On InfiniBand an empty entry still has the subnet's prefix.
-    if (gid.substr(20) == "0000:0000:0000:0000") return GidEntry{index, GidEntry::Kind::empty};
-    if (starts_with(gid, "fe80:")) return GidEntry{index, GidEntry::Kind::link_local};
+    const auto gid = parse_gid(std::string(trim(file.text)));
+    if (!gid) return std::nullopt;
+    const GidKind kind = classify_gid(*gid, tree.value(port + "/link_layer") == "Ethernet");
+    if (kind == GidKind::empty) return GidEntry{index, GidEntry::Kind::empty};
+    if (kind == GidKind::link_local) return GidEntry{index, GidEntry::Kind::link_local};
     const bool v1 = tree.value(port + "/gid_attrs/types/" + name) == "IB/RoCE v1";
     return GidEntry{index, v1 ? GidEntry::Kind::roce_v1 : GidEntry::Kind::routable};
 }

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "model/address.h"
 #include "os/deadline.h"
 #include "os/files.h"
 
@@ -34,9 +35,11 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
         if (gid.error == ENOENT) break;
         // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
         if (gid.error != 0 && gid.error != EINVAL) return;
-        if (is_zero(std::string(trim(gid.text)))) continue;
+        const GidKind kind =
+            classify_gid(parse_gid(std::string(trim(gid.text))).value_or(Gid()), true);
+        if (kind == GidKind::empty) continue;
         if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
-        if (starts_with(gid.text, "fe80:")) continue;
+        if (kind == GidKind::link_local) continue;
         const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
         if (v2 || port.address_gid < 0) port.address_gid = entries;
         port.address_is_v2 = v2;

@@ -1,6 +1,5 @@
 #include "probe/verbs/endpoint.h"
 
-#include <arpa/inet.h>
 #include <endian.h>
 
 #include <array>
@@ -12,37 +11,19 @@ constexpr unsigned full_member = 0x8000;
 // An address vector has one byte for the index.
 constexpr int max_gids = 256;
 
-bool is_link_local(const ibv_gid& gid) { return be64toh(gid.global.subnet_prefix) >> 48 == 0xfe80; }
-// On InfiniBand an empty entry still has the subnet's prefix.
-bool is_empty(const ibv_gid& gid, bool ethernet) {
-    return gid.global.interface_id == 0 &&
-           (!ethernet || gid.global.subnet_prefix == 0 || is_link_local(gid));
+Gid bytes_of(const ibv_gid& gid) {
+    Gid bytes{};
+    std::copy(std::begin(gid.raw), std::end(gid.raw), bytes.begin());
+    return bytes;
 }
-bool is_ipv4(const ibv_gid& gid) {
-    return gid.global.subnet_prefix == 0 && be64toh(gid.global.interface_id) >> 32 == 0xffff;
+
+bool is_empty(const ibv_gid& gid, bool ethernet) {
+    return classify_gid(bytes_of(gid), ethernet) == GidKind::empty;
 }
 
 // The LID by which InfiniBand routers know a port from other subnets; 0 if it has none.
 std::uint16_t floating_lid(std::uint64_t prefix) {
     return static_cast<std::uint16_t>(prefix >> 16);
-}
-
-// A range that cannot be read holds every address, as it does for NCCL.
-bool in_range(const ibv_gid& gid, const AddressWishes& wishes) {
-    const Strings parts = split(wishes.range, '/');
-    const std::size_t start = wishes.ipv6 ? 0 : 12;
-    const auto bits = parts.size() == 2 ? to_number<std::size_t>(parts[1]) : std::nullopt;
-    std::array<std::uint8_t, 16> network{};
-    if (!bits || *bits > 128 - 8 * start ||
-        inet_pton(wishes.ipv6 ? AF_INET6 : AF_INET, parts[0].c_str(), network.data()) != 1) {
-        return true;
-    }
-    for (std::size_t bit = 0; bit < *bits; ++bit) {
-        if (((gid.raw[start + bit / 8] ^ network.at(bit / 8)) & (0x80 >> bit % 8)) != 0) {
-            return false;
-        }
-    }
-    return true;
 }
 
 // `masks` say which of the attributes each change of state takes.
@@ -113,12 +94,15 @@ int Endpoint::best_roce_gid(const Tree& tree, int count, const AddressWishes& wi
     int best = -1;
     int best_score = -1;
     for (int index = 0; index < std::min(count, max_gids) && best_score < perfect; ++index) {
-        const ibv_gid gid = gid_at(index);
-        if (is_empty(gid, ethernet_) || is_link_local(gid)) continue;
-        const bool family = is_ipv4(gid) != wishes.ipv6;
+        const Gid gid = bytes_of(gid_at(index));
+        const GidKind kind = classify_gid(gid, ethernet_);
+        if (kind == GidKind::empty || kind == GidKind::link_local) continue;
+        const bool family = (kind == GidKind::ipv4) != wishes.ipv6;
+        // A range that cannot be read holds every address, as it does for NCCL.
+        const bool in_range = family && is_in_subnet(gid, wishes.range).value_or(true);
         const int version = tree.value(types + std::to_string(index)) == "RoCE v2" ? 2 : 1;
-        const int score = (family ? 4 : 0) + (family && in_range(gid, wishes) ? 2 : 0) +
-                          (version == wishes.roce_version ? 1 : 0);
+        const int score =
+            (family ? 4 : 0) + (in_range ? 2 : 0) + (version == wishes.roce_version ? 1 : 0);
         if (score <= best_score) continue;
         best = index;
         best_score = score;

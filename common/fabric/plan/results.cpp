@@ -1,4 +1,4 @@
-#include "fabric/plan/outcome.h"
+#include "fabric/plan/results.h"
 
 #include <cerrno>
 #include <set>
@@ -47,10 +47,10 @@ Finding finding_about(const Network& network, Code code, const PortIds& ports,
     std::set<std::string> forced;
     bool misdirected = false;
     for (const PortId port : ports) {
-        const PortCard& card = network.card_of(port);
-        names.insert(card.name);
-        if (!card.forced.empty()) forced.insert(card.forced);
-        misdirected = misdirected || card.misdirected();
+        const PortInfo& info = network.info_of(port);
+        names.insert(info.name);
+        if (!info.forced.empty()) forced.insert(info.forced);
+        misdirected = misdirected || info.misdirected();
     }
     Finding finding{
         code, {Subject::ports, {names.begin(), names.end()}}, message, remedy_for(code)};
@@ -65,7 +65,7 @@ Finding finding_about(const Network& network, Code code, const PortIds& ports,
 
 Strings nodes_of(const Network& network, const PortIds& ports) {
     std::set<std::string> nodes;
-    for (const PortId port : ports) nodes.insert(network.node_of(port).node);
+    for (const PortId port : ports) nodes.insert(network.node_of(port).name);
     return {nodes.begin(), nodes.end()};
 }
 
@@ -89,8 +89,8 @@ Directions directions_of(const Network& network, const PortFault& fault) {
     for (const Pair& pair : fault.proof) {
         if (pair.symptom != fault.symptom) continue;
         const Link& link = network.links[pair.last];
-        const Tally& here = link.a == fault.port ? link.at_a : link.at_b;
-        const Tally& there = link.a == fault.port ? link.at_b : link.at_a;
+        const LinkCounts& here = link.a == fault.port ? link.at_a : link.at_b;
+        const LinkCounts& there = link.a == fault.port ? link.at_b : link.at_a;
         sum.sent_each_way += small_datagrams(link.round);
         sum.small_in += here.small;
         sum.small_out += there.small;
@@ -98,7 +98,7 @@ Directions directions_of(const Network& network, const PortFault& fault) {
         sum.full_out += there.full;
         if (here.error != 0) sum.error = here.error;
         sum.mtu = std::min<unsigned>(
-            {sum.mtu, network.card_of(link.a).address.mtu, network.card_of(link.b).address.mtu});
+            {sum.mtu, network.info_of(link.a).address.mtu, network.info_of(link.b).address.mtu});
     }
     return sum;
 }
@@ -116,7 +116,7 @@ std::string why_unreachable(const Directions& sum) {
 }
 
 std::string message_of(const Network& network, const PortFault& fault) {
-    const std::string& name = network.card_of(fault.port).name;
+    const std::string& name = network.info_of(fault.port).name;
     const Directions sum = directions_of(network, fault);
     if (fault.symptom == Symptom::mtu) {
         const char* way = sum.full_in != 0    ? "that it sends"
@@ -134,47 +134,45 @@ std::string message_of(const Network& network, const PortFault& fault) {
                lost(sum.small_in) + " of those sent to it";
     }
     const std::string message = name + " reaches none of its peers, which reach each other";
-    return network.card_of(fault.port).misdirected() ? message
+    return network.info_of(fault.port).misdirected() ? message
                                                      : message + ": " + why_unreachable(sum);
 }
 
-using Ends = std::vector<std::pair<PortId, PortId>>;
+using PortPairs = std::vector<std::pair<PortId, PortId>>;
 
-SharedFinding between_pairs(const Network& network, Code code, const Ends& pairs,
-                            const std::string& what) {
+Finding between_pairs(const Network& network, Code code, const PortPairs& pairs,
+                      const std::string& what) {
     PortIds ports;
     Strings words;
     for (const auto& [a, b] : pairs) {
         ports.insert(ports.end(), {a, b});
-        words.push_back(network.node_of(a).node + " " + network.card_of(a).name + " and " +
-                        network.node_of(b).node + " " + network.card_of(b).name);
+        words.push_back(network.node_of(a).name + " " + network.info_of(a).name + " and " +
+                        network.node_of(b).name + " " + network.info_of(b).name);
     }
-    return {nodes_of(network, ports),
-            finding_about(network, code, ports,
-                          what + " between " + in_words(words) +
-                              "; nothing shows whether a node or a switch is at fault, "
-                              "so no node is excluded")};
+    const std::string message = what + " between " + in_words(words) +
+                                "; nothing shows whether a node or a switch is at fault, "
+                                "so neither end is blamed";
+    return without_blame(finding_about(network, code, ports, message), nodes_of(network, ports));
 }
 
 // Ports that only a few nodes have may rightly be on unrelated networks.
 void add_unexplained(const Network& network, const Rail& rail, const Pairs& pairs,
-                     Outcome& outcome) {
+                     FabricResults& results) {
     for (const auto& [symptom, what] :
          {std::pair(Symptom::cut, "RDMA traffic does not pass"),
           std::pair(Symptom::mtu, "small packets pass, but those of the full MTU do not,"),
           std::pair(Symptom::lossy, "over 5% of packets are lost")}) {
-        Ends ends;
+        PortPairs ends;
         for (const Pair& pair : pairs) {
             if (pair.symptom == symptom) ends.emplace_back(pair.a, pair.b);
         }
         if (ends.empty()) continue;
-        outcome.shared.push_back(between_pairs(network, code_of(symptom), ends, what));
-        if (!rail.usual) outcome.shared.back().finding.severity = Severity::warning;
+        results.between_nodes.push_back(between_pairs(network, code_of(symptom), ends, what));
+        if (!rail.usual) results.between_nodes.back().severity = Severity::warning;
     }
 }
 
-SharedFinding split_of(const Network& network, const Rail& rail,
-                       const std::vector<PortIds>& groups) {
+Finding split_of(const Network& network, const Rail& rail, const std::vector<PortIds>& groups) {
     PortIds all;
     PortIds alone;
     Strings words;
@@ -191,21 +189,22 @@ SharedFinding split_of(const Network& network, const Rail& rail,
             message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
         }
     }
-    return {nodes_of(network, all), finding_about(network, Code::fabric_split, all, message)};
+    return without_blame(finding_about(network, Code::fabric_split, all, message),
+                         nodes_of(network, all));
 }
 
-void add_slow(const Network& network, const RailSpeed& speed, Outcome& outcome) {
+void add_slow(const Network& network, const RailSpeed& speed, FabricResults& results) {
     const std::string usual = "its rail's usual " + describe_speed(speed.usual);
     for (const SlowPort& slow : speed.slow_ports) {
-        outcome.by_rank[network.ports[slow.port].rank].push_back(finding_about(
+        results.by_rank[network.ports[slow.port].rank].push_back(finding_about(
             network, Code::link_slow, {slow.port},
-            network.card_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
+            network.info_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
                 describe_speed(slow.best) + " at best, under half of " + usual));
     }
-    Ends ends;
+    PortPairs ends;
     for (const Flow& flow : speed.unexplained) ends.emplace_back(flow.from, flow.to);
     if (ends.empty()) return;
-    outcome.shared.push_back(
+    results.between_nodes.push_back(
         between_pairs(network, Code::link_slow, ends, "traffic is under half of " + usual));
 }
 
@@ -224,7 +223,7 @@ std::string describe_speed(std::uint64_t bytes_per_second) {
     return thousandths(static_cast<std::int64_t>(bytes_per_second / 12'500) * 100) + " Mb/s";
 }
 
-Finding silent(const std::string& message) {
+Finding peer_silent(const std::string& message) {
     return {Code::peer_silent,
             {Subject::node, {}},
             message,
@@ -232,36 +231,42 @@ Finding silent(const std::string& message) {
                              "nodes are only slow to start a step, raise `fabric_timeout`")};
 }
 
-Outcome judge_nodes(const Network& network) {
-    Outcome outcome;
+Finding without_blame(Finding finding, const Strings& nodes) {
+    finding.nodes = fold_hosts(nodes);
+    finding.blames_nodes = false;
+    return finding;
+}
+
+FabricResults judge_nodes(const Network& network) {
+    FabricResults results;
     Strings late;
-    for (const Card& card : network.cards) {
-        Findings& findings = outcome.by_rank.emplace_back(card.findings);
-        if (card.trouble == out_of_time) {
-            late.push_back(card.node);
-        } else if (!card.trouble.empty()) {
-            findings.push_back(silent("it dropped out: " + card.trouble));
+    for (const NodeInfo& node : network.nodes) {
+        Findings& findings = results.by_rank.emplace_back(node.findings);
+        if (node.trouble == out_of_time) {
+            late.push_back(node.name);
+        } else if (!node.trouble.empty()) {
+            findings.push_back(peer_silent("it dropped out: " + node.trouble));
         }
-        for (const std::string& port : card.left_out) {
-            outcome.untested[{port, "the job's device list leaves it out"}].push_back(card.node);
+        for (const std::string& port : node.left_out) {
+            results.untested[{port, "the job's device list leaves it out"}].push_back(node.name);
         }
-        for (const PortCard& port : card.ports) {
+        for (const PortInfo& port : node.ports) {
             if (port.untested.empty()) continue;
-            outcome.untested[{port.name, port.untested}].push_back(card.node);
+            results.untested[{port.name, port.untested}].push_back(node.name);
         }
     }
     if (!late.empty()) {
-        Finding finding = silent("time ran out while the test was still making progress");
+        Finding finding = peer_silent("time ran out while the test was still making progress");
         finding.remedy =
             by_administrator("raise `fabric_timeout`, since a bad link makes the test take longer");
-        outcome.shared.push_back({late, finding});
+        results.between_nodes.push_back(without_blame(finding, late));
     }
-    judge_differences(network, outcome.by_rank);
-    return outcome;
+    judge_differences(network, results.by_rank);
+    return results;
 }
 
-Outcome judge_network(const Network& network, std::size_t needed_rails) {
-    Outcome outcome = judge_nodes(network);
+FabricResults judge_network(const Network& network, std::size_t needed_rails) {
+    FabricResults results = judge_nodes(network);
     const std::vector<Pairs> pairs = pairs_by_rail(network);
     const std::vector<RailBlame> blame = lay_blame(network);
     const std::vector<RailSpeed> speeds = judge_speed(network);
@@ -277,7 +282,7 @@ Outcome judge_network(const Network& network, std::size_t needed_rails) {
         const std::string why = why_untested(pairs[id], blame[id]);
         PortIds ports;
         for (const PortId port : rail.ports) {
-            const Card& node = network.node_of(port);
+            const NodeInfo& node = network.node_of(port);
             if (!node.trouble.empty()) continue;
             const bool misplaced = contains(blame[id].misplaced, port);
             if (!misplaced && why.empty()) {
@@ -287,23 +292,23 @@ Outcome judge_network(const Network& network, std::size_t needed_rails) {
             const std::string reason =
                 misplaced ? "its name differs from other nodes' ports, so its rail is unknown"
                           : why;
-            outcome.untested[{network.card_of(port).name, reason}].push_back(node.node);
+            results.untested[{network.info_of(port).name, reason}].push_back(node.name);
         }
         if (ports.empty()) continue;
-        outcome.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
+        results.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
         for (const PortFault& fault : blame[id].faults) {
-            outcome.by_rank[network.ports[fault.port].rank].push_back(finding_about(
+            results.by_rank[network.ports[fault.port].rank].push_back(finding_about(
                 network, code_of(fault.symptom), {fault.port}, message_of(network, fault)));
         }
         if (!blame[id].split.empty()) {
             Finding& split =
-                outcome.shared.emplace_back(split_of(network, rail, blame[id].split)).finding;
+                results.between_nodes.emplace_back(split_of(network, rail, blame[id].split));
             if (whole >= std::max<std::size_t>(needed_rails, 1)) split.severity = Severity::warning;
         }
-        add_unexplained(network, rail, blame[id].unexplained, outcome);
-        add_slow(network, speeds[id], outcome);
+        add_unexplained(network, rail, blame[id].unexplained, results);
+        add_slow(network, speeds[id], results);
     }
-    return outcome;
+    return results;
 }
 
 }  // namespace ibp::fabric

@@ -9,12 +9,6 @@
 
 namespace ibp::fabric {
 
-// A finding that blames none of its nodes.
-struct SharedFinding {
-    Strings nodes;
-    Finding finding;
-};
-
 struct TestedRail {
     std::string name;
     std::string link_layer;
@@ -22,23 +16,26 @@ struct TestedRail {
     RailSpeed speed;
 };
 
-struct Outcome {
+struct FabricResults {
     std::vector<Findings> by_rank;  // each node's own come first
-    std::vector<SharedFinding> shared = {};
+    Findings between_nodes = {};    // these blame none of their nodes
     std::vector<TestedRail> rails = {};
     // From a port's name and the reason to the nodes.
     std::map<std::pair<std::string, std::string>, Strings> untested = {};
 };
 
-// What the cards alone show, for a run that was cut short.
-Outcome judge_nodes(const Network& network);
+// What the nodes' own checks show, for a run that was cut short.
+FabricResults judge_nodes(const Network& network);
 
 // That, and what the traffic showed. A split is a failure if fewer than `needed_rails` stay whole.
-Outcome judge_network(const Network& network, std::size_t needed_rails);
+FabricResults judge_network(const Network& network, std::size_t needed_rails);
 
 // "180.5 Gb/s".
 std::string describe_speed(std::uint64_t bytes_per_second);
 
-Finding silent(const std::string& message);
+Finding peer_silent(const std::string& message);
+
+// The same finding, about these nodes, of which it blames none.
+Finding without_blame(Finding finding, const Strings& nodes);
 
 }  // namespace ibp::fabric

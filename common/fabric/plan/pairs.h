@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tallies say about each pair of ports that was tried.
+// What the counts say about each pair of ports that was tried.
 
 #include "fabric/plan/network.h"
 

@@ -1,4 +1,4 @@
-#include "fabric/plan/evidence.h"
+#include "fabric/plan/pairs.h"
 
 namespace ibp::fabric {
 namespace {
@@ -11,7 +11,7 @@ Symptom symptom_of(const Network& network, const Link& link) {
     if ((link.at_a.full == 0 || link.at_b.full == 0) && !connected) return Symptom::mtu;
     if (loss > tolerable_loss) return Symptom::lossy;
     const bool should_connect =
-        network.card_of(link.a).can_connect && network.card_of(link.b).can_connect;
+        network.info_of(link.a).can_connect && network.info_of(link.b).can_connect;
     return should_connect && !connected ? Symptom::cut : Symptom::none;
 }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+// One rank's way through a run. Every rank passes the same barriers:
+//
+//     put a NodeInfo | rank 0 puts orders | put a result | rank 0 puts orders | ... until "stop"
+
+#include <functional>
+
+#include "fabric/mailbox.h"
+#include "fabric/plan/conductor.h"
+
+namespace ibp::fabric {
+
+struct Participant {
+    NodeInfo node;
+    // Is called only if the node has a name.
+    std::function<WorkResult(const WorkOrder&, Deadline)> carry_out;
+    bool bandwidth = false;
+    // Measuring takes a batch for each flow of a node, and each batch gets this long.
+    Milliseconds batch_timeout{0};
+};
+
+struct ProtocolResult {
+    // On rank 0, once every NodeInfo has come.
+    std::optional<Conductor> conductor;
+    std::optional<MeetingFailed> failure;
+};
+
+ProtocolResult take_part(Rendezvous& rendezvous, const Participant& self, Deadline deadline);
+
+}  // namespace ibp::fabric

@@ -1,0 +1,154 @@
+#include "fabric/rank.h"
+
+#include <set>
+#include <thread>
+
+#include "fabric/job.h"
+#include "fabric/traffic/worker.h"
+#include "os/identity.h"
+
+namespace ibp::fabric {
+namespace {
+
+// For saying goodbye to the launcher.
+constexpr Milliseconds parting_time(2000);
+
+NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Worker& worker,
+                        Deadline deadline) {
+    Settings settings = options.settings;
+    settings.timeout = std::min(settings.timeout, deadline.left() / 2 + Milliseconds(1));
+    settings.probe = std::max(settings.probe, Depth::quick);
+    const auto [judgement, variables] = check(settings);
+    NodeInfo node{options.node, judgement.findings, {}, "", settings.ignore, settings.fail};
+    if (!options.no_traffic) offer_ports(judgement, variables, node);
+    if (!node.ports.empty()) {
+        worker.start(node, wishes_of_job(variables), options.bandwidth,
+                     Deadline(deadline.left() / 2));
+    }
+    return node;
+}
+
+}  // namespace
+
+RankResult Rank::run(const CheckNode& check) {
+    JoinedRendezvous joined = join_rendezvous(end_);
+    if (joined.failure) {
+        return {{},
+                "cannot contact the other ranks through the launcher: " + joined.failure->message};
+    }
+    rendezvous_ = std::move(joined.rendezvous);
+    NodeInfo own;
+    const ProtocolResult test = run_test(check, own);
+    if (rendezvous_->rank() == 0) duty_ = Duty::report;
+    if (test.failure) {
+        duty_ = duty_after_failure();
+        if (duty_ == Duty::complain_and_abort) {
+            return {
+                {},
+                "rank 0 has not reported: " + std::string(test.failure->what()) + " [peer-silent]"};
+        }
+    }
+    return duty_ == Duty::none ? RankResult() : RankResult{make_report(test, own)};
+}
+
+// A rank that is stuck would keep the launcher waiting for ever, unless the job is aborted.
+void Rank::leave(int status) {
+    if (!rendezvous_) return;
+    if (duty_ == Duty::none || duty_ == Duty::report)
+        return rendezvous_->finish(Deadline(parting_time));
+    if (duty_ == Duty::report_and_abort) let_others_act();
+    // Under PMI-1 we do not wait to be killed: srun would then exit with that signal.
+    const bool pmi1 = !environment_value("PMI_FD").empty();
+    rendezvous_->abort(status, Deadline(pmi1 ? Milliseconds(0) : parting_time));
+}
+
+Milliseconds Rank::margin() const {
+    return std::min(options_.settings.fabric_timeout / 8, Milliseconds(2000));
+}
+
+void Rank::let_others_act() const {
+    std::this_thread::sleep_for(std::min(end_.left() * 3 / 4, 2 * margin()));
+}
+
+ProtocolResult Rank::run_test(const CheckNode& check, NodeInfo& own) {
+    // The others give up first, so that they have gone when rank 0 has the launcher end the job.
+    const bool leads = rendezvous_->rank() == 0;
+    const Milliseconds reserve = (leads ? 1 : 2) * margin();
+    const Deadline deadline(end_.left() - reserve);
+    Worker worker;
+    if (options_.takes_part && (leads || rendezvous_->first_on_node())) {
+        own = check_and_open(options_, check, worker, deadline);
+    }
+    const auto carry_out = [&](const WorkOrder& order, Deadline limit) {
+        return worker.carry_out(order, limit);
+    };
+    const Milliseconds batch_timeout = options_.settings.fabric_timeout - reserve;
+    return take_part(*rendezvous_, {own, carry_out, options_.bandwidth, batch_timeout}, deadline);
+}
+
+// The lowest rank that is not silent reports. Where the launcher cannot tell which that is, it is
+// left to rank 0, and rank 1 complains if it is still alive well after rank 0 would have aborted.
+Rank::Duty Rank::duty_after_failure() {
+    if (rendezvous_->rank() == 0) return Duty::report_and_abort;
+    const std::optional<bool> silent = lower_ranks_are_silent();
+    if (!silent.has_value() && rendezvous_->rank() == 1) {
+        std::this_thread::sleep_for(4 * margin());
+        return Duty::complain_and_abort;
+    }
+    if (!silent.value_or(false)) return Duty::none;
+    // Rank 0 has more time than this one, and may still come.
+    let_others_act();
+    return lower_ranks_are_silent().value_or(true) ? Duty::report_and_abort : Duty::none;
+}
+
+// Nothing if the launcher cannot tell.
+std::optional<bool> Rank::lower_ranks_are_silent() {
+    const Deadline deadline(margin());
+    for (int lower = 0; lower < rendezvous_->rank(); ++lower) {
+        const auto reached = rendezvous_->reached_barrier(lower, deadline);
+        if (!reached) return std::nullopt;
+        if (*reached) return false;
+    }
+    return true;
+}
+
+// Those that did not come to the last barrier, as far as the launcher tells. None is blamed, since
+// a node may only have been slow to start the step.
+Finding Rank::name_silent_ranks(const MeetingFailed& failure, const Network* network) {
+    if (!failure.timed_out) {
+        return without_blame(peer_silent("the ranks lost touch: " + std::string(failure.what())),
+                             {});
+    }
+    const Deadline deadline(margin());
+    std::set<std::string> nodes;
+    Strings ranks;
+    for (int rank = 0; rank < rendezvous_->size() && !deadline.passed(); ++rank) {
+        if (rendezvous_->reached_barrier(rank, deadline).value_or(true)) continue;
+        ranks.push_back("rank " + std::to_string(rank));
+        std::string node =
+            network != nullptr ? network->nodes[static_cast<std::size_t>(rank)].name : "";
+        if (node.empty()) node = rendezvous_->host_of(rank, deadline);
+        if (!node.empty()) nodes.insert(node);
+    }
+    const std::string message =
+        (ranks.empty() ? "a rank that the launcher does not name" : in_words(ranks)) +
+        " did not answer within " + thousandths(options_.settings.fabric_timeout.count()) +
+        " s, so the test was not finished";
+    return without_blame(peer_silent(message), {nodes.begin(), nodes.end()});
+}
+
+FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) {
+    const Network alone{{own}};
+    const Network& network = test.conductor ? test.conductor->network() : alone;
+    const auto needed = static_cast<std::size_t>(options_.settings.min_ports.value_or(1));
+    FabricResults results = test.conductor && test.conductor->links_settled()
+                                ? judge_network(network, needed)
+                                : judge_nodes(network);
+    if (test.failure) {
+        results.between_nodes.push_back(
+            name_silent_ranks(*test.failure, test.conductor ? &network : nullptr));
+    }
+    return {network.nodes, std::move(results), options_.settings};
+}
+
+}  // namespace ibp::fabric

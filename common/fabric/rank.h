@@ -1,0 +1,61 @@
+#pragma once
+
+// One rank of `fabric`, from meeting the others to leaving the job. It prints nothing itself.
+
+#include "fabric/job_report.h"
+#include "fabric/protocol.h"
+#include "judge/judge.h"
+#include "model/variables.h"
+
+namespace ibp::fabric {
+
+struct RankOptions {
+    std::string node;
+    Settings settings;
+    bool bandwidth = false;
+    bool no_traffic = false;
+    bool takes_part = true;  // or it only passes the barriers, and its node is not reported
+};
+
+struct NodeCheck {
+    Judgement judgement;
+    JobSettings variables;
+};
+// Runs the node's own check under these settings.
+using CheckNode = std::function<NodeCheck(const Settings&)>;
+
+// One rank has a report or an error to print, and an exit status to go with it. All others exit 0,
+// since launchers differ in how they combine several.
+struct RankResult {
+    std::optional<FabricReport> report = {};
+    std::string error = {};
+};
+
+class Rank {
+public:
+    explicit Rank(RankOptions options)
+        : options_(std::move(options)), end_(options_.settings.fabric_timeout) {}
+
+    RankResult run(const CheckNode& check);
+    // Comes once the result is printed, since it may have the launcher kill every rank.
+    void leave(int status);
+
+private:
+    enum class Duty { none, report, report_and_abort, complain_and_abort };
+
+    // The last two such parts of `fabric_timeout` are for ending a run in which a rank is silent.
+    Milliseconds margin() const;
+    void let_others_act() const;
+    ProtocolResult run_test(const CheckNode& check, NodeInfo& own);
+    Duty duty_after_failure();
+    std::optional<bool> lower_ranks_are_silent();
+    Finding name_silent_ranks(const MeetingFailed& failure, const Network* network);
+    FabricReport make_report(const ProtocolResult& test, const NodeInfo& own);
+
+    RankOptions options_;
+    Deadline end_;
+    std::unique_ptr<Rendezvous> rendezvous_;
+    Duty duty_ = Duty::none;
+};
+
+}  // namespace ibp::fabric
