@@ -49,8 +49,8 @@ int run_as_rank(Site site, const Options& options) {
 }
 
 int run_as_step(const Settings& settings, const Options& options) {
-    const FabricStepResult step = run_fabric_step(
-        {options.format, options.bandwidth, options.settings, settings.fabric_timeout});
+    const FabricStepResult step = run_fabric_step(options.format, options.bandwidth,
+                                                  options.settings, settings.fabric_timeout);
     if (step.bad_usage) return exit_usage;
     if (!step.report.empty()) return print(step.report, exit_code_of(step.verdict));
     return print_report(FabricReport::of_failed_step(step.failure, settings), options);

@@ -45,7 +45,9 @@ std::string FabricReport::as_text(bool colour) const {
     }
     // The verdict stays the first line, and what to exclude the last.
     std::string text = fleet_as_text(fleet_, colour);
-    if (results_.by_rank.empty()) text.replace(0, text.find("\n\n"), "no node was tested");
+    if (results_.by_rank.empty()) {
+        text.replace(0, std::min(text.find("\n\n"), text.size() - 1), "no node was tested");
+    }
     return text.insert(text.find('\n') + 1, rails);
 }
 

@@ -10,6 +10,46 @@ namespace {
 constexpr int max_steps = 1000;
 // The same in every release, since a launcher may wait for a key that a rank has not put.
 constexpr const char* node_key = "card";
+constexpr std::size_t piece_bytes = max_value_bytes - 1;
+constexpr std::size_t max_pieces = max_message_bytes / piece_bytes + 1;
+
+// Messages of any length in the launcher's store, whose values are short. Each value is a piece of
+// the text, behind '+' if another follows and behind '.' if not. Throws MeetingFailed.
+struct Mailbox {
+    static void require(const RendezvousFailure& failure) {
+        if (failure) throw MeetingFailed(*failure);
+    }
+
+    // A key has at most 13 letters and digits.
+    void put(const std::string& key, const std::string& text) {
+        for (std::size_t piece = 0; piece < max_pieces; ++piece) {
+            const bool last = (piece + 1) * piece_bytes >= text.size();
+            const std::string value =
+                (last ? "." : "+") + text.substr(piece * piece_bytes, piece_bytes);
+            require(rendezvous.put(key + "p" + std::to_string(piece), value, deadline));
+            if (last) return;
+        }
+    }
+
+    void barrier() { require(rendezvous.barrier(deadline)); }
+
+    // Empty if what that rank has put is not whole.
+    std::string get(std::uint32_t rank, const std::string& key) {
+        std::string text;
+        for (std::size_t piece = 0; piece < max_pieces; ++piece) {
+            const RendezvousValue value =
+                rendezvous.get(static_cast<int>(rank), key + "p" + std::to_string(piece), deadline);
+            require(value.failure);
+            if (value.text.empty()) break;
+            text.append(value.text, 1);
+            if (value.text[0] != '+') return text;
+        }
+        return "";
+    }
+
+    Rendezvous& rendezvous;
+    Deadline deadline;
+};
 
 std::uint64_t new_token() {
     std::random_device random;

@@ -5,11 +5,20 @@
 //     put a NodeInfo | rank 0 puts orders | put a result | rank 0 puts orders | ... until "stop"
 
 #include <functional>
+#include <stdexcept>
 
-#include "fabric/mailbox.h"
 #include "fabric/plan/conductor.h"
+#include "fabric/pmi/rendezvous.h"
 
 namespace ibp::fabric {
+
+// The launcher has failed, or a barrier has run out of time.
+struct MeetingFailed : std::runtime_error {
+    explicit MeetingFailed(const RendezvousError& error)
+        : std::runtime_error(error.message), timed_out(error.timed_out) {}
+
+    bool timed_out;
+};
 
 struct Participant {
     NodeInfo node;

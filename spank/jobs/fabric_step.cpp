@@ -19,15 +19,14 @@ bool in_ordinary_step() {
 
 bool is_task() { return number_in("SLURM_TASK_PID") == getpid(); }
 
-Strings srun_command(const FabricStep& step) {
+Strings srun_command(const std::string& format, bool bandwidth, const std::vector<Word>& settings) {
     Strings command = srun_for_ranks();
     command.emplace_back("--ntasks-per-node=1");
     const std::string nodes = environment_value("SLURM_JOB_NUM_NODES");
     if (!nodes.empty()) command.insert(command.end(), {"--nodes=" + nodes, "--ntasks=" + nodes});
-    command.insert(command.end(),
-                   {real_path("/proc/self/exe"), "fabric", "--format=" + step.format});
-    if (step.bandwidth) command.emplace_back("--bandwidth");
-    for (const Word& word : step.settings) {
+    command.insert(command.end(), {real_path("/proc/self/exe"), "fabric", "--format=" + format});
+    if (bandwidth) command.emplace_back("--bandwidth");
+    for (const Word& word : settings) {
         command.insert(command.end(),
                        {"--" + join(split(word.key, '_'), "-"), word.value.value_or("")});
     }
@@ -59,13 +58,14 @@ bool may_start_step() {
            (!is_task() && number_in("SLURM_STEP_NUM_TASKS") == 1);
 }
 
-FabricStepResult run_fabric_step(const FabricStep& step) {
+FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
+                                 const std::vector<Word>& settings, Milliseconds fabric_timeout) {
     // They are meant for the job's own steps, and would label or divert the report.
     for (const char* name : {"SLURM_LABELIO", "SLURM_STDOUTMODE"}) unsetenv(name);
     // The ranks keep the real deadline. This one is for a step that never starts.
-    const Milliseconds slack = step.bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
-    const ChildResult srun =
-        run_program(srun_command(step), Deadline(step.fabric_timeout + slack), false);
+    const Milliseconds slack = bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
+    const ChildResult srun = run_program(srun_command(format, bandwidth, settings),
+                                         Deadline(fabric_timeout + slack), false);
     // srun passes on the status of the rank that reports: 0 or 1 for a verdict, 2 for a bad flag.
     if (srun.output.empty()) {
         return {"", Verdict::unknown, srun.status == 2,

@@ -16,13 +16,6 @@ bool may_start_step();
 // srun and its options for one rank on each node, beside whatever else the job runs.
 Strings srun_for_ranks();
 
-struct FabricStep {
-    std::string format;
-    bool bandwidth = false;
-    std::vector<Word> settings;  // those given as flags
-    Milliseconds fabric_timeout{0};
-};
-
 struct FabricStepResult {
     std::string report;  // as a rank printed it
     Verdict verdict = Verdict::unknown;
@@ -30,6 +23,8 @@ struct FabricStepResult {
     std::string failure = {};  // why there is no report
 };
 
-FabricStepResult run_fabric_step(const FabricStep& step);
+// `settings` are those that were given as flags.
+FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
+                                 const std::vector<Word>& settings, Milliseconds fabric_timeout);
 
 }  // namespace ibp

@@ -1,8 +1,7 @@
-#include "fabric/plan/differences.h"
-
 #include <map>
 #include <set>
 
+#include "fabric/plan/results.h"
 #include "judge/census.h"
 
 namespace ibp::fabric {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "fabric/plan/blame.h"
-#include "fabric/plan/differences.h"
 #include "judge/census.h"
 #include "settings/hostlist.h"
 

@@ -24,6 +24,10 @@ struct FabricResults {
     std::map<std::pair<std::string, std::string>, Strings> untested = {};
 };
 
+// Adds `ports-differ` to the findings of each node that has fewer ports than most, or another link
+// layer or rate.
+void judge_differences(const Network& network, std::vector<Findings>& by_rank);
+
 // What the nodes' own checks show, for a run that was cut short.
 FabricResults judge_nodes(const Network& network);
 

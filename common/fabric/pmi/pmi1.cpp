@@ -1,5 +1,7 @@
 #include "fabric/pmi/pmi1.h"
 
+#include <cerrno>
+
 #include "os/identity.h"
 #include "settings/hostlist.h"
 
@@ -21,6 +23,12 @@ bool is_key(const std::string& text) {
 }
 
 RendezvousError error(std::string message) { return {false, std::move(message)}; }
+
+RendezvousError too_late() { return {true, "the launcher did not answer in time"}; }
+
+RendezvousError lost(const std::string& cause) {
+    return error("lost the connection to the launcher: " + cause);
+}
 
 RendezvousFailure refusal_in(const PmiMessage& answer) {
     // mpiexec gives no status with some of its answers.
@@ -47,6 +55,30 @@ Strings slurm_hosts(const std::vector<int>& node_of_rank, int own_rank) {
 }
 
 }  // namespace
+
+PmiMessage::PmiMessage(std::string_view line) {
+    for (const std::string& word : nonempty_pieces(line, ' ')) {
+        const std::size_t equals = word.find('=');
+        if (equals == std::string::npos) continue;
+        fields_.emplace(word.substr(0, equals), word.substr(equals + 1));
+    }
+}
+
+std::string PmiMessage::operator[](const std::string& name) const {
+    const auto field = fields_.find(name);
+    return field == fields_.end() ? "" : field->second;
+}
+
+RendezvousFailure PmiChannel::send(const std::string& line, Deadline deadline) const {
+    if (lines_.send_line(line, deadline)) return std::nullopt;
+    return errno == EAGAIN ? too_late() : lost(error_text(errno));
+}
+
+PmiReceipt PmiChannel::receive(Deadline deadline) {
+    if (const auto line = lines_.read_line(deadline)) return {PmiMessage(*line), std::nullopt};
+    if (lines_.overflowed()) return {PmiMessage(), lost("it sent a line of over 1 MiB")};
+    return {PmiMessage(), lines_.closed ? lost("it hung up") : too_late()};
+}
 
 std::vector<int> nodes_of_ranks(std::string_view mapping, int size) {
     constexpr std::string_view opening = "(vector,(";

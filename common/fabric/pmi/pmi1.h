@@ -1,14 +1,45 @@
 #pragma once
 
-#include <vector>
+// PMI-1: lines of name=value words on a socket, such as "cmd=put_result rc=0".
 
-#include "fabric/pmi/pmi_channel.h"
+#include <map>
+
 #include "fabric/pmi/rendezvous.h"
+#include "os/channel.h"
 #include "text/text.h"
 
 namespace ibp {
 
 inline constexpr int max_ranks = 1 << 22;
+// The map of ranks to nodes is one line, and takes a dozen bytes a node if they all differ.
+inline constexpr std::size_t max_pmi_line_bytes = 1 << 20;
+
+class PmiMessage {
+public:
+    explicit PmiMessage(std::string_view line = "");
+
+    // Empty if the message has no such field.
+    std::string operator[](const std::string& name) const;
+
+private:
+    std::map<std::string, std::string> fields_;
+};
+
+struct PmiReceipt {
+    PmiMessage message;
+    RendezvousFailure failure;
+};
+
+class PmiChannel {
+public:
+    explicit PmiChannel(Fd socket) : lines_{std::move(socket), max_pmi_line_bytes} {}
+
+    RendezvousFailure send(const std::string& line, Deadline deadline) const;
+    PmiReceipt receive(Deadline deadline);
+
+private:
+    Channel lines_;
+};
 
 // The index of each rank's node, from PMI_process_mapping: "(vector,(0,2,3))" is two nodes, from
 // node 0 on, with three ranks each. The list repeats until every rank has a node. Empty if the
@@ -58,5 +89,12 @@ private:
     bool in_barrier_ = false;
     bool arrival_published_ = false;
 };
+
+// Loads libpmix, and answers the PMI-1 requests on channel_fd with it until that is closed.
+//
+// libpmix starts threads, and its calls may wait for ever, so this belongs in a Child.
+// Beyond PMI-1, "cmd=get_place" gives rank=, size= and local_rank=, and "cmd=get_host rank=N" gives
+// host=. An error's msg= has '+' for each space.
+[[noreturn]] void bridge_to_pmix();
 
 }  // namespace ibp

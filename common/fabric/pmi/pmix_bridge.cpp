@@ -1,5 +1,3 @@
-#include "fabric/pmi/pmix_bridge.h"
-
 #include <dlfcn.h>
 #include <pmix.h>
 
@@ -7,7 +5,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "fabric/pmi/pmi_channel.h"
+#include "fabric/pmi/pmi1.h"
 #include "os/child.h"
 
 namespace ibp {

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "fabric/pmi/pmi1.h"
-#include "fabric/pmi/pmix_bridge.h"
 #include "os/child.h"
 #include "os/identity.h"
 
