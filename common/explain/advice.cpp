@@ -117,35 +117,25 @@ std::string srun_on(Strings hosts) {
     return list.empty() || list.size() > 200 ? "srun " : "srun -w " + shell_word(list) + " ";
 }
 
-std::string confirming_command(const Cause& cause) {
-    switch (cause.code) {
-        case Code::link_unreachable:
-        case Code::link_mtu:
-        case Code::link_lossy:
-        case Code::fabric_split:
-        case Code::peer_silent:
-        case Code::ports_differ:
-            // Blame needs healthy nodes too, so it runs on all of the job's.
-            return "srun --mpi=pmi2 ib-preflight fabric";
-        case Code::link_slow:
-            return "srun --mpi=pmi2 ib-preflight fabric --bandwidth";
-        case Code::link_flapping:
-        case Code::link_errors:
-        case Code::acs_enabled:
-            return "sudo ib-preflight health";
-        case Code::nofile_low:
-            return srun_on(cause.nodes) + "prlimit --nofile";
-        default:
-            return srun_on(cause.nodes) + "ib-preflight check";
-    }
-}
-
 }  // namespace
 
-Advice advice_for(const Cause& cause) {
-    Advice advice{"ib-preflight found this itself",
-                  by_administrator("apply the fix that it printed with this line"),
-                  confirming_command(cause)};
+std::string confirming_command(const LikelyCause& cause) {
+    const Scope scope = scope_of(cause.code);
+    if (scope == Scope::link || scope == Scope::fabric) {
+        // Blame needs healthy nodes too, so it runs on all of the job's.
+        return std::string("srun --mpi=pmi2 ib-preflight fabric") +
+               (cause.code == Code::link_slow ? " --bandwidth" : "");
+    }
+    if (scope == Scope::monitored) return "sudo ib-preflight health";
+    return srun_on(cause.nodes) +
+           (cause.code == Code::nofile_low ? "prlimit --nofile" : "ib-preflight check");
+}
+
+Finding advice_for(const LikelyCause& cause) {
+    Finding advice{cause.code,
+                   {},
+                   "ib-preflight found this itself",
+                   by_administrator("apply the fix that it printed with this line")};
     for (const AdviceRow& row : advice_table()) {
         if (row.code != cause.code) continue;
         if (!cause.is_our_own) advice.message = row.message;

@@ -5,13 +5,9 @@
 
 namespace ibp::explain {
 
-struct Advice {
-    std::string message;  // what the code means
-    Remedy remedy;
-    std::string confirm;  // a command
-};
-
-// A log shows less than a node does, so the exact fix comes from the command that confirms it.
-Advice advice_for(const Cause& cause);
+// What the code means, and its fix in general. A log shows less than a node does, so the exact fix
+// comes from the command that confirms it.
+Finding advice_for(const LikelyCause& cause);
+std::string confirming_command(const LikelyCause& cause);
 
 }  // namespace ibp::explain

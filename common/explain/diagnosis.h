@@ -5,7 +5,7 @@
 
 namespace ibp::explain {
 
-struct Cause {
+struct LikelyCause {
     Code code;
     std::vector<Code> others = {};  // at most two, likeliest first
     Quote line = {};
@@ -23,11 +23,11 @@ struct Remark {
 };
 
 struct Diagnosis {
-    std::vector<Cause> causes;    // first cause first
-    std::vector<Remark> remarks;  // only where there is no cause
+    std::vector<LikelyCause> causes;  // first cause first
+    std::vector<Remark> remarks;      // only where there is no cause
     bool too_many_hosts = false;
 };
 
-Diagnosis diagnose(const Evidence& evidence);
+Diagnosis diagnose(const LogEvidence& evidence);
 
 }  // namespace ibp::explain

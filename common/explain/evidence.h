@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "explain/signs.h"
+#include "explain/signatures.h"
 
 namespace ibp::explain {
 
@@ -23,21 +23,31 @@ struct Quote {
     }
 };
 
-struct Host {
-    std::vector<bool> said = std::vector<bool>(signs().size());
+// What stands around `at`.
+inline Quote quote_of(std::size_t file, std::uint64_t number, std::string_view line,
+                      std::size_t at) {
+    constexpr std::size_t max_quote = 400;
+    const std::size_t start = line.size() > max_quote && at > 150 ? at - 150 : 0;
+    return {file, number,
+            (start > 0 ? "..." : "") + printable(trim(line.substr(start, max_quote))) +
+                (line.size() - start > max_quote ? "..." : "")};
+}
+
+struct LoggedHost {
+    std::vector<bool> said = std::vector<bool>(signatures().size());
     bool uses_rdma = false;
     std::set<std::string> silent_peers;
 };
 
 // What a log showed. Its size does not depend on the log's.
-struct Evidence {
+struct LogEvidence {
     static constexpr std::size_t max_names = 20'000;  // in each table below
 
-    // The first line of each sign, and of each entry of the marks.
-    std::vector<std::optional<Quote>> signs{explain::signs().size()};
-    std::vector<std::optional<Quote>> marks{explain::marks().size()};
+    // The first line of each signature, and of each marker.
+    std::vector<std::optional<Quote>> signatures{explain::signatures().size()};
+    std::vector<std::optional<Quote>> markers{explain::markers().size()};
 
-    std::unordered_map<std::string, Host> hosts;  // "" stands for lines that name no host
+    std::unordered_map<std::string, LoggedHost> hosts;  // "" stands for lines that name no host
     std::map<std::string, std::string, std::less<>> host_by_address;
     std::size_t silent_peers = 0;  // of all hosts together
     bool too_many_hosts = false;

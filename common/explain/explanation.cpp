@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "explain/advice.h"
+#include "model/finding_json.h"
 #include "report/formats.h"
 #include "report/terminal.h"
 #include "settings/hostlist.h"
@@ -23,14 +24,14 @@ std::string hosts_in_short(const Strings& hosts) {
                               : counted(hosts.size(), "node") + ", which --format=json lists";
 }
 
-Strings other_codes(const Cause& cause) {
+Strings other_codes(const LikelyCause& cause) {
     Strings names;
     for (const Code code : cause.others) names.push_back(name_of(code));
     return names;
 }
 
-std::string cause_text(const Cause& cause, const Strings& files, bool colour) {
-    const Advice advice = advice_for(cause);
+std::string cause_text(const LikelyCause& cause, const Strings& files, bool colour) {
+    const Finding advice = advice_for(cause);
     std::string text = painted("likely cause", Severity::failure, colour) + " [" +
                        name_of(cause.code) + "]" +
                        (cause.nodes.empty() ? "" : " " + hosts_in_short(cause.nodes)) + "\n";
@@ -48,8 +49,9 @@ std::string cause_text(const Cause& cause, const Strings& files, bool colour) {
                         2, 4);
     }
     if (!cause.others.empty()) text += "  or else: " + join(other_codes(cause), ", ") + "\n";
-    text += wrapped("fix (" + advice.remedy.who + "): " + advice.remedy.text, 2, 4);
-    return text + "  to confirm:\n      " + advice.confirm + "\n";
+    text +=
+        details_of(advice, "      ", [](const std::string& line) { return wrapped(line, 2, 4); });
+    return text + "  to confirm:\n      " + confirming_command(cause) + "\n";
 }
 
 nlohmann::json quote_object(const Quote& quote, const Strings& files) {
@@ -62,7 +64,8 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 
 std::string as_text(const Diagnosis& diagnosis, const Strings& files, bool colour) {
     Strings parts;
-    for (const Cause& cause : diagnosis.causes) parts.push_back(cause_text(cause, files, colour));
+    for (const LikelyCause& cause : diagnosis.causes)
+        parts.push_back(cause_text(cause, files, colour));
     if (parts.empty()) {
         std::string text = "nothing in this log points to RDMA\n";
         for (const Remark& remark : diagnosis.remarks) {
@@ -86,8 +89,8 @@ std::string as_json(const Diagnosis& diagnosis, const Strings& files) {
              {"causes", json::array()},
              {"remarks", json::array()},
              {"all_nodes_listed", !diagnosis.too_many_hosts}};
-    for (const Cause& cause : diagnosis.causes) {
-        const Advice advice = advice_for(cause);
+    for (const LikelyCause& cause : diagnosis.causes) {
+        const Finding advice = advice_for(cause);
         json object = quote_object(cause.line, files);
         object.update({{"code", name_of(cause.code)},
                        {"or", other_codes(cause)},
@@ -96,8 +99,8 @@ std::string as_json(const Diagnosis& diagnosis, const Strings& files) {
                        {"nodes", fold_hosts(cause.nodes)},
                        {"reported_by", fold_hosts(cause.reported_by)},
                        {"peer", cause.peer.empty() ? json() : json(cause.peer)},
-                       {"remedy", remedy_text(advice.remedy)},
-                       {"confirm", advice.confirm}});
+                       {"remedy", write_form(advice)["remedy"]},
+                       {"confirm", confirming_command(cause)}});
         all["causes"].push_back(object);
     }
     for (const Remark& remark : diagnosis.remarks) {

@@ -1,6 +1,7 @@
 #include "explain/lines.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ibp::explain {
 namespace {
@@ -42,7 +43,7 @@ void clean(std::string_view line, std::string& result) {
 
 void LineCutter::feed(std::string_view bytes) {
     for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos; ++number_) {
-        if (unfinished_.empty() && end <= longest) {
+        if (unfinished_.empty() && end <= max_line) {
             hand_over(bytes.substr(0, end));
         } else {
             keep(bytes.substr(0, end));
@@ -59,23 +60,28 @@ void LineCutter::finish() {
 }
 
 void LineCutter::keep(std::string_view bytes) {
-    while (unfinished_.size() + bytes.size() > longest) {
-        const std::size_t room = longest - unfinished_.size();
+    while (unfinished_.size() + bytes.size() > max_line) {
+        const std::size_t room = max_line - unfinished_.size();
         hand_over(unfinished_.append(bytes.substr(0, room)));
-        unfinished_.erase(0, longest - overlap);
+        unfinished_.erase(0, max_line - overlap);
+        repeated_ = overlap;
         bytes.remove_prefix(room);
     }
     unfinished_.append(bytes);
 }
 
 void LineCutter::hand_over(std::string_view line) {
+    std::size_t repeated = std::exchange(repeated_, 0);
     if (needs_cleaning(line)) {
+        clean(line.substr(0, repeated), cleaned_);
+        repeated = cleaned_.size();
         clean(line, cleaned_);
         line = cleaned_;
     }
     while (!line.empty()) {
         const std::string_view part = line.substr(0, line.find('\r'));
-        take_(part, number_);
+        take_(part, number_, std::min(repeated, part.size()));
+        repeated -= std::min(repeated, part.size() + 1);
         line.remove_prefix(std::min(part.size() + 1, line.size()));
     }
 }

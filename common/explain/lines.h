@@ -12,10 +12,12 @@ namespace ibp::explain {
 class LineCutter {
 public:
     // A longer line comes in parts that overlap, so that nothing is lost at a cut.
-    static constexpr std::size_t longest = 32768;
+    static constexpr std::size_t max_line = 32768;
     static constexpr std::size_t overlap = 1024;
 
-    using Taker = std::function<void(std::string_view line, std::uint64_t number)>;
+    // The first `repeated` bytes of the line were the end of the part before.
+    using Taker =
+        std::function<void(std::string_view line, std::uint64_t number, std::size_t repeated)>;
     explicit LineCutter(Taker take) : take_(std::move(take)) {}
 
     void feed(std::string_view bytes);
@@ -29,6 +31,7 @@ private:
     std::string unfinished_;
     std::string cleaned_;
     std::uint64_t number_ = 1;
+    std::size_t repeated_ = 0;  // of `unfinished_`
 };
 
 }  // namespace ibp::explain

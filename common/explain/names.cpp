@@ -5,7 +5,7 @@
 namespace ibp::explain {
 namespace {
 
-constexpr std::size_t longest_name = 253;
+constexpr std::size_t max_name = 253;
 constexpr auto nowhere = std::string_view::npos;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -32,7 +32,7 @@ bool is_ipv4(std::string_view name) {
 
 // Without its domain. A bare number is a rank or a time.
 std::string_view as_host(std::string_view name) {
-    if (name.empty() || name.size() > longest_name) return {};
+    if (name.empty() || name.size() > max_name) return {};
     if (!is_digit(name[0]) && !is_letter(name[0])) return {};
     if (is_ipv4(name)) return name;
     name = name.substr(0, std::min<std::size_t>(name.find('.'), 64));

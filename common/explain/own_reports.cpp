@@ -1,20 +1,27 @@
 #include "explain/own_reports.h"
 
-#include <nlohmann/json.hpp>
-
 #include "explain/names.h"
-#include "text/text.h"
+#include "model/finding_json.h"
 
 namespace ibp::explain {
 namespace {
 
-using OwnFindings = std::vector<OwnFinding>;
+constexpr std::size_t max_open_reports = 64;
+constexpr std::size_t max_open_bytes = 32 << 20;
+constexpr std::uint64_t max_gap = 1000;  // lines of other ranks, between two of one report
+constexpr std::size_t srun_piece = 1024;
 
-void add_finding(OwnFindings& findings, std::string_view name, bool fails, std::string_view nodes) {
+// The others are notes, or are about ib-preflight, and make no job fail.
+bool can_explain_a_failure(Code code) {
+    return code != Code::unrecognised && code != Code::config_invalid &&
+           severity_of(code) != Severity::note;
+}
+
+void add_finding(Findings& findings, std::string_view name, bool fails, std::string_view nodes) {
     const auto code = parse_code(name);
-    // These are about ib-preflight, and make no job fail.
-    if (!code || code == Code::config_invalid || severity_of(*code) == Severity::note) return;
-    findings.push_back({*code, fails ? Weight::error : Weight::warning, std::string(nodes)});
+    if (!code || !can_explain_a_failure(*code)) return;
+    findings.push_back(
+        {*code, {}, "", {}, "", fails ? Severity::failure : Severity::warning, std::string(nodes)});
 }
 
 // What stands after the first `before`, up to `after` or the end.
@@ -26,8 +33,8 @@ std::string_view between(std::string_view text, std::string_view before, char af
 }
 
 // "ib-preflight: n2: job refused: ... [device-denied]", or the line for syslog.
-OwnFindings from_launch(std::string_view text) {
-    OwnFindings findings;
+Findings from_launch(std::string_view text) {
+    Findings findings;
     if (between(text, " outcome=", ' ') == "refused") {
         for (const std::string& name : split(between(text, " findings=", ' '), ',')) {
             const auto code = parse_code(name);
@@ -47,12 +54,22 @@ OwnFindings from_launch(std::string_view text) {
     return findings;
 }
 
+// A label is the same on each line, and a time only has the same length.
+bool has_prefix(std::string_view line, const std::string& prefix) {
+    const auto agree = [&](char a, char b) {
+        return a == b || (contains(decimal_digits, a) && contains(decimal_digits, b) &&
+                          std::count(prefix.begin(), prefix.end(), ':') >= 2);
+    };
+    return line.size() >= prefix.size() &&
+           std::equal(prefix.begin(), prefix.end(), line.begin(), agree);
+}
+
 }  // namespace
 
-OwnFindings OwnReports::from_text(std::string_view line, std::size_t at) {
+Findings TextReports::findings_in(std::string_view line, std::size_t at) {
     const std::string_view text = line.substr(at);
     if (starts_with(text, "ib-preflight: ")) return from_launch(text);
-    OwnFindings findings;
+    Findings findings;
     if (starts_with(text, ": ")) {
         const std::string_view before = line.substr(0, at);
         node_ = host_at_start(before.substr(before.find_last_of(" :]") + 1));
@@ -66,25 +83,100 @@ OwnFindings OwnReports::from_text(std::string_view line, std::size_t at) {
     return findings;
 }
 
-OwnFindings OwnReports::from_json(std::string_view line) {
-    using nlohmann::json;
-    const auto text_at = [](const json& object, const char* key) {
-        const auto found = object.find(key);
-        return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-    };
-    const json report =
-        json::parse(line.substr(std::min(line.find('{'), line.size())), nullptr, false);
-    OwnFindings findings;
-    const auto list = report.find("findings");
-    if (list == report.end()) return findings;
-    for (const json& finding : *list) {
-        const std::string severity = text_at(finding, "severity");
-        if (severity == "note") continue;
-        const std::string nodes = text_at(finding, "nodes");
-        add_finding(findings, text_at(finding, "code"), severity != "warning",
-                    nodes.empty() ? text_at(report, "node") : nodes);
+std::optional<std::size_t> JsonReports::OpenReport::continues_at(const LinePart& line) const {
+    if (line.number == last_number) return line.repeated;
+    if (!has_prefix(line.text, prefix)) return std::nullopt;
+    const std::string_view body = trim(line.text.substr(prefix.size()));
+    const bool is_indented_json =
+        starts_with(body, "\"") || body.find_first_not_of("{}[],") == std::string_view::npos;
+    return was_cut_by_srun || is_indented_json ? std::optional(prefix.size()) : std::nullopt;
+}
+
+// Tells where the report's share of the line ends.
+std::size_t JsonReports::OpenReport::extend(const LinePart& line, std::size_t at) {
+    constexpr std::string_view findings_key = R"("findings":)";
+    constexpr std::string_view code_key = R"("code":)";
+    const std::string_view piece = line.text.substr(at, nesting.scan(line.text.substr(at)));
+    const std::size_t searched = text.size() - std::min(text.size(), findings_key.size());
+    text += piece;
+    has_findings = has_findings || text.find(findings_key, searched) != std::string::npos;
+    last_number = line.number;
+    was_cut_by_srun = !prefix.empty() && line.text.size() == prefix.size() + srun_piece;
+    for (std::size_t key = 0; (key = piece.find(code_key, key)) != std::string_view::npos; ++key) {
+        const auto code = parse_code(between(piece.substr(key + code_key.size(), 40), "\"", '"'));
+        if (code && quotes.count(*code) == 0) {
+            quotes[*code] = quote_of(line.file, line.number, line.text, at + key);
+        }
     }
-    return findings;
+    return at + piece.size();
+}
+
+void JsonReports::OpenReport::add_findings(const LinePart& line,
+                                           std::vector<std::pair<Finding, Quote>>& found) const {
+    if (!has_findings || nesting.deepest > JsonNesting::max_depth) return;
+    try {
+        for (Finding& finding : findings_in_report(keyed::Json::parse(text, nullptr, false))) {
+            if (finding.severity == Severity::note || !can_explain_a_failure(finding.code))
+                continue;
+            const auto quote = quotes.find(finding.code);
+            found.emplace_back(std::move(finding),
+                               quote != quotes.end()
+                                   ? quote->second
+                                   : quote_of(line.file, line.number, line.text, 0));
+        }
+    } catch (const keyed::Error&) {
+        return;  // It is damaged, or is some other program's.
+    }
+}
+
+std::size_t JsonReports::open_report(std::string_view line, std::size_t from) {
+    std::size_t key = std::string_view::npos;
+    // The first as we write it, as it is with sorted keys, and in a report of several nodes.
+    for (const std::string_view first : {R"("schema":)", R"("adapters":)", R"("bad_reports":)"}) {
+        key = std::min(key, line.substr(0, key).find(first, from));
+    }
+    if (key == std::string_view::npos) return key;
+    const std::size_t last = line.substr(0, key).find_last_not_of(" \t");
+    const bool follows_brace = last != std::string_view::npos && line[last] == '{';
+    if (open_.size() == max_open_reports) open_.erase(open_.begin());
+    open_.push_back({std::string(line.substr(0, follows_brace ? last : last + 1)), key});
+    return key;
+}
+
+bool JsonReports::take(const LinePart& line, std::vector<std::pair<Finding, Quote>>& found) {
+    if (!open_.empty() && line.number - open_[0].last_number > max_gap) open_.erase(open_.begin());
+    // The latest comes first, since an earlier one under the same label was cut short.
+    auto report = std::find_if(open_.rbegin(), open_.rend(), [&](const OpenReport& open) {
+        return open.continues_at(line).has_value();
+    });
+    // A key may have been cut in two at the end of the part before.
+    std::size_t at = line.repeated - std::min<std::size_t>(line.repeated, 13);
+    if (report != open_.rend()) {
+        const std::size_t start = report->continues_at(line).value_or(0);
+        const bool another_starts =
+            trim(line.text.substr(start)) == "{" && line.text.rfind('{') < report->column;
+        if (another_starts) {
+            open_.erase(std::next(report).base());
+            return false;
+        }
+        at = start;
+    }
+    for (;; report = open_.rend()) {
+        if (report == open_.rend()) {
+            at = open_report(line.text, at);
+            if (at == std::string_view::npos) return line_with_findings_ == line.number;
+            report = open_.rbegin();
+        }
+        at = report->extend(line, at);
+        if (report->has_findings) line_with_findings_ = line.number;
+        if (report->nesting.depth > 0) break;
+        report->add_findings(line, found);
+        open_.erase(std::next(report).base());
+    }
+    std::size_t bytes = 0;
+    for (const OpenReport& open : open_) bytes += open.text.size();
+    if (bytes > max_open_bytes) open_.clear();
+    return line_with_findings_ == line.number;
 }
 
 }  // namespace ibp::explain

@@ -16,7 +16,7 @@ std::uint64_t with_byte(std::uint64_t bytes, char c) {
 }
 
 std::uint64_t key_of(std::uint64_t bytes) {
-    return (bytes | 0x2020202020202020U) << (64 - 8 * PatternSet::shortest_opening);
+    return (bytes | 0x2020202020202020U) << (64 - 8 * PatternSet::min_opening);
 }
 
 std::size_t bucket_of(std::uint64_t key) { return key * 0x9e3779b97f4a7c15U >> (64 - bucket_bits); }
@@ -44,9 +44,9 @@ PatternSet::PatternSet(const std::vector<std::string_view>& patterns)
 }
 
 void PatternSet::add_opening(const std::string& text) {
-    if (text.size() < shortest_opening) throw std::invalid_argument("too short to seek: " + text);
+    if (text.size() < min_opening) throw std::invalid_argument("too short to seek: " + text);
     std::uint64_t bytes = 0;
-    for (const char c : text.substr(0, shortest_opening)) bytes = with_byte(bytes, c);
+    for (const char c : text.substr(0, min_opening)) bytes = with_byte(bytes, c);
     std::uint16_t& first = buckets_[bucket_of(key_of(bytes))];
     for (std::uint16_t i = first; i != 0; i = openings_[i].next) {
         if (openings_[i].text != text) continue;
@@ -57,7 +57,7 @@ void PatternSet::add_opening(const std::string& text) {
     first = static_cast<std::uint16_t>(openings_.size() - 1);
 }
 
-const std::vector<Match>& PatternSet::find(std::string_view line) {
+const std::vector<PatternMatch>& PatternSet::find(std::string_view line) {
     matches_.clear();
     lowered_.clear();
     ++line_;
@@ -66,8 +66,8 @@ const std::vector<Match>& PatternSet::find(std::string_view line) {
     for (std::size_t i = 0; i < line.size(); ++i) {
         bytes = with_byte(bytes, line[i]);
         const std::uint16_t first = buckets[bucket_of(key_of(bytes))];
-        if (first != 0 && i + 1 >= shortest_opening) {
-            try_bucket(first, key_of(bytes), line, i + 1 - shortest_opening);
+        if (first != 0 && i + 1 >= min_opening) {
+            try_bucket(first, key_of(bytes), line, i + 1 - min_opening);
         }
     }
     return matches_;
@@ -92,7 +92,7 @@ void PatternSet::try_bucket(std::uint16_t first, std::uint64_t key, std::string_
     }
 }
 
-void PatternSet::try_pattern(Match match, std::string_view line) {
+void PatternSet::try_pattern(PatternMatch match, std::string_view line) {
     for (const Strings& choices : patterns_[match.pattern].later_parts) {
         if (lowered_.empty()) lowered_ = lower(line);
         std::size_t end = std::string::npos;

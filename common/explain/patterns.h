@@ -9,7 +9,7 @@
 
 namespace ibp::explain {
 
-struct Match {
+struct PatternMatch {
     std::size_t pattern;   // its place in the list
     std::size_t start;     // in the line
     std::size_t end;       // of its last part
@@ -21,13 +21,13 @@ struct Match {
 // the rarest.
 class PatternSet {
 public:
-    static constexpr std::size_t shortest_opening = 6;
+    static constexpr std::size_t min_opening = 6;
 
     // Throws std::invalid_argument for an opening that is too short.
     explicit PatternSet(const std::vector<std::string_view>& patterns);
 
     // Each pattern that the line has, once. Valid until the next call.
-    const std::vector<Match>& find(std::string_view line);
+    const std::vector<PatternMatch>& find(std::string_view line);
 
 private:
     struct Opening {
@@ -37,19 +37,19 @@ private:
         std::uint16_t next;  // in the same bucket; 0 ends the chain
         std::uint64_t last_line = 0;
     };
-    struct Pattern {
+    struct PatternTail {
         std::vector<Strings> later_parts;
         std::uint64_t last_line = 0;
     };
 
     void add_opening(const std::string& text);
     void try_bucket(std::uint16_t first, std::uint64_t key, std::string_view line, std::size_t at);
-    void try_pattern(Match match, std::string_view line);
+    void try_pattern(PatternMatch match, std::string_view line);
 
     std::vector<std::uint16_t> buckets_;
     std::vector<Opening> openings_{1};
-    std::vector<Pattern> patterns_;
-    std::vector<Match> matches_;
+    std::vector<PatternTail> patterns_;
+    std::vector<PatternMatch> matches_;
     std::string lowered_;  // empty until a pattern needs it
     std::uint64_t line_ = 0;
 };

@@ -17,32 +17,36 @@ public:
     void feed(std::string_view bytes) { cutter_.feed(bytes); }
     void end_of_file();
 
-    const Evidence& evidence() const { return evidence_; }
+    const LogEvidence& evidence() const { return evidence_; }
 
 private:
     // Open MPI and UCX name the host or the peer some lines below the error.
     struct OpenMessage {
-        std::size_t sign;
+        std::size_t signature;
         std::uint64_t number;
         std::string host;
     };
 
     LineCutter new_cutter();
-    void take_line(std::string_view line, std::uint64_t number);
-    void take_sign(std::size_t sign, std::size_t at, std::string_view host);
+    void take_line(std::string_view line, std::uint64_t number, std::size_t repeated);
+    // True if the line holds findings of our own.
+    bool take_json(std::size_t repeated);
+    bool take_text(const std::vector<PatternMatch>& matches);
+    void take_signature(std::size_t signature, std::size_t at, std::string_view host);
     void take_failure();
-    void take_fragment(const Match& match);
-    void take_mark(const Match& match);
-    void take_field(const Match& match);
-    void take_own(const std::vector<OwnFinding>& findings, std::size_t at);
+    void take_fragment(const PatternMatch& match);
+    void take_marker(const PatternMatch& match);
+    void take_field(const PatternMatch& match);
+    void take_own(const Finding& finding, const Quote& quote);
     void take_peer(std::string_view host);
     void quote_once(std::optional<Quote>& quote, std::size_t at) const;
-    Host* host_named(std::string_view name);
+    LoggedHost* host_named(std::string_view name);
 
     PatternSet& patterns_ = all_patterns();
     LineCutter cutter_ = new_cutter();
-    OwnReports own_reports_;
-    Evidence evidence_;
+    TextReports text_reports_;
+    JsonReports json_reports_;
+    LogEvidence evidence_;
 
     std::size_t file_ = 0;
     std::uint64_t number_ = 0;

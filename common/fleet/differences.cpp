@@ -2,16 +2,16 @@
 
 #include <cstring>
 
-#include "fleet/roll.h"
+#include "fleet/host_set.h"
 
 namespace ibp {
 namespace {
 
 // Nodes that are named alike, by their traits.
-using Family = std::map<const Fleet::Traits*, Strings>;
+using NodeFamily = std::map<const Traits*, Strings>;
 
 // From each trait to the value that most nodes have. In a tie the larger value is the usual one.
-Fleet::Traits usual_traits(const Family& family) {
+Traits usual_traits(const NodeFamily& family) {
     std::map<std::string, std::map<std::string, std::size_t>> votes;
     for (const auto& [traits, nodes] : family) {
         for (const auto& [trait, value] : *traits) votes[trait][value] += nodes.size();
@@ -20,7 +20,7 @@ Fleet::Traits usual_traits(const Family& family) {
         if (a.second != b.second) return a.second < b.second;
         return strverscmp(a.first.c_str(), b.first.c_str()) < 0;
     };
-    Fleet::Traits usual;
+    Traits usual;
     for (const auto& [trait, values] : votes) {
         usual[trait] = std::max_element(values.begin(), values.end(), is_rarer)->first;
     }
@@ -28,10 +28,10 @@ Fleet::Traits usual_traits(const Family& family) {
 }
 
 // By trait, value and usual value, so that families with the same difference share a line.
-using Found = std::map<std::tuple<std::string, std::string, std::string>, Strings>;
+using DifferingNodes = std::map<std::tuple<std::string, std::string, std::string>, Strings>;
 
 // Either the ports' names, or all else.
-void compare(const Family& family, const Fleet::Traits& usual, bool names, Found& found) {
+void compare(const NodeFamily& family, const Traits& usual, bool names, DifferingNodes& found) {
     for (const auto& [traits, nodes] : family) {
         for (const auto& [trait, value] : *traits) {
             if ((trait == "port_names") != names || value == usual.at(trait)) continue;
@@ -41,11 +41,11 @@ void compare(const Family& family, const Fleet::Traits& usual, bool names, Found
     }
 }
 
-void compare_family(const Family& family, Found& found) {
-    const Fleet::Traits usual = usual_traits(family);
+void compare_family(const NodeFamily& family, DifferingNodes& found) {
+    const Traits usual = usual_traits(family);
     compare(family, usual, false, found);
     // A node that lacks a port lacks its name too, and that is no second difference.
-    Family complete;
+    NodeFamily complete;
     for (const auto& kind : family) {
         if (kind.first->at("usable_ports") == usual.at("usable_ports")) complete.insert(kind);
     }
@@ -55,11 +55,11 @@ void compare_family(const Family& family, Found& found) {
 }  // namespace
 
 std::vector<Difference> differences_of(const Fleet& fleet) {
-    std::map<std::string, Family> families;
+    std::map<std::string, NodeFamily> families;
     for (const auto& [traits, nodes] : fleet.alike) {
         for (const std::string& node : nodes) families[shape_of(node)][&traits].push_back(node);
     }
-    Found found;
+    DifferingNodes found;
     for (const auto& [shape, family] : families) {
         if (family.size() > 1) compare_family(family, found);
     }

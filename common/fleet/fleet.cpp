@@ -1,45 +1,58 @@
 #include "fleet/fleet.h"
 
-#include "report/formats.h"
+#include <tuple>
 
 namespace ibp {
-namespace {
 
-Fleet::Item item_of(const Finding& finding) {
-    return {finding.severity, name_of(finding.code), finding.subject.text(), finding.message,
-            remedy_text(finding.remedy)};
+bool FindingOrder::operator()(const Finding& a, const Finding& b) const {
+    const auto words = [](const Finding& f) {
+        return std::tie(f.severity, f.code, f.later_code, f.remedy.who, f.remedy.text, f.cause,
+                        f.remedy.commands, f.message, f.subject.names, f.subject.kind,
+                        f.blames_nodes);
+    };
+    if (words(a) != words(b)) return words(a) < words(b);
+    const auto parts = [](const Card& c) {
+        return std::tie(c.name, c.model, c.board_id, c.pci_address, c.slot, c.guid, c.firmware);
+    };
+    return std::lexicographical_compare(
+        a.cards.begin(), a.cards.end(), b.cards.begin(), b.cards.end(),
+        [&](const Card& x, const Card& y) { return parts(x) < parts(y); });
 }
 
-}  // namespace
+bool NodeResult::operator<(const NodeResult& other) const {
+    const auto rest = [](const NodeResult& r) {
+        return std::tie(r.verdict, r.doubt, r.probe, r.traits);
+    };
+    if (rest(*this) != rest(other)) return rest(*this) < rest(other);
+    return std::lexicographical_compare(findings.begin(), findings.end(), other.findings.begin(),
+                                        other.findings.end(), FindingOrder());
+}
 
 void Fleet::add_node(const std::string& node, const Findings& found) {
-    State state{verdict_of(found), "", {}, {}};
-    for (const Finding& finding : found) state.items.push_back(item_of(finding));
-    add_state(node, state);
+    add_result(node, {verdict_of(found), "", found});
 }
 
-void Fleet::add_between(const Strings& nodes, const Finding& finding) {
-    between.emplace_back(item_of(finding), nodes);
+void Fleet::add_between(const Strings& nodes, Finding finding) {
+    finding.blames_nodes = false;
+    between.emplace_back(std::move(finding), nodes);
 }
 
-void Fleet::add_state(const std::string& node, const State& state) {
-    for (const Item& item : state.items) {
-        // One code can have several causes, which need different fixes.
-        const std::string remedy = item.severity == Severity::note ? "" : item.remedy;
-        findings[{item.severity, item.code, remedy}][{item.message, item.subject}].push_back(node);
+void Fleet::add_result(const std::string& node, const NodeResult& result) {
+    for (const Finding& finding : result.findings) {
+        findings[finding].push_back(node);
+        if (!finding.cards.empty()) probes[node] = result.probe;
     }
-    if (!state.doubt.empty()) doubts[state.doubt].push_back(node);
-    const auto [place, is_new] = verdicts.emplace(node, state.verdict);
+    if (!result.doubt.empty()) doubts[result.doubt].push_back(node);
+    const auto [place, is_new] = verdicts.emplace(node, result.verdict);
     if (is_new) {
-        if (!state.traits.empty()) alike[state.traits].push_back(node);
+        if (!result.traits.empty()) alike[result.traits].push_back(node);
         return;
     }
     doubts["repeated"].push_back(node);
-    const bool fails = state.verdict == Verdict::fail || place->second == Verdict::fail;
-    place->second = fails ? Verdict::fail : Verdict::unknown;
+    place->second = worse_of(worse_of(place->second, result.verdict), Verdict::unknown);
 }
 
-Verdict Fleet::verdict() const {
+Verdict Fleet::own_verdict() const {
     const auto some_node = [&](Verdict wanted) {
         return any(verdicts, [&](const auto& entry) { return entry.second == wanted; });
     };

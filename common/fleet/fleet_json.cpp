@@ -2,6 +2,7 @@
 
 #include "fleet/differences.h"
 #include "fleet/sections.h"
+#include "model/finding_json.h"
 #include "report/formats.h"
 #include "settings/hostlist.h"
 
@@ -16,25 +17,46 @@ std::string example_of(const Section& section) {
     return section.messages.size() == 1 ? message : "on " + fold_hosts(nodes) + ": " + message;
 }
 
-json section_object(const Section& section) {
-    json subjects = json::array();
-    for (const auto& [subject, nodes] : section.subjects) {
-        subjects.push_back({{"subject", subject}, {"nodes", fold_hosts(nodes)}});
-    }
-    return {{"severity", name_of(section.severity)}, {"code", section.code},
-            {"nodes", fold_hosts(section.nodes)},    {"subjects", subjects},
-            {"message", example_of(section)},        {"remedy", section.remedy}};
+json object_on(Finding finding, const Strings& nodes) {
+    finding.nodes = fold_hosts(nodes);
+    return write_form(finding);
 }
 
-json node_card_object(const Fleet::Card& card) {
-    json object = card_object(card.details);
-    object.update({{"node", card.node},
-                   {"name", card.name},
-                   {"probe", card.probe.empty() ? json() : json(card.probe)}});
+// What holds for all of its nodes.
+Finding joined(const Section& section) {
+    Finding finding = section.first();
+    finding.message = example_of(section);
+    finding.cards.clear();
+    finding.subject.names.clear();
+    for (const auto& subject : section.subjects) finding.subject.names.push_back(subject.first);
+    if (finding.severity == Severity::note) {
+        finding.cause.clear();
+        finding.remedy = {};
+    }
+    return finding;
+}
+
+json section_object(const Section& section) {
+    const bool alike = section.variants.size() == 1;
+    json object = object_on(alike ? section.first() : joined(section), section.nodes);
+    object["subjects"] = json::array();
+    for (const auto& [subject, nodes] : section.subjects) {
+        object["subjects"].push_back({{"subject", subject}, {"nodes", fold_hosts(nodes)}});
+    }
+    if (alike) return object;
+    for (const auto& [finding, nodes] : section.variants) {
+        object["variants"].push_back(object_on(*finding, *nodes));
+    }
     return object;
 }
 
-json count_object(const Launches::Count& count) {
+json node_card_object(const NodeCard& card) {
+    json object = card_object(*card.card);
+    object.update({{"node", card.node}, {"probe", card.probe.empty() ? json() : json(card.probe)}});
+    return object;
+}
+
+json count_object(const JobCount& count) {
     return {{"jobs", count.jobs}, {"users", count.users}, {"nodes", fold_hosts(count.nodes)}};
 }
 
@@ -72,7 +94,7 @@ std::string fleet_as_json(const Fleet& fleet) {
     for (const Section& section : sections_of(fleet)) {
         all["findings"].push_back(section_object(section));
     }
-    for (const Fleet::Card& card : fleet.cards) all["cards"].push_back(node_card_object(card));
+    for (const NodeCard& card : cards_of(fleet)) all["cards"].push_back(node_card_object(card));
     for (const Difference& difference : differences_of(fleet)) {
         all["differences"].push_back({{"in", difference.trait},
                                       {"value", difference.value},

@@ -9,6 +9,7 @@ namespace ibp {
 namespace {
 
 constexpr std::size_t max_messages = 8;
+constexpr std::size_t max_sections = 16;  // of one code
 constexpr std::size_t max_cards = 32;
 
 // Names that follow no pattern do not fold, and a long list of them hides the rest.
@@ -34,6 +35,7 @@ std::string messages_text(const std::map<std::string, Strings>& messages) {
 
 std::string headline(const Fleet& fleet) {
     const std::size_t count = fleet.verdicts.size() + fleet.missing.size();
+    if (count == 0 && !fleet.between.empty()) return "the test gave no result for any node\n";
     if (count == 0) {
         return "no node's report was found; the input should come from --format=json,\n"
                "or be a system log with the lines that ib-preflight's launches write\n";
@@ -49,39 +51,55 @@ std::string headline(const Fleet& fleet) {
     return counted(count, "node") + ": " + join(parts, ", ") + between + "\n";
 }
 
+std::string section_text(const Section& section, bool colour) {
+    Finding shown = section.first();
+    shown.nodes = fold_hosts_for_people(section.nodes);
+    if (shown.severity >= Severity::warning && shown.nodes != few_hosts(section.nodes)) {
+        shown.nodes = few_hosts(section.nodes) + ", which --format=json lists";
+    }
+    if (shown.severity == Severity::note) {
+        shown.message = shown.cause = "";
+        shown.remedy = {};
+        return finding_text(shown, colour);
+    }
+    std::string messages = section.messages.size() == 1 ? "" : messages_text(section.messages);
+    if (section.messages.size() > max_messages) {
+        for (const auto& [subject, hosts] : section.subjects) {
+            messages += "  " + subject + " on " + few_hosts(hosts) + "\n";
+        }
+    }
+    return finding_text(shown, colour, messages);
+}
+
 std::string findings_text(const Fleet& fleet, bool colour) {
     std::string text;
+    std::map<std::string, std::size_t> count_by_code;
+    std::map<std::string, Strings> left_out;
     for (const Section& section : sections_of(fleet)) {
-        const Severity severity = section.severity;
-        std::string nodes = fold_hosts_for_people(section.nodes);
-        if (severity >= Severity::warning && nodes != few_hosts(section.nodes)) {
-            nodes = few_hosts(section.nodes) + ", which --format=json lists";
+        const std::string code = section.first().code_name();
+        if (!section.first().blames_nodes || ++count_by_code[code] <= max_sections) {
+            text += section_text(section, colour);
+        } else {
+            left_out[code].insert(left_out[code].end(), section.nodes.begin(), section.nodes.end());
         }
-        text += painted(name_of(severity), severity, colour) + " [" + section.code + "] " + nodes +
-                "\n";
-        if (severity == Severity::note) continue;
-        const bool alike = section.messages.size() == 1;
-        text += alike ? wrapped(section.messages.begin()->first, 2, 2)
-                      : messages_text(section.messages);
-        if (section.messages.size() > max_messages) {
-            for (const auto& [subject, hosts] : section.subjects) {
-                text += "  " + subject + " on " + few_hosts(hosts) + "\n";
-            }
-        }
-        if (!section.remedy.empty()) text += wrapped("fix, by the " + section.remedy, 2, 4);
+    }
+    for (const auto& [code, nodes] : left_out) {
+        text += wrapped("also " + code + " on " + few_hosts(nodes) +
+                            ", with other causes or fixes, which --format=json lists",
+                        0, 2);
     }
     return text;
 }
 
 std::string cards_text(const Fleet& fleet) {
+    const std::vector<NodeCard> cards = cards_of(fleet);
     std::string text;
-    for (std::size_t i = 0; i < std::min(fleet.cards.size(), max_cards); ++i) {
-        const Fleet::Card& card = fleet.cards[i];
-        text += card_text(card.node + " " + card.name, card.details,
-                          card.probe.empty() ? "" : "probe " + card.probe);
+    for (std::size_t i = 0; i < std::min(cards.size(), max_cards); ++i) {
+        const auto& [node, card, worst, probe] = cards[i];
+        text += card_text(node + " " + card->name, *card, probe.empty() ? "" : "probe " + probe);
     }
-    if (fleet.cards.size() > max_cards) {
-        text += "  and " + counted(fleet.cards.size() - max_cards, "other card") +
+    if (cards.size() > max_cards) {
+        text += "  and " + counted(cards.size() - max_cards, "other card") +
                 ", which --format=json lists\n";
     }
     return text.empty() ? "" : "cards with a finding:\n" + text;
@@ -113,12 +131,12 @@ std::string differences_text(const Fleet& fleet) {
     return text;
 }
 
-std::string jobs_and_users(const Launches::Count& count) {
+std::string jobs_and_users(const JobCount& count) {
     return counted(count.jobs, "job") +
            (count.users > 0 ? " of " + counted(count.users, "user") : "");
 }
 
-std::string launches_headline(const Launches& launches) {
+std::string launches_headline(const Launches& launches, bool all_answered) {
     if (launches.lines == 0) {
         return wrapped(
             "this log has no line from a launch, so it cannot tell what strict would have refused. "
@@ -127,10 +145,10 @@ std::string launches_headline(const Launches& launches) {
             0, 0);
     }
     const std::string source = " (from " + counted(launches.lines, "line") + ")\n";
-    if (launches.verdict() == Verdict::unknown) {
+    const bool none = launches.verdict() == Verdict::pass;
+    if (launches.verdict() == Verdict::unknown || (none && !all_answered)) {
         return "this log cannot tell whether strict would have refused a job" + source;
     }
-    const bool none = launches.verdict() == Verdict::pass;
     return "strict would have refused " +
            (none ? "no job" : jobs_and_users(launches.would_refuse)) + source;
 }
@@ -145,14 +163,13 @@ std::string codes_text(const Launches& launches) {
 }
 
 std::string gaps_text(const Launches& launches) {
-    const auto gap = [](const char* title, const Launches::Count& count, const char* more) {
+    const auto gap = [](const char* title, const JobCount& count) {
         const std::string nodes = count.nodes.empty() ? "" : ", on " + few_hosts(count.nodes);
-        return count.jobs == 0 ? "" : title + jobs_and_users(count) + nodes + "\n" + more;
+        return count.jobs == 0 ? "" : title + jobs_and_users(count) + nodes + "\n";
     };
     std::string text =
-        gap("not checked: ", launches.unchecked, "") +
-        gap("cannot tell: ", launches.cannot_tell,
-            "  these lines are from release 1.0, which does not log what strict would refuse\n");
+        gap("not checked: ", launches.unchecked) + gap("cannot tell: ", launches.cannot_tell);
+    for (const std::string& reason : launches.why_cannot_tell) text += "  " + reason + "\n";
     if (launches.unreadable_lines > 0) {
         text += "cut short, or in a form that is not known: " +
                 counted(launches.unreadable_lines, "line") + " from launches\n";
@@ -180,6 +197,10 @@ std::string doubts_text(const Fleet& fleet) {
     for (const std::string& source : fleet.without_report) {
         text += "no report from " + source + "\n";
     }
+    if (fleet.verdict() != fleet.own_verdict()) {
+        text += "a report of several nodes in the input has the verdict " +
+                name_of(fleet.earlier_verdict) + "\n";
+    }
     if (fleet.skipped_lines > 0) {
         text += "skipped " + counted(fleet.skipped_lines, "line") +
                 (fleet.launches ? " that held no report or launch\n" : " that held no report\n");
@@ -196,8 +217,8 @@ std::string fleet_as_text(const Fleet& fleet, bool colour) {
                  differences_text(fleet)};
     }
     if (const auto& launches = fleet.launches) {
-        parts.insert(parts.end(),
-                     {launches_headline(*launches), codes_text(*launches), gaps_text(*launches)});
+        parts.insert(parts.end(), {launches_headline(*launches, fleet.missing.empty()),
+                                   codes_text(*launches), gaps_text(*launches)});
     }
     parts.push_back(doubts_text(fleet));
     const Strings avoid = fleet.nodes_to_avoid();

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "settings/hostlist.h"
+#include "fleet/host_set.h"
 
 namespace ibp {
 namespace {
@@ -25,6 +25,21 @@ std::optional<Strings> refusing_codes(const LogLine& line) {
     return codes;
 }
 
+// Why a line that shows no refusal does not clear its launch. Null if it does.
+const char* doubt_about(const LogLine& line) {
+    if (line.findings.empty()) return nullptr;
+    for (const std::string& name : split(line.findings, ',')) {
+        const auto code = parse_code(name);
+        if (code == Code::config_invalid) {
+            return "the settings had an error, and strict refuses nothing until it is corrected";
+        }
+        if (code && severity_of(*code) == Severity::unknown) {
+            return "a check did not finish, as when a peer is silent";
+        }
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 Verdict Launches::verdict() const {
@@ -41,35 +56,39 @@ void LaunchCounter::add(const LogLine& line, const std::string& host) {
         return;
     }
     const std::string nodes = line.node.value_or(host);
+    const std::optional<Strings> codes = line.outcome == "off" ? Strings() : refusing_codes(line);
+    const char* doubt = codes && codes->empty() ? doubt_about(line) : nullptr;
+    if (!codes || doubt != nullptr) {
+        totals_.why_cannot_tell.emplace(
+            codes
+                ? doubt
+                : "these lines are from release 1.0, which does not log what strict would refuse");
+        return add_to(cannot_tell_, line, nodes);
+    }
     if (line.outcome == "off") return add_to(unchecked_, line, nodes);
-    const std::optional<Strings> codes = refusing_codes(line);
-    if (!codes) return add_to(cannot_tell_, line, nodes);
     ++totals_.checked_lines;
     for (const std::string& code : *codes) add_to(by_code_[excerpt(code)], line, nodes);
     if (!codes->empty()) add_to(would_refuse_, line, nodes);
 }
 
-void LaunchCounter::add_to(Tally& tally, const LogLine& line, const std::string& nodes) {
+void LaunchCounter::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {
     if (line.job.empty()) {
-        tally.outside_jobs += std::max<std::size_t>(line.times, 1);
+        set.outside_jobs += std::max<std::size_t>(line.times, 1);
     } else {
-        tally.jobs.insert(line.job);
+        set.jobs.insert(line.job);
     }
-    if (!line.user.empty()) tally.users.insert(line.user);
-    if (nodes.empty() || !tally.lists.insert(nodes).second) return;
+    if (!line.user.empty()) set.users.insert(line.user);
+    if (nodes.empty() || !set.lists.insert(nodes).second) return;
 
-    const auto list = HostList::parse(nodes);
-    // What is no host list, such as a list that was cut short, is shown as it was logged.
-    const auto names =
-        list && !contains(nodes, '*') ? list->expand(max_hostlist) : Strings{excerpt(nodes)};
+    const auto names = names_in(nodes, max_hostlist);
     if (!names) throw std::length_error("a line of the log names more than 100,000 nodes");
-    for (const std::string& name : *names) names_ += tally.nodes.insert(name).second ? 1 : 0;
+    for (const std::string& name : *names) names_ += set.nodes.insert(name).second ? 1 : 0;
     if (names_ > max_names) {
         throw std::length_error("the log's codes name more than two million nodes between them");
     }
 }
 
-Launches::Count LaunchCounter::Tally::count() const {
+JobCount LaunchCounter::JobSet::count() const {
     return {jobs.size() + outside_jobs, users.size(), {nodes.begin(), nodes.end()}};
 }
 
@@ -78,7 +97,7 @@ Launches LaunchCounter::launches() const {
     all.would_refuse = would_refuse_.count();
     all.unchecked = unchecked_.count();
     all.cannot_tell = cannot_tell_.count();
-    for (const auto& [code, tally] : by_code_) all.by_code.emplace_back(code, tally.count());
+    for (const auto& [code, set] : by_code_) all.by_code.emplace_back(code, set.count());
     std::stable_sort(all.by_code.begin(), all.by_code.end(),
                      [](const auto& a, const auto& b) { return a.second.jobs > b.second.jobs; });
     return all;

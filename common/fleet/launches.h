@@ -1,27 +1,29 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "fleet/log_line.h"
-#include "judge/judge.h"
+#include "model/finding.h"
 
 namespace ibp {
 
+struct JobCount {
+    std::size_t jobs = 0;
+    std::size_t users = 0;
+    Strings nodes;
+};
+
 // What strict would have refused, as a log tells it.
 struct Launches {
-    struct Count {
-        std::size_t jobs = 0;
-        std::size_t users = 0;
-        Strings nodes;
-    };
-
-    std::vector<std::pair<std::string, Count>> by_code;  // most jobs first
-    Count would_refuse;                                  // for any code
-    Count unchecked;
-    Count cannot_tell;  // release 1.0 logged them
+    std::vector<std::pair<std::string, JobCount>> by_code;  // most jobs first
+    JobCount would_refuse;                                  // for any code
+    JobCount unchecked;
+    JobCount cannot_tell;
+    std::set<std::string> why_cannot_tell;
     std::size_t lines = 0;
     std::size_t checked_lines = 0;
     std::size_t unreadable_lines = 0;
@@ -40,23 +42,23 @@ public:
     Launches launches() const;
 
 private:
-    struct Tally {
+    struct JobSet {
         std::unordered_set<std::string> jobs;
         std::size_t outside_jobs = 0;  // `run` needs no scheduler, and then each line is a launch
         std::unordered_set<std::string> users;
         std::unordered_set<std::string> lists;  // those that `nodes` already holds
         std::unordered_set<std::string> nodes;
 
-        Launches::Count count() const;
+        JobCount count() const;
     };
 
-    void add_to(Tally& tally, const LogLine& line, const std::string& nodes);
+    void add_to(JobSet& set, const LogLine& line, const std::string& nodes);
 
     Launches totals_;
-    std::map<std::string, Tally> by_code_;
-    Tally would_refuse_;
-    Tally unchecked_;
-    Tally cannot_tell_;
+    std::map<std::string, JobSet> by_code_;
+    JobSet would_refuse_;
+    JobSet unchecked_;
+    JobSet cannot_tell_;
     std::size_t names_ = 0;
 };
 

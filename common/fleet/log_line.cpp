@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::string_view our_tag = "ib-preflight";
 constexpr std::string_view first_key = "job=";
+// Without its first quote, since JSON is full of those, and each would slow the search.
+constexpr std::string_view message_key = R"(MESSAGE")";
 constexpr std::size_t nowhere = std::string_view::npos;
 
 // What a log adds to a message.
@@ -156,13 +158,32 @@ bool is_journals_copy(std::string_view line) {
     return starts_with(line, "SYSLOG_RAW=") || starts_with(line, R"("SYSLOG_RAW")");
 }
 
+bool has_words_of_a_launch(std::string_view text) {
+    return text.find(" step=") != nowhere && text.find(" outcome=") != nowhere;
+}
+
+// Without --all, journalctl's JSON has null in place of a long message.
+bool is_ours_without_text(std::string_view line) {
+    return line.find(message_key) != nowhere && journal_field(line, R"("MESSAGE")").empty() &&
+           journal_field(line, R"("SYSLOG_IDENTIFIER")") == our_tag;
+}
+
 }  // namespace
+
+bool holds_several_entries(std::string_view line) {
+    const std::size_t first = line.find(message_key);
+    return first != nowhere && line.find(R"("MESSAGE")", first) != nowhere;
+}
 
 std::optional<LogLine> read_log_line(std::string_view line) {
     std::string plain;
     if (line.find('\033') != nowhere) line = plain = without_colours(line);
     line = trim(line);
     if (is_remark(line)) return LogLine{LogLine::Kind::remark};
+    if (is_ours_without_text(line) ||
+        (holds_several_entries(line) && has_words_of_a_launch(line))) {
+        return LogLine{LogLine::Kind::unreadable};
+    }
     if (line.find(first_key) == nowhere || is_journals_copy(line)) return std::nullopt;
 
     auto [host, tag, message] = open_envelope(line);
@@ -173,8 +194,7 @@ std::optional<LogLine> read_log_line(std::string_view line) {
     const bool starts_well = starts_with(message, first_key);
     if (starts_well && read_fields(message, read)) return read;
 
-    const bool is_ours = (starts_well && tag == our_tag) || (message.find(" step=") != nowhere &&
-                                                             message.find(" outcome=") != nowhere);
+    const bool is_ours = (starts_well && tag == our_tag) || has_words_of_a_launch(message);
     if (!is_ours) return std::nullopt;
     return LogLine{LogLine::Kind::unreadable, 1, read.host};
 }

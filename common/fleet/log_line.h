@@ -1,6 +1,6 @@
 #pragma once
 
-// The line that a launch logs (report/launch.cpp), as a system log gives it back.
+// The line that a launch logs, as a system log gives it back.
 
 #include <cstdint>
 #include <optional>
@@ -28,6 +28,9 @@ struct LogLine {
     std::optional<std::string> node = {};  // release 1.0 logs neither of these
     std::optional<std::string> would_refuse = {};
 };
+
+// As a JSON array of the journal's entries does.
+bool holds_several_entries(std::string_view line);
 
 // Nothing for other programs' lines, and for our own plain sentences.
 std::optional<LogLine> read_log_line(std::string_view line);

@@ -1,9 +1,9 @@
 #include "fleet/sweep.h"
 
-#include <cstring>
 #include <unordered_map>
+#include <utility>
 
-#include "fleet/answer.h"
+#include "fleet/parsed_report.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "settings/hostlist.h"
@@ -32,45 +32,62 @@ bool may_be_host(const std::string& label) {
                                   "ib-preflight", "warning", "error"});
 }
 
-// What to call a host. `node` is its report's own name for it, and either name may be empty.
-std::string name_for(const std::string& label, const std::string& node, const Roll& labels,
-                     const Roll& expected) {
-    if (label.empty()) return node;
-    if (is_address(label)) return node.empty() || expected.has_exactly(label) ? label : node;
-    std::string short_form = short_name(label);
-    const bool namesake_expected = expected.has(short_form) && !expected.has(label);
-    if (namesake_expected || labels.several_share(short_form) ||
-        expected.several_share(short_form)) {
-        return label;
-    }
+// Empty for a task's number, and for what only looks like a label.
+std::string host_in(const std::string& label) {
+    return !is_task(label) && may_be_host(label) ? label : "";
+}
+
+// Chooses between the launcher's label for a host and the name in the host's own report. Either may
+// be empty.
+std::string choose_host_name(const std::string& label, const std::string& own_name,
+                             const HostSet& all_labels, const HostSet& expected) {
+    if (label.empty()) return own_name;
+    if (is_address(label))
+        return own_name.empty() || expected.has_exactly(label) ? label : own_name;
+
+    // Only its domain tells n1.a.example from an n1.b.example that answered or is expected.
+    std::string short_label = short_name(label);
+    const bool needs_domain = all_labels.several_share(short_label) ||
+                              expected.several_share(short_label) ||
+                              (expected.has(short_label) && !expected.has(label));
+    if (needs_domain) return label;
+
     // Slurm, and so --exclude, knows a node by its short name.
-    if (node.empty()) return short_form;
-    if (lower(short_form) == lower(short_name(node))) return node;
-    return expected.has(node) && !expected.has(label) ? node : label;
+    if (own_name.empty()) return short_label;
+    const bool names_agree = lower(short_label) == lower(short_name(own_name));
+    const bool only_own_is_expected = expected.has(own_name) && !expected.has(label);
+    return names_agree || only_own_is_expected ? own_name : label;
 }
 
 }  // namespace
 
 void Sweep::add_report(const std::string& text, const std::string& label) {
-    std::optional<Answer> answer = read_answer(text);
-    if (!answer) return add_stray_line(text, label);
+    std::optional<ParsedReport> parsed = parse_report(text, names_left_);
+    if (!parsed) return add_stray_line(text, label);
     if (is_task(label)) task_reported_[label] = true;
-    const Fleet::State& state = *states_.insert(std::move(answer->state)).first;
-    replies_.push_back({!is_task(label) && may_be_host(label) ? label : "", answer->node, &state,
-                        std::move(answer->cards)});
-    file_has_answer_ = true;
+    file_has_content_ = true;
+    for (auto& [result, nodes] : parsed->results) {
+        const NodeResult* shared = &*results_.insert(std::move(result)).first;
+        for (const std::string& node : nodes) reports_.push_back({host_in(label), node, shared});
+    }
+    if (!parsed->verdict_of_all) return;
+    Fleet& kept = carried_over_ ? *carried_over_ : carried_over_.emplace();
+    kept.earlier_verdict = worse_of(kept.earlier_verdict, *parsed->verdict_of_all);
+    kept.missing.insert(kept.missing.end(), parsed->missing.begin(), parsed->missing.end());
+    for (const auto& [finding, nodes] : parsed->between) kept.add_between(nodes, finding);
+    their_labels_.insert(label);
 }
 
 bool Sweep::add_log_line(std::string_view line, const std::string& label) {
     const std::optional<LogLine> logged = read_log_line(line);
     if (!logged) return false;
-    const std::string sender = !is_task(label) && may_be_host(label) ? label : "";
+    const std::string sender = host_in(label);
     const std::string& host = logged->host.empty() ? sender : logged->host;
     launches_.add(*logged, is_address(host) ? host : short_name(host));
     logging_.insert(sender);
     logging_.insert(host);
     logging_.insert(logged->node.value_or(""));
-    file_has_answer_ = file_has_answer_ || logged->kind != LogLine::Kind::remark;
+    file_has_content_ = file_has_content_ || logged->kind != LogLine::Kind::remark;
     return true;
 }
 
@@ -112,23 +129,23 @@ void Sweep::end_of_file(const std::string& path) {
         }
     }
     task_reported_.clear();
-    if (!path.empty() && !file_has_answer_) empty_files_.push_back(path);
-    file_has_answer_ = false;
+    if (!path.empty() && !file_has_content_) empty_files_.push_back(path);
+    file_has_content_ = false;
 }
 
-Roll Sweep::all_labels() const {
-    Roll labels;
+HostSet Sweep::all_labels() const {
+    HostSet labels;
     for (const auto& entry : last_lines_) labels.add(entry.first);
     for (const auto& entry : complaints_) labels.add(entry.first);
-    for (const Reply& reply : replies_) labels.add(reply.label);
+    for (const ReceivedReport& report : reports_) labels.add(report.label);
     return labels;
 }
 
 // Labels that several nodes' reports came under, and that so name none of them.
 std::set<std::string> Sweep::gateways() const {
     std::unordered_map<std::string, std::string> first_node;
-    std::set<std::string> labels;
-    for (const auto& [label, node, state, cards] : replies_) {
+    std::set<std::string> labels = their_labels_;
+    for (const auto& [label, node, result] : reports_) {
         if (!node.empty() && first_node.emplace(label, node).first->second != node) {
             labels.insert(label);
         }
@@ -139,7 +156,8 @@ std::set<std::string> Sweep::gateways() const {
 // Each with the line that came from it last.
 std::map<std::string, std::string> Sweep::hosts_with_errors(
     const std::set<std::string>& shapes) const {
-    const bool labelled = any(replies_, [](const Reply& reply) { return !reply.label.empty(); });
+    const bool labelled =
+        any(reports_, [](const ReceivedReport& report) { return !report.label.empty(); });
     std::map<std::string, std::string> hosts = complaints_;
     for (const auto& [label, line] : last_lines_) {
         if (labelled || hosts.count(label) > 0 || shapes.count(shape_of(label)) > 0) {
@@ -151,15 +169,15 @@ std::map<std::string, std::string> Sweep::hosts_with_errors(
 
 Fleet Sweep::fleet(const Strings& expected) const {
     // In a log, JSON that names no node is some other program's.
-    const bool has_reports = any(replies_, [](const Reply& reply) { return !reply.node.empty(); });
-    if (!has_reports && !logging_.empty()) return fleet_of_logs(expected);
+    const bool has_reports =
+        any(reports_, [](const ReceivedReport& report) { return !report.node.empty(); });
+    if (!has_reports && !carried_over_ && !logging_.empty()) return fleet_of_logs(expected);
 
-    Fleet fleet = fleet_of_reports(expected);
+    Fleet fleet = carried_over_.value_or(Fleet());
+    Strings all_expected = std::exchange(fleet.missing, {});
+    all_expected.insert(all_expected.end(), expected.begin(), expected.end());
+    add_reports_to(fleet, all_expected);
     if (!launches_.empty()) fleet.launches = launches_.launches();
-    std::stable_sort(fleet.cards.begin(), fleet.cards.end(), [](const auto& a, const auto& b) {
-        return a.worst != b.worst ? a.worst < b.worst
-                                  : strverscmp(a.node.c_str(), b.node.c_str()) < 0;
-    });
     return fleet;
 }
 
@@ -167,8 +185,8 @@ Fleet Sweep::fleet(const Strings& expected) const {
 Fleet Sweep::fleet_of_logs(const Strings& expected) const {
     Fleet fleet;
     fleet.launches = launches_.launches();
-    fleet.skipped_lines = skipped_lines_ + replies_.size();
-    Roll accounted_for = all_labels();
+    fleet.skipped_lines = skipped_lines_ + reports_.size();
+    HostSet accounted_for = all_labels();
     for (const std::string& host : logging_) accounted_for.add(host);
     for (const auto& [host, complaint] : complaints_) {
         const auto last_line = last_lines_.find(host);
@@ -182,29 +200,27 @@ Fleet Sweep::fleet_of_logs(const Strings& expected) const {
     return fleet;
 }
 
-Fleet Sweep::fleet_of_reports(const Strings& expected) const {
-    Roll awaited;
+void Sweep::add_reports_to(Fleet& fleet, const Strings& expected) const {
+    HostSet awaited;
     std::set<std::string> shapes;
     for (const std::string& name : expected) {
         awaited.add(name);
         shapes.insert(shape_of(name));
     }
 
-    Fleet fleet;
     fleet.skipped_lines = skipped_lines_;
-    Roll answered;
-    const Roll labels = all_labels();
+    HostSet answered;
+    const HostSet labels = all_labels();
     const std::set<std::string> relaying = gateways();
-    for (const auto& [label, node, state, cards] : replies_) {
+    for (const auto& [label, node, result] : reports_) {
         const std::string name =
-            relaying.count(label) > 0 ? node : name_for(label, node, labels, awaited);
+            relaying.count(label) > 0 ? node : choose_host_name(label, node, labels, awaited);
         answered.add(label);
         if (name.empty()) {
             ++fleet.nameless;
             continue;
         }
-        fleet.add_state(name, *state);
-        for (const Fleet::Card& card : cards) fleet.cards.emplace_back(card).node = name;
+        fleet.add_result(name, *result);
         answered.add(name);
         shapes.insert(shape_of(name));
     }
@@ -213,7 +229,7 @@ Fleet Sweep::fleet_of_reports(const Strings& expected) const {
         const bool ambiguous = contains(name, '.') && awaited.several_share(short_name(name));
         return ambiguous ? answered.has_exactly(name) : answered.has(name);
     };
-    Roll missing;
+    HostSet missing;
     const auto miss = [&](const std::string& name) {
         missing.add(name);
         fleet.missing.push_back(name);
@@ -223,7 +239,7 @@ Fleet Sweep::fleet_of_reports(const Strings& expected) const {
     }
     for (const auto& [label, line] : hosts_with_errors(shapes)) {
         if (has_answered(label)) continue;
-        const std::string host = name_for(label, "", labels, awaited);
+        const std::string host = choose_host_name(label, "", labels, awaited);
         if (!missing.has(host)) miss(host);
         fleet.errors[line].push_back(host);
     }
@@ -237,7 +253,6 @@ Fleet Sweep::fleet_of_reports(const Strings& expected) const {
         }
     }
     if (!silent_tasks_.empty()) fleet.without_report.push_back("task " + fold_hosts(silent_tasks_));
-    return fleet;
 }
 
 }  // namespace ibp

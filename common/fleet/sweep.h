@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fleet/fleet.h"
-#include "fleet/roll.h"
+#include "fleet/host_set.h"
 
 namespace ibp {
 
@@ -24,27 +24,30 @@ public:
     Fleet fleet(const Strings& expected) const;
 
 private:
-    struct Reply {
+    struct ReceivedReport {
         std::string label;  // empty if it is a task's number
         std::string node;   // as the report has it
-        const Fleet::State* state;
-        std::vector<Fleet::Card> cards;
+        const NodeResult* result;
     };
 
     void add_complaint(std::string_view line);
-    Fleet fleet_of_reports(const Strings& expected) const;
+    void add_reports_to(Fleet& fleet, const Strings& expected) const;
     Fleet fleet_of_logs(const Strings& expected) const;
-    Roll all_labels() const;
+    HostSet all_labels() const;
     std::set<std::string> gateways() const;
     std::map<std::string, std::string> hosts_with_errors(const std::set<std::string>& shapes) const;
 
-    std::vector<Reply> replies_;
-    std::set<Fleet::State> states_;                  // most nodes are alike
+    std::vector<ReceivedReport> reports_;
+    std::set<NodeResult> results_;  // most nodes are alike
+    // From the reports of several nodes: their verdict, missing nodes and findings between nodes.
+    std::optional<Fleet> carried_over_;
+    std::set<std::string> their_labels_;
+    std::size_t names_left_ = 1'000'000;  // so that their host lists cannot fill the memory
     std::map<std::string, std::string> last_lines_;  // by label, which may be no host's
     std::map<std::string, std::string> complaints_;  // the launcher's, by host
     std::size_t complained_of_ = 0;
     std::map<std::string, bool> task_reported_;  // in this file
-    bool file_has_answer_ = false;
+    bool file_has_content_ = false;
     Strings silent_tasks_;
     Strings empty_files_;
     std::size_t skipped_lines_ = 0;

@@ -24,7 +24,7 @@ void explanations(const std::string& bytes) {
         require(printable(line) == line, "output is not printable");
     }
     std::set<Code> codes;
-    for (const explain::Cause& cause : diagnosis.causes) {
+    for (const explain::LikelyCause& cause : diagnosis.causes) {
         require(codes.insert(cause.code).second, "a cause is given twice");
         require(cause.others.size() <= 2, "a cause has too many other codes");
         for (const std::string& node : cause.nodes) {

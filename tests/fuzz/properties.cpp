@@ -8,8 +8,8 @@
 #include <stdexcept>
 
 #include "fabric/pmi/pmi1.h"
+#include "fleet/assembler.h"
 #include "fleet/fleet.h"
-#include "fleet/splicer.h"
 #include "job.h"
 #include "launch/verdict.h"
 #include "model/capture.h"
@@ -186,12 +186,12 @@ void captures(const std::string& bytes) {
 
 std::string summed_up(const std::string& bytes, std::size_t piece) {
     Sweep sweep;
-    Splicer splicer(sweep);
+    ReportAssembler assembler(sweep);
     try {
         for (std::size_t at = 0; at < bytes.size(); at += piece) {
-            splicer.feed(std::string_view(bytes).substr(at, piece));
+            assembler.feed(std::string_view(bytes).substr(at, piece));
         }
-        splicer.end_of_file();
+        assembler.end_of_file();
     } catch (const std::length_error&) {
         return "";
     }

@@ -45,7 +45,7 @@ Diagnosis diagnosis_of(const Strings& files) {
 // Each as "code nodes".
 Strings causes_in(const Strings& files) {
     Strings causes;
-    for (const Cause& cause : diagnosis_of(files).causes) {
+    for (const LikelyCause& cause : diagnosis_of(files).causes) {
         causes.emplace_back(trim(name_of(cause.code) + " " + fold_hosts(cause.nodes)));
     }
     return causes;
@@ -102,7 +102,7 @@ TEST(Explain, ReadsLogsAsTheyAreSaved) {
 }
 
 TEST(Explain, FindsAFragmentWhereverALongLineIsCut) {
-    for (std::size_t before = LineCutter::longest - 100; before < LineCutter::longest;
+    for (std::size_t before = LineCutter::max_line - 100; before < LineCutter::max_line;
          before += 7) {
         const Diagnosis diagnosis =
             diagnosis_of({std::string(before, '#') + refused_memory("n1") + no_answer});
@@ -154,21 +154,83 @@ TEST(Explain, QuotesAnErrorOfLibfabricThatNamesNoNetwork) {
     }
 }
 
+TEST(Explain, SaysThatSilenceFollowsOnlyFromHowTheJobEnded) {
+    const Diagnosis diagnosis =
+        diagnosis_of({"OFI endpoint open failed\nCUDA out of memory\n" + no_answer});
+    ASSERT_EQ(diagnosis.remarks.size(), 3U);
+    EXPECT_THAT(diagnosis.remarks[1].meaning, HasSubstr("follows from the above"));
+    EXPECT_THAT(diagnosis.remarks[2].meaning, HasSubstr("libfabric"));
+}
+
+// Its message is one that a library could have printed for another fault.
+std::string own_report(const std::string& node, std::size_t padding) {
+    return R"({"schema":1,"node":")" + node + R"(","verdict":"fail","adapters":[{"name":")" +
+           std::string(padding, 'x') +
+           R"("}],"findings":[{"code":"port-down","message":"cannot create cq","severity":"failure"}]})";
+}
+
+TEST(Explain, ReadsOurJsonOfAnySize) {
+    for (std::size_t size = LineCutter::max_line - 200; size < LineCutter::max_line; size += 3) {
+        EXPECT_THAT(
+            causes_in({"[" + own_report("n1", size) + "," + own_report("n2", 99'000) + "]"}),
+            ElementsAre("port-down n[1-2]"))
+            << size;
+    }
+    std::string utf16;
+    for (const char c : own_report("n1", 99'000)) utf16 += {c, '\0'};
+    EXPECT_THAT(causes_in({utf16}), ElementsAre("port-down n1"));
+
+    std::string pieces;
+    for (std::size_t at = 0; at < 3000; at += 1024) {
+        for (const std::string task : {"1", "2"}) {
+            pieces += task + ": " + own_report("n" + task, 2500).substr(at, 1024) + "\n";
+        }
+    }
+    EXPECT_THAT(causes_in({pieces}), ElementsAre("port-down n[1-2]"));
+}
+
+TEST(Explain, ReadsOurJsonWhenItIsIndented) {
+    const std::string report = own_report("n1", 1);
+    for (const std::string& text :
+         {nlohmann::ordered_json::parse(report).dump(2), nlohmann::json::parse(report).dump(4)}) {
+        for (const std::string prefix : {"", " 3: ", "2025-03-01T10:00:0# "}) {
+            std::string log;
+            for (const std::string& line : split(text, '\n')) {
+                log += prefix + line + "\n[rank0]: a step\n";
+                std::replace(log.begin(), log.end(), '#', decimal_digits[log.size() % 10]);
+            }
+            EXPECT_THAT(causes_in({log}), ElementsAre("port-down n1")) << log;
+            EXPECT_THAT(diagnosis_of({log}).causes.at(0).line.text, HasSubstr("port-down"));
+        }
+        // One that is cut short hides neither the next one nor a library's error.
+        EXPECT_THAT(causes_in({text.substr(0, 40) + "\n" + text}), ElementsAre("port-down n1"));
+        EXPECT_THAT(causes_in({text.substr(0, 40) + "\n" + refused_memory("n2")}),
+                    ElementsAre("memlock-low n2"));
+    }
+}
+
+TEST(Explain, ConfirmsAFaultWithACommandThatCanSeeIt) {
+    EXPECT_THAT(confirming_command({Code::fabric_split}), HasSubstr("ib-preflight fabric"));
+    EXPECT_THAT(confirming_command({Code::link_slow}), HasSubstr("fabric --bandwidth"));
+    EXPECT_THAT(confirming_command({Code::acs_enabled}), HasSubstr("ib-preflight health"));
+    EXPECT_THAT(confirming_command({Code::env_bad_gid}), HasSubstr("ib-preflight check"));
+}
+
 TEST(Explain, KeepsABoundedNumberOfHostsAndSaysSo) {
     std::string log;
-    for (std::size_t i = 0; i <= Evidence::max_names; ++i) {
+    for (std::size_t i = 0; i <= LogEvidence::max_names; ++i) {
         log += refused_memory("n" + std::to_string(i));
     }
     const Diagnosis diagnosis = diagnosis_of({log});
-    EXPECT_EQ(diagnosis.causes.at(0).nodes.size(), Evidence::max_names);
+    EXPECT_EQ(diagnosis.causes.at(0).nodes.size(), LogEvidence::max_names);
     EXPECT_THAT(as_text(diagnosis, {}, false), HasSubstr("more hosts than are listed"));
 }
 
 TEST(Explain, HasAdviceForEveryCodeThatALibraryCanShow) {
-    for (const Sign& sign : signs()) {
-        if (sign.is_our_own()) continue;
-        EXPECT_THAT(advice_for({sign.code}).message, Not(HasSubstr("ib-preflight found")))
-            << name_of(sign.code);
+    for (const Signature& signature : signatures()) {
+        if (signature.is_our_own()) continue;
+        EXPECT_THAT(advice_for({signature.code}).message, Not(HasSubstr("ib-preflight found")))
+            << name_of(signature.code);
     }
 }
 
@@ -196,10 +258,10 @@ TEST(Manual, QuotesOthersOnlyInWordsThatExplainKnowsForThatCode) {
             Scanner scanner;
             scanner.feed(quotation + "\n");
             bool known = false;
-            for (std::size_t i = 0; i < signs().size(); ++i) {
-                if (!scanner.evidence().signs[i]) continue;
-                quotes_its_own |= signs()[i].code == code;
-                known |= signs()[i].fits(code);
+            for (std::size_t i = 0; i < signatures().size(); ++i) {
+                if (!scanner.evidence().signatures[i]) continue;
+                quotes_its_own |= signatures()[i].code == code;
+                known |= signatures()[i].fits(code);
             }
             EXPECT_TRUE(known) << name_of(code) << ": " << quotation;
         }

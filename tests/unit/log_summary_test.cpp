@@ -130,11 +130,21 @@ TEST(LogSummary, OtherLinesChangeNothing) {
 TEST(LogSummary, WhatCannotTellIsNoPass) {
     const std::string good = launch("12", "alice", "n3", "-");
     const std::string bad = launch("13", "alice", "n3", "port-down");
+    const auto cleared = [](const std::string& findings) {
+        return "job=14 step=0 user=u mode=fix outcome=started findings=" + findings +
+               " node=n1 would_refuse=-\n";
+    };
     for (const auto& [log, words] : std::vector<std::pair<std::string, std::string>>{
              {good + "n7: " + old_launch(),
               "cannot tell: 1 job of 1 user, on n7\n  these lines are from release 1.0"},
              {"-- No entries --\n", "this log has no line from a launch"},
              {opted_out, "not checked: 1 job"},
+             {good + cleared("peer-silent"), "a check did not finish"},
+             {good + cleared("device-denied,config-invalid"), "the settings had an error"},
+             {good + R"({"MESSAGE":null,"SYSLOG_IDENTIFIER":"ib-preflight"})", "cut short"},
+             {good +
+                  json({{"entries", {{{"MESSAGE", trim(good)}}, {{"MESSAGE", trim(bad)}}}}}).dump(),
+              "not known"},
              {good + "2026-03-01,n3,\"" + bad, "in a form that is not known: 1 line"},
              {good + std::string(trim(good)) + bad, "cut short"},
              {good + std::string(trim(good)) + "Mar  1 10:00:00 n1 other: hello\n", "cut short"},
@@ -146,6 +156,7 @@ TEST(LogSummary, WhatCannotTellIsNoPass) {
         EXPECT_EQ(outcome.status, 3) << log;
         EXPECT_THAT(outcome.out, HasSubstr(words));
         EXPECT_THAT(outcome.out, Not(HasSubstr("--exclude")));
+        EXPECT_THAT(outcome.out, Not(HasSubstr("refused no job")));
     }
     for (std::size_t size = 4; size < bad.size(); ++size) {
         EXPECT_NE(summary(good + "Mar  1 10:00:00 n3 ib-preflight: " + bad.substr(0, size)).status,
@@ -202,6 +213,35 @@ TEST(LogSummary, RefusesWhatItCannotRead) {
         const Outcome outcome = summary(input);
         EXPECT_EQ(outcome.status, 2) << words;
         EXPECT_THAT(outcome.err, HasSubstr(words));
+    }
+}
+
+TEST(LogSummary, RefusesAPartThatItCannotReadWhereverItIs) {
+    using std::string_literals::operator""s;
+    const std::string good = launch("12", "alice", "n3", "-");
+    for (const std::string& part : {"\x1f\x8b\x08"s, "\x28\xb5\x2f\xfd"s, "\3757zXZ"s,
+                                    "BZh51AY&SY"s, "PK\x03\x04"s, "LPKSHHRH"s, "j\0o\0b\0=\0"s}) {
+        for (const std::size_t at : {good.size(), std::size_t{65535}}) {
+            const std::string log = good + std::string(at - good.size(), '\n') + part + "\n" + good;
+            EXPECT_EQ(summary(log).status, 2) << printable(part) << " at " << at;
+        }
+    }
+}
+
+TEST(LogSummary, ReadsEveryEntryOfAJsonArray) {
+    for (const int count : {2, 8000}) {
+        json entries = json::array({{{"SYSLOG_IDENTIFIER", "other"}, {"MESSAGE", "job=1"}}});
+        for (int job = 1; job <= count; ++job) {
+            const std::string line(
+                trim(launch(std::to_string(job), "u", "n1", job % 2 == 0 ? "port-down" : "-")));
+            entries.push_back({{"SYSLOG_IDENTIFIER", "ib-preflight"}, {"MESSAGE", line}});
+        }
+        for (const int indent : {-1, 2}) {
+            const json log = summary_json(entries.dump(indent))["log"];
+            EXPECT_EQ(log["lines"], count);
+            EXPECT_EQ(log["would_refuse"]["jobs"], count / 2);
+            EXPECT_EQ(log["unreadable_lines"], 0);
+        }
     }
 }
 

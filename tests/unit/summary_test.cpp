@@ -1,8 +1,12 @@
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
-#include "fleet/splicer.h"
+#include "fleet/assembler.h"
+#include "model/finding_json.h"
 #include "os/files.h"
 #include "report/formats.h"
+#include "settings/hostlist.h"
 #include "support.h"
 
 namespace ibp::summary_test {
@@ -64,7 +68,7 @@ TEST(Summary, FoldsNodesPerFindingAndNamesThoseThatDiffer) {
               "10001 nodes: 9997 pass, 3 fail, 0 unknown, 1 missing\n\n"
               "failure [port-down] n[00017,00200-00201]\n"
               "  mlx5_0:1 is DOWN (Polling), not ACTIVE\n"
-              "  fix, by the administrator: check the cable and the switch port\n\n"
+              "  fix (administrator): check the cable and the switch port\n\n"
               "differs in Gb/s (25, not 100): n04242\n"
               "differs in usable ports (0, not 1): n[00017,00200-00201]\n\n"
               "did not answer: n10001\n\n"
@@ -302,9 +306,9 @@ TEST(Summary, AReportThatIsCutAnywhereHidesNoOther) {
         for (const std::string& second : forms(report_of("n2", dead()))) {
             for (std::size_t size = 16; size + 3 < first.size(); size += 7) {
                 Sweep sweep;
-                Splicer splicer(sweep);
-                splicer.feed(first.substr(0, size) + "\n" + second);
-                splicer.end_of_file();
+                ReportAssembler assembler(sweep);
+                assembler.feed(first.substr(0, size) + "\n" + second);
+                assembler.end_of_file();
                 const Fleet fleet = sweep.fleet({"n2"});
                 ASSERT_EQ(fleet.verdict(), Verdict::fail) << first.substr(0, size) << "\n"
                                                           << second;
@@ -449,6 +453,138 @@ TEST(Fleets, AFindingBetweenNodesFailsTheFleetAndExcludesNoNode) {
     EXPECT_THAT(fleet_as_text(fleet, false), HasSubstr("\n--exclude=n3\n"));
 }
 
+Finding unloaded(const std::string& module, const std::string& guid) {
+    Finding finding{Code::driver_missing,
+                    {Subject::adapters, {"a"}},
+                    "no driver",
+                    by_administrator("load the module", {"modprobe " + module}),
+                    module + " is absent"};
+    finding.cards = {{"a", "", "", "", "", guid, ""}};
+    return finding;
+}
+
+// Each in its JSON form, once for each node that it blames.
+Strings forms_of(const Findings& findings) {
+    Strings forms;
+    for (Finding finding : findings) {
+        for (const std::string& node :
+             finding.blames_nodes ? hosts_in(finding.nodes) : Strings{finding.nodes}) {
+            finding.nodes = node;
+            forms.push_back(write_form(finding).dump());
+        }
+    }
+    std::sort(forms.begin(), forms.end());
+    return forms;
+}
+
+TEST(Fleets, EveryFindingComesBackWholeAndSummaryReadsItsOwnReport) {
+    Finding later{Code::unrecognised, {}, "news", by_user("read it"), "", Severity::note};
+    later.later_code = "of-a-later-release";
+    Finding other_note = later;
+    other_note.cause = "time";
+    Findings all{
+        unloaded("x", "1"), unloaded("x", "1"), unloaded("x", "2"), unloaded("y", "3"), later,
+        other_note};
+    Fleet fleet;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        fleet.add_node("n" + std::to_string(i), {all[i]});
+        all[i].nodes = "n" + std::to_string(i);
+    }
+    all.push_back(
+        {Code::link_mtu, {}, "too small", {}, "a switch", Severity::failure, "n[4-5]", false});
+    fleet.add_between({"n4", "n5"}, all.back());
+    fleet.missing = {"n9"};
+
+    const std::string report = fleet_as_json(fleet);
+    const nlohmann::json parsed = nlohmann::json::parse(report);
+    EXPECT_EQ(forms_of(findings_in_report(parsed)), forms_of(all));
+    EXPECT_EQ(summary_json(report), parsed);
+    EXPECT_EQ(summary_json(parsed.dump(2)), parsed);
+    EXPECT_EQ(summary_json(join(cut_as_srun_does("0: ", report), "\n")), parsed);
+    EXPECT_THAT(summary(report).out,
+                HasSubstr("failure [driver-missing] n[0-2]\n  no driver\n  cause: x is absent\n"
+                          "  fix (administrator): load the module\n      modprobe x\n"
+                          "failure [driver-missing] n3\n  no driver\n  cause: y is absent\n"));
+    EXPECT_THAT(summary(report).out, HasSubstr("  n2 a: GUID 2\n"));
+    EXPECT_EQ(summary(report.substr(0, 200) + "\n" + report_of("m1", healthy())).status, 3);
+}
+
+TEST(Fleets, ManyCausesOfOneCodeKeepTheTextShort) {
+    Fleet fleet;
+    for (int i = 1000; i < 4000; ++i) {
+        fleet.add_node("n" + std::to_string(i), {unloaded("m" + std::to_string(i), "1")});
+    }
+    const std::string text = fleet_as_text(fleet, false);
+    EXPECT_LT(text.size(), 5000U);
+    EXPECT_THAT(text, HasSubstr("also driver-missing on n[1016-3999], with other causes"));
+    const std::string report = fleet_as_json(fleet);
+    ASSERT_GT(report.size(), 1U << 20);
+    EXPECT_EQ(summary_json(report)["findings"][2999]["command"], "modprobe m3999");
+}
+
+TEST(Fleets, ATestWithoutResultsDoesNotAskForOtherInput) {
+    Fleet fleet;
+    fleet.add_between({}, {Code::peer_silent, {}, "srun failed"});
+    EXPECT_THAT(fleet_as_text(fleet, false),
+                StartsWith("the test gave no result for any node\n\nunknown [peer-silent]\n"));
+    EXPECT_EQ(summary(fleet_as_json(fleet)).out, fleet_as_text(fleet, false));
+}
+
+TEST(Summary, KeepsTheVerdictOfAnEarlierSummaryAndBoundsItsLists) {
+    const std::string good = report_of("n1", healthy());
+    const Outcome outcome = summary(summary_json(good + R"({"schema":1,"no)").dump());
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out, HasSubstr("in the input has the verdict unknown"));
+    EXPECT_EQ(summary(summary_json(good).dump()).status, 0);
+    EXPECT_THAT(
+        summary(R"({"schema":1,"verdict":"pass","findings":[],"nodes":{"pass":"n[1-2000000]"}})")
+            .err,
+        HasSubstr("more than a million names"));
+}
+
+TEST(Input, RootOpensItAndIsNoLongerRootWhileItReads) {
+    if (geteuid() != 0) GTEST_SKIP() << "needs root";
+    const TempFolder folder;
+    folder.write("secret", report_of("n1", dead()));
+    for (const std::string command : {"summary", "explain"}) {
+        // The pipe holds less than is written, so the command is reading when `head` ends.
+        const Outcome outcome =
+            shell("cd " + folder.path() +
+                  "; chmod 600 secret; rm -f pipe; mkfifo -m 600 pipe; ib-preflight " + command +
+                  " secret pipe & { yes '' | head -c 200000; grep -E '^(Uid|CapEff)' "
+                  "/proc/$!/status >&2; } >pipe; wait");
+        EXPECT_THAT(outcome.out, HasSubstr("[port-down] n1")) << command;
+        EXPECT_THAT(outcome.err, HasSubstr("CapEff:\t0000000000000000")) << command;
+        EXPECT_THAT(outcome.err, HasSubstr("Uid:\t65534\t65534\t65534")) << command;
+    }
+}
+
+TEST(Input, WaitsForEachFifosWriterInTurn) {
+    const TempFolder folder;
+    folder.write("1", report_of("n1", healthy()));
+    folder.write("2", report_of("n2", healthy()));
+    EXPECT_THAT(shell("cd " + folder.path() +
+                      "; mkfifo a b; timeout 20 ib-preflight summary a b & "
+                      "sleep 0.2; timeout 20 cp 1 a; sleep 0.2; timeout 20 cp 2 b; wait")
+                    .out,
+                StartsWith("2 nodes: 2 pass"));
+}
+
+TEST(Input, MayBeMoreFilesThanTheSoftLimitAllows) {
+    const TempFolder folder;
+    for (int i = 0; i < 50; ++i) {
+        folder.write(std::to_string(i), report_of("n" + std::to_string(i), healthy()));
+    }
+    const std::string there = "cd " + folder.path() + "; ";
+    EXPECT_THAT(shell(there + "ulimit -Sn 20; ib-preflight summary *").out,
+                StartsWith("50 nodes: 50 pass"));
+    if (geteuid() != 0) return;
+    // Whether root may pass the hard limit depends on its capabilities.
+    const Outcome outcome = shell(there + "ulimit -n 20; ib-preflight summary *");
+    EXPECT_THAT(outcome.out + outcome.err,
+                HasSubstr(outcome.status == 0 ? "50 nodes: 50 pass" : "too many files for root"));
+}
+
 // These files stand for what users have stored. They are never to be changed.
 TEST(StoredFiles, OfRelease1StillOpenWhole) {
     const std::string folder = IBP_SOURCE "/tests/stored/1.0/";
@@ -470,7 +606,7 @@ TEST(StoredFiles, ReportsOfSeveralReleasesFoldTogether) {
               "4 nodes: 2 pass, 2 fail, 0 unknown\n\n"
               "failure [port-down] gpu[02,04]\n"
               "  mlx5_3:1 is DOWN (Polling), not ACTIVE\n"
-              "  fix, by the administrator: check the cable and the switch port\n\n"
+              "  fix (administrator): check the cable and the switch port\n\n"
               "cards with a finding:\n"
               "  gpu02 mlx5_3: firmware 28.39.1002\n"
               "  gpu04 mlx5_3: model MT4129, board MT_0000000838, PCI 0000:5e:00.0, slot 4,\n"

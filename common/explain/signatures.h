@@ -1,7 +1,7 @@
 #pragma once
 
-// All that is sought in a log: the fragments of the table of codes, and the marks that give them
-// their context.
+// All that is sought in a log: the signatures of faults, and the markers that give them their
+// context.
 
 #include <string_view>
 #include <vector>
@@ -13,7 +13,7 @@
 namespace ibp::explain {
 
 // A fragment with its code, or a finding that ib-preflight itself wrote into the log.
-struct Sign {
+struct Signature {
     Code code;
     Weight weight;
     std::vector<Code> also = {};
@@ -24,10 +24,11 @@ struct Sign {
 };
 
 // The fragments come first.
-const std::vector<Sign>& signs();
-std::size_t sign_of_our_own(Code code, Weight weight);
+const std::vector<Signature>& signatures();
+std::size_t signature_of_our_own(Code code, Weight weight);
 
-enum class Mark {
+// What a marker says of its line.
+enum class LineKind {
     // How a job ends without a fault of RDMA, from the most telling to the least.
     died,     // never the result of a network fault, wherever in the log it stands
     crashed,  // the program's own failure, if no library had failed before it
@@ -49,21 +50,21 @@ enum class Mark {
     peer_field,
     end_of_message,
     our_text,
-    our_json,
+    our_json,  // the first key of a report
     // What else is on such a line does not count.
     harmless,
     relayed,  // an exception that only passes on a library's failure
 };
 
-struct MarkEntry {
-    Mark mark;
+struct Marker {
+    LineKind kind;
     std::string_view pattern;
     std::string_view meaning = {};  // completes "line 7 shows ..."
 };
 
-const std::vector<MarkEntry>& marks();
+const std::vector<Marker>& markers();
 
-// Those of the marks, and then those of the fragments.
+// Those of the markers, and then those of the fragments.
 PatternSet& all_patterns();
 
 }  // namespace ibp::explain

@@ -9,7 +9,7 @@
 namespace ibp {
 
 // A set of host names, in which letter case makes no difference.
-class Roll {
+class HostSet {
 public:
     void add(const std::string& name);
 
@@ -23,6 +23,10 @@ private:
     std::unordered_set<std::string> names_;
     std::unordered_map<std::string, int> full_names_;  // how many, by their short name
 };
+
+// Nothing if there are more than `max`. What is no host list, such as one that was cut short,
+// stands for itself.
+std::optional<Strings> names_in(const std::string& hostlist, std::size_t max);
 
 // The same for hosts whose short names differ only in digits.
 std::string shape_of(const std::string& host);

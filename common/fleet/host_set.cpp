@@ -1,23 +1,30 @@
-#include "fleet/roll.h"
+#include "fleet/host_set.h"
 
 #include "os/identity.h"
+#include "settings/hostlist.h"
 
 namespace ibp {
 
-void Roll::add(const std::string& name) {
+void HostSet::add(const std::string& name) {
     const bool is_new = names_.insert(lower(name)).second;
     if (is_new && contains(name, '.')) ++full_names_[lower(short_name(name))];
 }
 
-bool Roll::has_exactly(const std::string& name) const { return names_.count(lower(name)) > 0; }
+bool HostSet::has_exactly(const std::string& name) const { return names_.count(lower(name)) > 0; }
 
-bool Roll::has(const std::string& name) const {
+bool HostSet::has(const std::string& name) const {
     return has_exactly(name) || has_exactly(short_name(name)) || full_names_.count(lower(name)) > 0;
 }
 
-bool Roll::several_share(const std::string& short_form) const {
+bool HostSet::several_share(const std::string& short_form) const {
     const auto found = full_names_.find(lower(short_form));
     return found != full_names_.end() && found->second > 1;
+}
+
+std::optional<Strings> names_in(const std::string& hostlist, std::size_t max) {
+    if (hostlist.empty()) return Strings();
+    const auto list = HostList::parse(hostlist);
+    return list && !contains(hostlist, '*') ? list->expand(max) : Strings{excerpt(hostlist)};
 }
 
 std::string shape_of(const std::string& host) {
