@@ -38,8 +38,9 @@ std::size_t read_fully(const Fd& fd, char* buffer, std::size_t size) {
         TEMP_FAILURE_RETRY(poll(&readable, 1, -1));
         const ssize_t got = read(fd.get(), buffer + done, size - done);
         if (got == 0) break;
-        if (got < 0 && errno != EINTR && errno != EAGAIN)
+        if (got < 0 && errno != EINTR && errno != EAGAIN) {
             throw std::runtime_error(error_text(errno));
+        }
         if (got > 0) done += static_cast<std::size_t>(got);
     }
     return done;

@@ -150,8 +150,9 @@ void add_cause(const LogEvidence& evidence, std::size_t signature,
 
 // Failures that do not say why, such as a peer's silence, in the order in which they count.
 SignatureList unexplained_failures(const LogEvidence& evidence) {
-    if (!seen_of(evidence, Weight::error).empty() || shows(evidence, LineKind::uses_ethernet))
+    if (!seen_of(evidence, Weight::error).empty() || shows(evidence, LineKind::uses_ethernet)) {
         return {};
+    }
     SignatureList failures = seen_of(evidence, Weight::effect);
     for (const std::size_t signature : seen_of(evidence, Weight::silence)) {
         if (!peer_was_gone(evidence, signature)) failures.push_back(signature);

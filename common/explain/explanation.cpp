@@ -64,8 +64,9 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 
 std::string as_text(const Diagnosis& diagnosis, const Strings& files, bool colour) {
     Strings parts;
-    for (const LikelyCause& cause : diagnosis.causes)
+    for (const LikelyCause& cause : diagnosis.causes) {
         parts.push_back(cause_text(cause, files, colour));
+    }
     if (parts.empty()) {
         std::string text = "nothing in this log points to RDMA\n";
         for (const Remark& remark : diagnosis.remarks) {

@@ -116,8 +116,9 @@ void JsonReports::OpenReport::add_findings(const LinePart& line,
     if (!has_findings || nesting.deepest > JsonNesting::max_depth) return;
     try {
         for (Finding& finding : findings_in_report(keyed::Json::parse(text, nullptr, false))) {
-            if (finding.severity == Severity::note || !can_explain_a_failure(finding.code))
+            if (finding.severity == Severity::note || !can_explain_a_failure(finding.code)) {
                 continue;
+            }
             const auto quote = quotes.find(finding.code);
             found.emplace_back(std::move(finding),
                                quote != quotes.end()

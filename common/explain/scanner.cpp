@@ -162,8 +162,9 @@ bool Scanner::take_json(std::size_t repeated) {
 bool Scanner::take_text(const std::vector<PatternMatch>& matches) {
     for (const PatternMatch& match : matches) {
         if (match.pattern >= markers().size() ||
-            markers()[match.pattern].kind != LineKind::our_text)
+            markers()[match.pattern].kind != LineKind::our_text) {
             continue;
+        }
         const Findings findings = text_reports_.findings_in(line_, match.start);
         for (const Finding& finding : findings) {
             take_own(finding, quote_of(file_, number_, line_, match.start));

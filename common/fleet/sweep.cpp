@@ -42,8 +42,9 @@ std::string host_in(const std::string& label) {
 std::string choose_host_name(const std::string& label, const std::string& own_name,
                              const HostSet& all_labels, const HostSet& expected) {
     if (label.empty()) return own_name;
-    if (is_address(label))
+    if (is_address(label)) {
         return own_name.empty() || expected.has_exactly(label) ? label : own_name;
+    }
 
     // Only its domain tells n1.a.example from an n1.b.example that answered or is expected.
     std::string short_label = short_name(label);
@@ -59,6 +60,11 @@ std::string choose_host_name(const std::string& label, const std::string& own_na
     return names_agree || only_own_is_expected ? own_name : label;
 }
 
+NodeResult with_cards(NodeResult result, const std::vector<std::vector<Card>>& cards) {
+    for (std::size_t i = 0; i < cards.size(); ++i) result.findings[i].cards = cards[i];
+    return result;
+}
+
 }  // namespace
 
 void Sweep::add_report(const std::string& text, const std::string& label) {
@@ -67,8 +73,14 @@ void Sweep::add_report(const std::string& text, const std::string& label) {
     if (is_task(label)) task_reported_[label] = true;
     file_has_content_ = true;
     for (auto& [result, nodes] : parsed->results) {
+        std::vector<std::vector<Card>> cards;
+        for (Finding& finding : result.findings) {
+            if (nodes.size() == 1) cards.push_back(std::exchange(finding.cards, {}));
+        }
         const NodeResult* shared = &*results_.insert(std::move(result)).first;
-        for (const std::string& node : nodes) reports_.push_back({host_in(label), node, shared});
+        for (const std::string& node : nodes) {
+            reports_.push_back({host_in(label), node, shared, cards});
+        }
     }
     if (!parsed->verdict_of_all) return;
     Fleet& kept = carried_over_ ? *carried_over_ : carried_over_.emplace();
@@ -145,7 +157,7 @@ HostSet Sweep::all_labels() const {
 std::set<std::string> Sweep::gateways() const {
     std::unordered_map<std::string, std::string> first_node;
     std::set<std::string> labels = their_labels_;
-    for (const auto& [label, node, result] : reports_) {
+    for (const auto& [label, node, result, cards] : reports_) {
         if (!node.empty() && first_node.emplace(label, node).first->second != node) {
             labels.insert(label);
         }
@@ -212,7 +224,7 @@ void Sweep::add_reports_to(Fleet& fleet, const Strings& expected) const {
     HostSet answered;
     const HostSet labels = all_labels();
     const std::set<std::string> relaying = gateways();
-    for (const auto& [label, node, result] : reports_) {
+    for (const auto& [label, node, result, cards] : reports_) {
         const std::string name =
             relaying.count(label) > 0 ? node : choose_host_name(label, node, labels, awaited);
         answered.add(label);
@@ -220,7 +232,7 @@ void Sweep::add_reports_to(Fleet& fleet, const Strings& expected) const {
             ++fleet.nameless;
             continue;
         }
-        fleet.add_result(name, *result);
+        fleet.add_result(name, with_cards(*result, cards));
         answered.add(name);
         shapes.insert(shape_of(name));
     }

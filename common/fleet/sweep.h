@@ -28,6 +28,8 @@ private:
         std::string label;  // empty if it is a task's number
         std::string node;   // as the report has it
         const NodeResult* result;
+        // For each finding. They are kept apart, since they would make each node's result unique.
+        std::vector<std::vector<Card>> cards;
     };
 
     void add_complaint(std::string_view line);
