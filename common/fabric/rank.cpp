@@ -54,8 +54,9 @@ RankResult Rank::run(const CheckNode& check) {
 // A rank that is stuck would keep the launcher waiting for ever, unless the job is aborted.
 void Rank::leave(int status) {
     if (!rendezvous_) return;
-    if (duty_ == Duty::none || duty_ == Duty::report)
+    if (duty_ == Duty::none || duty_ == Duty::report) {
         return rendezvous_->finish(Deadline(parting_time));
+    }
     if (duty_ == Duty::report_and_abort) let_others_act();
     // Under PMI-1 we do not wait to be killed: srun would then exit with that signal.
     const bool pmi1 = !environment_value("PMI_FD").empty();

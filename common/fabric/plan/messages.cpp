@@ -73,7 +73,9 @@ std::string escaped_field(std::string_view text) {
 std::string finding_field(const Finding& finding) {
     keyed::Json json = write_form(finding);
     for (auto item = json.begin(); item != json.end();) {
-        item = item->empty() || *item == "" ? json.erase(item) : std::next(item);
+        const bool empty =
+            item->is_string() ? item->get_ref<std::string&>().empty() : item->empty();
+        item = empty ? json.erase(item) : std::next(item);
     }
     return escaped_field(json.dump(-1, ' ', true, keyed::Json::error_handler_t::replace));
 }
