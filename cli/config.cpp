@@ -4,6 +4,7 @@
 #include "console.h"
 #include "judge/census.h"
 #include "report/terminal.h"
+#include "site.h"
 
 namespace ibp {
 namespace {
@@ -35,7 +36,7 @@ Strings doubts_about(const Census& census, std::int64_t slowest) {
 
 int suggest(Site site, const std::string& format) {
     site.configuration.settings.probe = Depth::quick;
-    const std::optional<Census> found = check_site(site, "").census();
+    const std::optional<Census> found = check_site(site).census();
     if (!found || !found->survey->finished() || found->unread > 0) {
         return complain("the probe did not finish; see `ib-preflight check`", exit_unknown);
     }
@@ -55,7 +56,7 @@ int suggest(Site site, const std::string& format) {
     }
 
     std::string line =
-        "nodes=" + printable(site.host) + " min_ports=" + std::to_string(ports.size());
+        "nodes=" + printable(short_name(site.host)) + " min_ports=" + std::to_string(ports.size());
     // Names that the settings cannot hold are left to min_ports.
     const std::string names = join(ports, ",");
     if (keep_characters(names, "._-:,") == names) line += " ports=" + names;

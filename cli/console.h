@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <string>
 
-#include "judge/judge.h"
+#include "model/finding.h"
 #include "options.h"
 #include "os/files.h"
 #include "os/identity.h"

@@ -2,7 +2,8 @@
 #include "console.h"
 #include "fabric/rank.h"
 #include "jobs/fabric_step.h"
-#include "launch/handover.h"
+#include "jobs/request.h"
+#include "site.h"
 
 namespace ibp {
 namespace {
@@ -14,7 +15,7 @@ constexpr const char* usage = R"(`fabric` must run on each node of a job, under 
 // For a launch, a node is judged by the settings that its plugin read. It is left out if that would
 // refuse less than the launch does, as during a rollout, or has no word to give.
 bool adopt_plan_of_node(Site& site, const Options& options) {
-    const auto request = read_launch_request(environment_value(request_variable));
+    const auto request = keyed::parse<Request>(environment_value(request_variable));
     if (!request) return false;
     site.configuration = request->plan.configuration;
     const Mode launch = parse_mode(options.for_launch).value_or(Mode::strict);

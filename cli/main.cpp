@@ -1,26 +1,20 @@
-#include <fcntl.h>
-
 #include "commands.h"
 #include "console.h"
-#include "launch/handover.h"
+#include "os/child.h"
+#include "os/privilege.h"
 
 namespace ibp {
 namespace {
 
-// The hidden subcommands, which answer on channel_fd.
-bool serve(const Strings& arguments) {
-    if (arguments.empty() || fcntl(channel_fd, F_GETFD) < 0) return false;
-    const Strings rest(arguments.begin() + 1, arguments.end());
-    if (serve_plugin(arguments[0], rest)) return true;
-    return arguments[0] == worker_subcommand && serve_probe(rest);
-}
-
 int dispatch(const Strings& arguments) {
-    if (serve(arguments)) return exit_pass;
-    if (!arguments.empty() && arguments[0] == "--internal-slurm-prolog") {
-        return slurm_prolog_command({arguments.begin() + 1, arguments.end()});
+    const std::string first = arguments.empty() ? "" : arguments[0];
+    const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+    if (first == "--internal-slurm-prolog") return slurm_prolog_command(rest);
+    if (one_of(first, {"--internal-launch", "--internal-whole-job", "--internal-refused"}) &&
+        is_socket(channel_fd)) {
+        const auto started = Deadline::Clock::now();
+        return enter_as(rest) ? serve(first, started) : exit_failure;
     }
-
     const auto parsed = parse_options(arguments, IBP_VERSION_TEXT);
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;
     const auto& options = std::get<Options>(parsed);
@@ -29,9 +23,8 @@ int dispatch(const Strings& arguments) {
     if (options.subcommand == "health") return health_command(options);
     if (options.subcommand == "summary") return summary_command(options);
     if (options.subcommand == "explain") return explain_command(options);
-    if (options.subcommand == "capture") return capture_command(options);
     if (options.subcommand == "config") return config_command(options);
-    return check_command(options);
+    return options.user.empty() ? check_command(options) : check_as_user_command(options);
 }
 
 }  // namespace

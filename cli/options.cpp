@@ -8,36 +8,18 @@
 namespace ibp {
 namespace {
 
-const std::vector<Strings>& subcommands() {
-    static const std::vector<Strings> table{
-        {"check", "Check whether you can use RDMA on this node. Changes nothing."},
-        {"fabric", "Test the links between a job's nodes, and name the port at fault."},
-        {"run", "Raise the limits, check the node, then run a command: run -- CMD..."},
-        {"explain", "Read a failed job's output, and name the likely cause."},
-        {"health", "Check whether this node is fit for jobs, for NHC and monitoring."},
-        {"summary", "Combine nodes' reports, or find in syslog what strict would refuse."},
-        {"capture", "Save what the check sees as JSON, for `check --from` to read."},
-        {"config", "Validate the settings, and show where each value came from."},
-    };
-    return table;
-}
+constexpr const char* flags_name = "command line";
 
-// Flags may stand before the subcommand.
-const Strings& take_subcommand(Strings& arguments) {
-    auto word = arguments.begin();
-    while (word != arguments.end() && starts_with(*word, "--") && *word != "--") {
-        const bool alone =
-            contains(*word, '=') || one_of(*word, {"--help", "--version", "--suggest",
-                                                   "--bandwidth", "--as-strict", "--forget"});
-        word += alone || word + 1 == arguments.end() ? 1 : 2;
-    }
-    for (const Strings& subcommand : subcommands()) {
-        if (word == arguments.end() || *word != subcommand[0]) continue;
-        arguments.erase(word);
-        return subcommand;
-    }
-    return subcommands()[0];
-}
+constexpr std::pair<const char*, const char*> subcommands[] = {
+    {"check", "Check whether you can use RDMA on this node. Changes nothing."},
+    {"fabric", "Test the links between a job's nodes, and name the port at fault."},
+    {"run", "Raise the limits, check the node, then run a command: run -- CMD..."},
+    {"explain", "Read a failed job's output, and name the likely cause."},
+    {"health", "Check whether this node is fit for jobs, for NHC and monitoring."},
+    {"summary", "Combine nodes' reports, or find in syslog what strict would refuse."},
+    {"capture", "Save what the check sees as JSON, for `check --from` to read."},
+    {"config", "Validate the settings, and show where each value came from."},
+};
 
 std::string footer(const std::string& subcommand) {
     if (subcommand == "explain") {
@@ -48,11 +30,7 @@ std::string footer(const std::string& subcommand) {
                "refused,\n"
                "126 if the command cannot be run, 127 if it is not found.";
     }
-    std::string text = "\nSubcommands (check is the default; each has its own --help):\n";
-    for (const Strings& row : subcommands()) {
-        text += "  " + row[0] + std::string(10 - row[0].size(), ' ') + row[1] + "\n";
-    }
-    return text + "\nExit status: 0 pass, 1 failure, 2 invalid flag or setting, 3 inconclusive.";
+    return "\nExit status: 0 pass, 1 failure, 2 invalid flag or setting, 3 inconclusive.";
 }
 
 void add_setting_flags(CLI::App& app, Options& options) {
@@ -60,7 +38,7 @@ void add_setting_flags(CLI::App& app, Options& options) {
         const auto take = [&options, key](const std::string& value) {
             options.settings.push_back({std::string(key), std::string(trim(value))});
         };
-        app.add_option_function<std::string>("--" + join(split(key, '_'), "-"), take,
+        app.add_option_function<std::string>("--" + replaced(key, "_", "-"), take,
                                              std::string(meaning))
             ->type_name(value_name)
             ->group("Settings (see ib-preflight.conf(5))");
@@ -69,94 +47,160 @@ void add_setting_flags(CLI::App& app, Options& options) {
     for (const Setting& setting : setting_table()) add(setting.key, setting.meaning, "VALUE");
 }
 
-void add_flags(CLI::App& app, Options& options) {
-    const std::string& name = options.subcommand;
-    if (!one_of(name, {"run", "capture"})) {
-        Strings formats{"text", "json"};
-        if (name == "health") formats.insert(formats.end(), {"line", "prometheus"});
-        app.add_option("--format", options.format, join(formats, ", "))
-            ->transform(CLI::IsMember(formats, CLI::ignore_case).description(""))
-            ->type_name("FORMAT");
-    }
-    if (one_of(name, {"check", "capture", "config"})) {
-        app.add_option("--sysroot", options.sysroot, "use a copy of a node's sys/, proc/ and etc/")
-            ->type_name("DIR");
-    }
-    if (one_of(name, {"check", "capture"})) {
-        app.add_option("--user", options.user, "check as this user (for root only)")
-            ->type_name("NAME")
-            ->excludes("--sysroot");
-    }
-    if (name == "check") {
-        app.add_option_function<std::string>(
-               "--from", [&options](const std::string& path) { options.from = path; },
-               "check a file from `capture`; - is standard input")
-            ->type_name("FILE")
-            ->excludes("--sysroot", "--user");
-    } else if (name == "config") {
-        app.add_option("--node", options.node, "show the settings of another host")
-            ->type_name("NAME");
-        app.add_flag("--suggest", options.suggest,
-                     "print a line that requires this node's ports and rate")
-            ->excludes("--node");
-    } else if (name == "summary") {
-        app.add_option("--expect", options.expect, "the nodes that should have answered")
-            ->type_name("LIST")
-            ->allow_extra_args(false)
+// Those of one subcommand. Flags may also stand before their subcommand, so the top level, whose
+// name is empty, has them all, and shows those of `check`.
+void add_flags(CLI::App& app, const std::string& name, const std::string& version,
+               Options& options) {
+    const auto flag = [&](CLI::Option* option, const char* value_name,
+                          std::initializer_list<std::string_view> owners) {
+        option->type_name(value_name);
+        if (one_of(name.empty() ? "check" : name, owners)) return;
+        name.empty() ? (void)option->group("") : (void)app.remove_option(option);
+    };
+    app.set_version_flag("--version", version, "Print the version and exit");
+    app.footer(footer(name));
+    flag(app.add_option("--format", options.format,
+                        name == "health" ? "text, json, line, prometheus" : "text, json"),
+         "FORMAT", {"check", "fabric", "explain", "health", "summary", "config"});
+    flag(
+        app.add_option("--sysroot", options.sysroot, "use a copy of a node's sys/, proc/ and etc/"),
+        "DIR", {"check", "capture", "config"});
+    flag(app.add_option("--user", options.user, "check as this user (for root only)"), "NAME",
+         {"check", "capture"});
+    flag(app.add_option_function<std::string>(
+             "--from", [&options](const std::string& path) { options.from = path; },
+             "check a file from `capture`; - is standard input"),
+         "FILE", {"check"});
+    flag(app.add_option("--node", options.node, "show the settings of another host"), "NAME",
+         {"config"});
+    flag(app.add_flag("--suggest", options.suggest,
+                      "print a line that requires this node's ports and rate"),
+         "", {"config"});
+    flag(app.add_option_function<std::string>(
+                "--expect", [&options](const std::string& list) { options.expect.push_back(list); },
+                "the nodes that should have answered")
+             ->trigger_on_parse(),
+         "LIST", {"summary"});
+    flag(app.add_flag("--bandwidth", options.bandwidth,
+                      "also measure bandwidth, and name slow ports"),
+         "", {"fabric"});
+    flag(app.add_option("--for-launch", options.for_launch)->group(""), "", {"fabric"});
+    flag(app.add_flag("--no-traffic", options.no_traffic)->group(""), "", {"fabric"});
+    flag(app.add_flag("--as-strict", options.as_strict,
+                      "also fail if the mode strict would refuse every job"),
+         "", {"health"});
+    flag(
+        app.add_flag("--forget", options.forget, "drop the history of link faults, after a repair"),
+        "", {"health"});
+    if (one_of(name, {"summary", "explain"})) {
+        app.add_option("FILE", options.operands, "what to read; standard input by default")
             ->take_all();
-        app.add_option("FILE", options.operands, "reports or logs; standard input by default")
-            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    } else if (name == "explain") {
-        app.add_option("FILE", options.operands, "the job's output; standard input by default")
-            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    } else if (name == "fabric") {
-        app.add_flag("--bandwidth", options.bandwidth,
-                     "also measure bandwidth, and name slow ports");
-        app.add_option("--for-launch", options.for_launch)->group("");
-        app.add_flag("--no-traffic", options.no_traffic)->group("");
-    } else if (name == "health") {
-        app.add_flag("--as-strict", options.as_strict,
-                     "also fail if the mode strict would refuse every job");
-        app.add_flag("--forget", options.forget, "drop the history of link faults, after a repair");
-    } else if (name == "run") {
-        app.prefix_command();
+    } else {
+        add_setting_flags(app, options);
     }
-    if (!one_of(name, {"summary", "explain"})) add_setting_flags(app, options);
+    app.prefix_command(name == "run");
+}
+
+// What CLI11 cannot know, since flags stand on two levels. `last` is "--" and all that follows.
+void complete(Options& options, const CLI::App& top, const CLI::App& chosen, const Strings& last) {
+    for (const CLI::Option* given : top.get_options()) {
+        const std::string name = "--" + given->get_lnames().at(0);
+        const CLI::Option* own = chosen.get_option_no_throw(name);
+        if (given->count() > 0 && (own == nullptr || (&chosen == &top && own->get_group().empty())))
+            throw CLI::ExtrasError({name});
+    }
+    options.format = lower(options.format);
+    if (!one_of(options.format, {"text", "json"}) &&
+        (options.subcommand != "health" || !one_of(options.format, {"line", "prometheus"}))) {
+        throw CLI::ValidationError("--format", "there is no format " + options.format + " here");
+    }
+    const std::array sites{!options.sysroot.empty(), !options.user.empty(),
+                           options.from.has_value()};
+    if (std::count(sites.begin(), sites.end(), true) > 1 ||
+        (options.suggest && !options.node.empty())) {
+        throw CLI::ValidationError(
+            "--sysroot, --user and --from exclude each other, as do --suggest and --node");
+    }
+    Strings& operands = options.operands;
+    if (options.subcommand == "run") operands = chosen.remaining();
+    const bool is_separator = !last.empty() && (options.subcommand != "run" || operands.empty());
+    if (options.subcommand == "run" && !operands.empty() && starts_with(operands[0], "-"))
+        throw CLI::ExtrasError({operands[0]});
+    operands.insert(operands.end(), last.begin() + (is_separator ? 1 : 0), last.end());
+    if (options.subcommand == "run" && operands.empty())
+        throw CLI::RequiredError("a command after --");
+    if (!operands.empty() && !one_of(options.subcommand, {"run", "summary", "explain"}))
+        throw CLI::ExtrasError(operands);
 }
 
 }  // namespace
 
-std::variant<Options, ExitCode> parse_options(Strings arguments, const std::string& version) {
+std::variant<Options, ExitCode> parse_options(const Strings& arguments,
+                                              const std::string& version) {
     Options options;
     if (arguments.empty()) return options;
-    const Strings& subcommand = take_subcommand(arguments);
-    options.subcommand = subcommand[0];
-    CLI::App app(subcommand[1], "ib-preflight " + subcommand[0]);
-    app.option_defaults()->take_last();
-    app.set_version_flag("--version", version, "Print the version and exit");
-    app.footer([&] { return footer(options.subcommand); });
-    add_flags(app, options);
+    CLI::App top(std::string(subcommands[0].second) + " That is `check`, the default.",
+                 "ib-preflight");
+    top.option_defaults()->take_last();
+    top.require_subcommand(0, 1);
+    const CLI::App* chosen = &top;
+    for (const auto& [name, meaning] : subcommands) {
+        CLI::App* app = top.add_subcommand(name, meaning);
+        app->preparse_callback([&, app](std::size_t) {
+            chosen = app;
+            add_flags(*app, options.subcommand = app->get_name(), version, options);
+        });
+    }
+    add_flags(top, "", version, options);
+    const auto separator = std::find(arguments.begin(), arguments.end(), "--");
     // CLI11 would take the next word, which is a file, for the list.
-    if (options.subcommand == "summary" && contains(arguments, "--expect=")) {
+    if (std::find(arguments.begin(), separator, "--expect=") != separator) {
         return complain("--expect takes a list such as n[001-128], and this one is empty");
     }
     try {
-        app.parse(Strings(arguments.rbegin(), arguments.rend()));
-        if (options.subcommand != "run") return options;
-        Strings& command = options.operands = app.remaining();
-        if (!command.empty() && command[0] == "--") {
-            command.erase(command.begin());
-        } else if (!command.empty() && starts_with(command[0], "-")) {
-            throw CLI::ExtrasError({command[0]});
-        }
-        if (command.empty()) throw CLI::RequiredError("a command after --");
+        top.parse(Strings(std::make_reverse_iterator(separator), arguments.rend()));
+        complete(options, top, *chosen, {separator, arguments.end()});
         return options;
     } catch (const CLI::Success& request) {
-        app.exit(request);
+        top.exit(request);
         return exit_pass;
     } catch (const CLI::ParseError& error) {
-        return complain(printable(error.what()) + "; see `" + app.get_name() + " --help`");
+        return complain(printable(error.what()) + "; see `ib-preflight " + options.subcommand +
+                        " --help`");
     }
+}
+
+SettingsSources sources_of(const Options& options) {
+    SettingsSources sources{options.node.empty() ? host_name() : options.node, options.settings,
+                            flags_name, geteuid() == 0};
+    for (Word& word : sources.arguments) {
+        if (word.key == "config" && !starts_with(word.value.value_or(""), "/")) {
+            word.value = real_path(".") + "/" + word.value.value_or("");
+        }
+    }
+    return sources;
+}
+
+std::optional<Configuration> load_or_complain(const SettingsSources& sources,
+                                              const Options& options, bool needs_valid_file) {
+    Configuration configuration = load_settings(sources);
+    std::vector<Problem> problems = configuration.problems;
+    if (options.subcommand == "config") {
+        const std::vector<Problem>& elsewhere = configuration.problems_elsewhere;
+        problems.insert(problems.end(), elsewhere.begin(), elsewhere.end());
+    }
+    bool good = true;
+    for (const Problem& problem : problems) {
+        if (!needs_valid_file && problem.where != flags_name) continue;
+        complain(problem.where + ": " + problem.what);
+        good = false;
+    }
+    return good ? std::optional(configuration) : std::nullopt;
+}
+
+std::string node_name() {
+    const std::string slurms = environment_value("SLURMD_NODENAME");
+    return slurms.empty() ? short_name(host_name()) : slurms;
 }
 
 }  // namespace ibp

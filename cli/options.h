@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "settings/words.h"
+#include "settings/load.h"
 
 namespace ibp {
 
@@ -30,6 +30,20 @@ struct Options {
 };
 
 // An exit code where there is nothing more to do: after --help, --version or a mistake.
-std::variant<Options, ExitCode> parse_options(Strings arguments, const std::string& version);
+std::variant<Options, ExitCode> parse_options(const Strings& arguments, const std::string& version);
+
+// This host's settings file, and the flags.
+SettingsSources sources_of(const Options& options);
+// Nothing, after saying why, if the flags are bad, or if the file is and `needs_valid_file`.
+std::optional<Configuration> load_or_complain(const SettingsSources& sources,
+                                              const Options& options, bool needs_valid_file);
+
+// Slurm's name for this node, which is the one that --exclude takes, or else its short host name.
+std::string node_name();
+
+// Whoever judges a capture may have other settings.
+inline Depth depth_of_capture(const Settings& settings) {
+    return std::max(settings.probe, Depth::quick);
+}
 
 }  // namespace ibp

@@ -1,7 +1,9 @@
 #include "commands.h"
 #include "console.h"
+#include "launch/check.h"
 #include "launch/verdict.h"
 #include "limits/origin.h"
+#include "site.h"
 
 namespace ibp {
 namespace {
@@ -17,6 +19,17 @@ JobName job_name(const Site& site) {
             environment_value("USER"), site.node};
 }
 
+// In a child, which does nothing that can hang and so can always be reaped. A probe that cannot be
+// killed is then no child of the job.
+Answer check_apart(const Request& request) {
+    if (const auto answer = answer_without_probe(request)) return *answer;
+    Child child([] {
+        isolate();
+        _exit(serve_launch(Deadline::Clock::now()));
+    });
+    return ask(child, request, false);
+}
+
 }  // namespace
 
 int run_command(const Options& options) {
@@ -28,20 +41,17 @@ int run_command(const Options& options) {
     const Plan plan = picked ? Plan{configuration, configuration.settings.mode, true}
                              : make_plan(configuration, "", false);
 
-    Vantage vantage;
-    vantage.start = Vantage::Start::fork_supervised;
-    vantage.environment = true;
-    vantage.asked = true;
     const Settings& settings = plan.settings();
-    const Report report = preflight(
-        plan,
-        [&] {
-            return raise_own_limits(targets_of(settings, plan.raises()), settings.needed_memlock());
-        },
-        vantage);
-    write_all(STDERR_FILENO, job_message(report, {site->node, "--mode=", ""}));
-    log_launch(report, job_name(*site), report.refused());
-    if (report.refused()) return exit_refused;
+    const Limits limits =
+        plan.mode == Mode::off
+            ? Limits()
+            : raise_own_limits(targets_of(settings, plan.raises()), settings.needed_memlock());
+    const Request request{plan, limits, job_name(*site), {"--mode=", "", false, true}, true};
+    const Answer answer = check_apart(request);
+    const bool refused = is_refused(plan, answer.findings);
+    write_all(STDERR_FILENO, job_message(request, answer.findings));
+    send_to_syslog(log_entry(request, answer, refused));
+    if (refused) return exit_refused;
 
     const std::vector<char*> argv = c_strings(options.operands);
     execvp(argv[0], argv.data());

@@ -1,12 +1,14 @@
-#include "commands.h"
+#include "site.h"
+
 #include "console.h"
+#include "limits/origin.h"
 #include "model/capture.h"
 #include "os/tree.h"
+#include "probe/gather.h"
+#include "probe/privileged/pci_config.h"
 
 namespace ibp {
 namespace {
-
-constexpr const char* flags_name = "command line";
 
 std::string captured_host(const std::string& sysroot) {
     for (const char* path : {"/proc/sys/kernel/hostname", "/etc/hostname"}) {
@@ -34,8 +36,7 @@ std::optional<Capture> open_capture(const std::string& path) {
 
 std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
     Site site;
-    SettingsSources sources{options.node.empty() ? host_name() : options.node, options.settings,
-                            flags_name, geteuid() == 0};
+    SettingsSources sources = sources_of(options);
     if (!options.sysroot.empty()) {
         site.sysroot = real_path(options.sysroot);
         if (site.sysroot.empty() || !exists(site.sysroot + "/sys/.")) {
@@ -55,33 +56,35 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
         sources.host = capture->host;
         sources.only_roots_file = false;
     }
-    for (Word& word : sources.arguments) {
-        if (word.key == "config" && !starts_with(word.value.value_or(""), "/")) {
-            word.value = real_path(".") + "/" + word.value.value_or("");
-        }
-    }
-    site.configuration = load_settings(sources);
+    const auto configuration = load_or_complain(sources, options, needs_valid_file);
+    if (!configuration) return std::nullopt;
+    site.configuration = *configuration;
+    site.host = sources.host;
+    if (options.node.empty() && site.is_this_host()) site.node = node_name();
+    if (site.node.empty()) site.node = short_name(site.host);
+    return site;
+}
 
-    // Slurm's name for the node is the one that --exclude takes.
-    if (options.node.empty() && site.is_this_host()) {
-        site.node = environment_value("SLURMD_NODENAME");
+Report check_site(const Site& site, bool asked, bool strict) {
+    Plan plan{site.configuration, Mode::strict};
+    plan.checks = !probe_in_doubt(site.configuration);
+    if (site.captured)
+        return {plan, *site.captured, judge(*site.captured, site.configuration, strict)};
+    const Settings& settings = plan.settings();
+    const Deadline deadline(settings.timeout);
+    const Deadline for_pci(settings.timeout / 4);
+    const Tree tree(site.sysroot);
+    ProbeOptions options{site.sysroot, tree.live(), asked, asked};
+    std::optional<Limits> limits;
+    if (tree.live())
+        limits = raise_own_limits(targets_of(settings, false), settings.needed_memlock());
+    if (asked && plan.checks && settings.calls_for_probe(limits)) {
+        const auto locate = [&](const std::string& path) { return tree.locate(path); };
+        options.pci = tree.live() ? read_own_pci_config(settings.ignore_devices, for_pci)
+                                  : read_pci_config(locate, settings.ignore_devices, for_pci);
     }
-    site.full_host = sources.host;
-    site.host = short_name(sources.host);
-    if (site.node.empty()) site.node = site.host;
-
-    std::vector<Problem> problems = site.configuration.problems;
-    if (options.subcommand == "config") {
-        const std::vector<Problem>& elsewhere = site.configuration.problems_elsewhere;
-        problems.insert(problems.end(), elsewhere.begin(), elsewhere.end());
-    }
-    bool good = true;
-    for (const Problem& problem : problems) {
-        if (!needs_valid_file && problem.where != flags_name) continue;
-        complain(problem.where + ": " + problem.what);
-        good = false;
-    }
-    return good ? std::optional(site) : std::nullopt;
+    const Facts facts = gather(plan, limits, options, deadline);
+    return {plan, facts, judge(facts, site.configuration, strict)};
 }
 
 }  // namespace ibp

@@ -1,5 +1,11 @@
-add_folder(jobs KNOWS launch)
-target_include_directories(spank_jobs PUBLIC ../cli)
+add_folder(jobs KNOWS fabric launch ROOT drain.cpp prolog.cpp slurm.cpp)
+
+# It names the command by its full path, since Slurm gives a prolog no PATH.
+install(CODE "
+  set(command \"${CMAKE_INSTALL_BINDIR}/ib-preflight\")
+  cmake_path(ABSOLUTE_PATH command BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+  configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/jobs/slurm-prolog.in\" \"${CMAKE_CURRENT_BINARY_DIR}/slurm-prolog\" @ONLY)")
+install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/slurm-prolog" DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ib-preflight")
 
 if(NOT Slurm_FOUND)
   message(STATUS "No Slurm headers: the plugin is not built (see Slurm_ROOT)")
@@ -17,15 +23,17 @@ endif()
 set(command "${CMAKE_INSTALL_FULL_BINDIR}/ib-preflight")
 cmake_path(ABSOLUTE_PATH plugin_dir BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE full_plugin_dir)
 file(RELATIVE_PATH command_from_plugin "${full_plugin_dir}" "${command}")
+file(RELATIVE_PATH launch_from_plugin "${full_plugin_dir}" "${launch_program}")
 cmake_path(REPLACE_FILENAME IBP_SCANCEL scontrol OUTPUT_VARIABLE scontrol)
 
-file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
-add_library(ib_preflight MODULE ${sources})
+include_directories(SYSTEM "${Slurm_INCLUDE_DIR}")
+add_compile_definitions(IBP_COMMAND="${command}" IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}"
+  IBP_LAUNCH_FROM_PLUGIN="${launch_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
+# The plugin knows nothing but root's code, so the judge and the probe cannot get into slurmstepd.
+add_folder(plugin KNOWS root ROOT option.cpp step.cpp ENTRIES plugin.cpp)
+add_library(ib_preflight MODULE plugin/plugin.cpp)
 set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
-target_include_directories(ib_preflight SYSTEM PRIVATE "${Slurm_INCLUDE_DIR}")
-target_compile_definitions(ib_preflight PRIVATE IBP_COMMAND="${command}"
-  IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
-target_link_libraries(ib_preflight PRIVATE launch ${CMAKE_DL_LIBS})
+target_link_libraries(ib_preflight PRIVATE spank_plugin)
 target_link_options(ib_preflight PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 install(TARGETS ib_preflight DESTINATION "${plugin_dir}")
 

@@ -1,7 +1,5 @@
-add_library(torque STATIC job.cpp mom.cpp refusal_file.cpp)
+add_folder(. KNOWS root ROOT job.cpp mom.cpp ENTRIES prologue.cpp)
 target_include_directories(torque PUBLIC .)
-target_link_libraries(torque PUBLIC launch)
-
 add_executable(prologue prologue.cpp)
 target_link_libraries(prologue PRIVATE torque)
 install(TARGETS prologue DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ib-preflight")

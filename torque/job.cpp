@@ -12,12 +12,6 @@ Strings read_nodes() {
     return parse_node_file(read_file(environment_value("PBS_NODEFILE"), 64 << 20).text);
 }
 
-// Torque may know the host n1 as n1.cluster, n1-ib or ib-n1, but not as n10.
-bool is_name_for(const std::string& node, const std::string& host) {
-    const std::size_t start = lower(node).find(lower(host));
-    return start != std::string::npos && !contains(decimal_digits, node[start + host.size()]);
-}
-
 }  // namespace
 
 std::optional<TorqueJob> read_job(const Strings& arguments) {
@@ -35,14 +29,6 @@ Strings parse_node_file(std::string_view text) {
     Strings nodes = nonempty_pieces(text, '\n');
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     return nodes;
-}
-
-bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host) {
-    // Where Torque's names are unlike the hosts' own, they rule nobody out.
-    if (nodes.empty() || !is_name_for(nodes.front(), this_host)) return host != this_host;
-    return any(nodes, [&](const std::string& node) {
-        return node != nodes.front() && is_name_for(node, host);
-    });
 }
 
 std::string asked_mode(std::string_view resources) {

@@ -23,6 +23,11 @@ struct TorqueJob {
 
     // The resource list cannot tell: it leaves out `qsub -L`, and `procs=8` may be either.
     bool has_one_node() const { return nodes.size() == 1; }
+    // JOBNAME.ib-preflight.JOBID.
+    std::string refusal_prefix() const {
+        return keep_characters(name.substr(0, 64), "._-") + ".ib-preflight." +
+               keep_characters(id.substr(0, 100), "._-[]") + ".";
+    }
 };
 
 // From the prologue's arguments and environment; nothing if there are too few arguments.
@@ -30,10 +35,6 @@ std::optional<TorqueJob> read_job(const Strings& arguments);
 
 // The nodes of a PBS_NODEFILE, which has a line for each core.
 Strings parse_node_file(std::string_view text);
-
-// Whether `host` may be a sister in this run of the job, whose first node is `this_host`. Both are
-// short host names.
-bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host);
 
 // MODE from other=ib-preflight=MODE; empty if there is none.
 std::string asked_mode(std::string_view resources);

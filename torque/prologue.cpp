@@ -6,12 +6,12 @@
 #include <csignal>
 
 #include "job.h"
-#include "launch/preflight.h"
+#include "launch/launch.h"
 #include "launch/verdict.h"
 #include "mom.h"
 #include "os/files.h"
 #include "os/identity.h"
-#include "os/syslog.h"
+#include "os/privilege.h"
 #include "refusal_file.h"
 
 namespace ibp {
@@ -32,6 +32,31 @@ int explain_usage(bool under_pbs_mom) {
     return 0;
 }
 
+Answer check_as_user(const TorqueJob& job, const Request& request) {
+    if (const auto answer = answer_without_probe(request)) return *answer;
+    // The check inherits this, and under `observe` needs what `strict` would give.
+    const Limit wanted = request.plan.raises()
+                             ? request.limits.memlock
+                             : std::max(request.limits.memlock, request.plan.settings().memlock);
+    raise_limits(0, {{RLIMIT_MEMLOCK, "MEMLOCK", wanted}});
+    Child launch({installed_program("/proc/self/exe", "launch", IBP_LAUNCH), job.user, job.group},
+                 {});
+    return ask(launch, request, true);
+}
+
+// Tells whether a sister has refused the job. Only the job's user touches its folder.
+bool exchange_as_user(const TorqueJob& job, const std::string& node, const std::string& refusal,
+                      Milliseconds patience) {
+    if (refusal.empty() && job.has_one_node()) return false;
+    // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
+    if (refusal.empty() && !job.first_node) patience /= 4;
+    const auto work = [&] {
+        become(job.user, job.group);
+        exchange_refusals(job, node, refusal, [] { write_all(channel_fd, "!"); });
+    };
+    return !run_worker(work, Deadline(patience)).output.empty();
+}
+
 int prologue(const Strings& arguments) {
     const auto job = read_job(arguments);
     const std::vector<pid_t> moms = find_moms();
@@ -46,24 +71,30 @@ int prologue(const Strings& arguments) {
     timeout = std::min(timeout, Milliseconds(60'000));
     const Deadline deadline(timeout);
     // A probe that hangs must leave time to write the refusal.
-    timeout -= timeout / 5;
-
-    Vantage vantage;
-    vantage.user = job->user;
-    vantage.group = job->group;
-    const Report report = preflight(
-        plan, [&] { return raise_moms(moms, targets_of(plan.settings(), plan.raises())); },
-        vantage);
+    const Milliseconds kept = timeout / 5;
+    timeout -= kept;
 
     const std::string node = short_name(host_name());
-    const std::string message = job_message(report, {node, "-l other=ib-preflight=", ""});
+    const Limits limits = plan.mode == Mode::off
+                              ? Limits()
+                              : raise_moms(moms, targets_of(plan.settings(), plan.raises()));
+    const Request request{
+        plan,
+        limits,
+        {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user, node},
+        {"-l other=ib-preflight=", ""}};
+    const Answer answer = check_as_user(*job, request);
+    const bool refused_here = is_refused(plan, answer.findings);
+    const std::string message = job_message(request, answer.findings);
     write_all(STDERR_FILENO, message);
-    const bool found =
-        plan.raises() && exchange_refusals(*job, node, report.refused() ? message : "", deadline);
-    const bool refused = report.refused() || found;
-    if (found && !report.refused()) {
+
+    const bool by_sister =
+        plan.raises() &&
+        exchange_as_user(*job, node, refused_here ? message : "", std::max(deadline.left(), kept));
+    const bool refused = refused_here || by_sister;
+    if (!refused_here && by_sister) {
         write_all(STDERR_FILENO, "ib-preflight: " + printable(node) +
-                                     ": job refused by another node; see " + refusal_prefix(*job) +
+                                     ": job refused by another node; see " + job->refusal_prefix() +
                                      "*\n");
     }
     if (plan.mode == Mode::fabric && job->first_node && !refused && !job->has_one_node()) {
@@ -72,9 +103,7 @@ int prologue(const Strings& arguments) {
                   "between the job's nodes, start its script with `mpirun ib-preflight fabric || "
                   "exit`\n");
     }
-    log_launch(report,
-               {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user, node},
-               refused);
+    send_to_syslog(log_entry(request, answer, refused));
     return refused && job->first_node ? 1 : 0;
 }
 

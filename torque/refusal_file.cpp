@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <memory>
 
-#include "os/child.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
@@ -25,6 +24,12 @@ constexpr int max_names = 100;
 
 std::string numbered(const std::string& name, int number) {
     return number == 1 ? name : name + "." + std::to_string(number);
+}
+
+// Torque may know the host n1 as n1.cluster, n1-ib or ib-n1, but not as n10.
+bool is_name_for(const std::string& node, const std::string& host) {
+    const std::size_t start = lower(node).find(lower(host));
+    return start != std::string::npos && !contains(decimal_digits, node[start + host.size()]);
 }
 
 // qsub passes a relative -w on as it was typed, and pbs_mom takes it from the user's home.
@@ -71,40 +76,34 @@ void spend_earlier_files(const std::string& name) {
     }
 }
 
-void report_sisters_files(const TorqueJob& job, const std::string& node) {
-    const std::string prefix = refusal_prefix(job);
+void look_for_sisters_files(const TorqueJob& job, const std::string& node,
+                            const std::function<void()>& on_finding) {
+    const std::string prefix = job.refusal_prefix();
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("."), closedir);
     while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
         const std::string name = entry->d_name;
         if (!starts_with(name, prefix) || !spend(name)) continue;
-        const std::string writer = short_name(name.substr(prefix.size()));
-        if (may_be_sister(job.nodes, node, writer)) write_all(channel_fd, "!");
+        if (may_be_sister(job.nodes, node, short_name(name.substr(prefix.size())))) on_finding();
     }
 }
 
 }  // namespace
 
-std::string refusal_prefix(const TorqueJob& job) {
-    return keep_characters(job.name.substr(0, 64), "._-") + ".ib-preflight." +
-           keep_characters(job.id.substr(0, 100), "._-[]") + ".";
+bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host) {
+    // Where Torque's names are unlike the hosts' own, they rule nobody out.
+    if (nodes.empty() || !is_name_for(nodes.front(), this_host)) return host != this_host;
+    return any(nodes, [&](const std::string& node) {
+        return node != nodes.front() && is_name_for(node, host);
+    });
 }
 
-bool exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
-                       Deadline deadline) {
-    if (refusal.empty() && job.has_one_node()) return false;
-    const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
-    // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
-    if (refusal.empty() && !job.first_node) deadline = Deadline(deadline.left() / 4);
-    const ChildResult reply = run_worker(
-        [&] {
-            become(job.user, job.group);
-            if (!enter_folder(job)) return;
-            if (!job.first_node) spend_earlier_files(name);
-            if (!refusal.empty()) write_new_file(name, refusal);
-            if (job.first_node) report_sisters_files(job, node);
-        },
-        deadline);
-    return !reply.output.empty();
+void exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
+                       const std::function<void()>& on_finding) {
+    const std::string name = job.refusal_prefix() + keep_characters(node, "._-");
+    if (!enter_folder(job)) return;
+    if (!job.first_node) spend_earlier_files(name);
+    if (!refusal.empty()) write_new_file(name, refusal);
+    if (job.first_node) look_for_sisters_files(job, node, on_finding);
 }
 
 }  // namespace ibp

@@ -67,11 +67,6 @@ inline Finding note_unless(bool matters, Finding finding) {
     return finding;
 }
 
-inline void sort_worst_first(Findings& findings) {
-    std::stable_sort(findings.begin(), findings.end(),
-                     [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
-}
-
 // Items with one fault between them make one finding. Keeps the order of first appearance.
 template <class Item, class KeyOf>
 std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf key_of) {

@@ -32,9 +32,6 @@ Finding gpudirect_missing(const Gpus& gpus) {
 }
 
 void judge_acs(const Evidence& evidence, const PortViews& ports, Findings& findings) {
-    const auto add_once = [](Strings& list, const std::string& item) {
-        if (!contains(list, item)) list.push_back(item);
-    };
     Strings adapters;
     Strings bridges;
     Strings gpus;

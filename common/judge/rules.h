@@ -3,7 +3,7 @@
 // The groups of rules that `judge` applies, a file each.
 
 #include "judge/census.h"
-#include "model/finding.h"
+#include "settings/plan.h"
 
 namespace ibp {
 
@@ -27,7 +27,6 @@ void judge_ports(const Evidence& evidence, Findings& findings);
 void judge_host(const Evidence& evidence, Findings& findings);
 void judge_links(const Evidence& evidence, Findings& findings);
 void judge_gpudirect(const Evidence& evidence, Findings& findings);
-void judge_upkeep(const Facts& facts, Findings& findings);
 void judge_environment(const Evidence& evidence, Findings& findings);
 
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding);

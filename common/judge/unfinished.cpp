@@ -10,19 +10,11 @@ namespace {
 
 Finding unfinished(const Evidence& evidence, const Subject& subject, const std::string& doing,
                    const std::string& ending) {
-    if (ending.empty() && evidence.survey.timed_out) {
-        return {Code::probe_timeout, subject,
-                "the probe gave no answer within " +
-                    thousandths(evidence.facts.time_allowed.count()) + " s, while " + doing,
-                by_administrator("look in `dmesg` for a hung driver or firmware; on a node that is "
-                                 "only slow, raise the setting timeout")};
-    }
     std::string cause = ending.empty() ? evidence.survey.failure : ending;
     if (cause.empty()) cause = "ended without an answer";
-    return {Code::probe_crashed, subject, "the probe did not finish " + doing,
-            by_administrator("run `ib-preflight check` on the node, and look in `dmesg` for a "
-                             "crash or an out-of-memory kill"),
-            cause};
+    return unfinished_probe(subject, doing,
+                            ending.empty() && evidence.survey.timed_out ? "" : cause,
+                            evidence.facts.time_allowed);
 }
 
 }  // namespace
@@ -58,11 +50,6 @@ void judge_unfinished(const Evidence& evidence, Findings& findings) {
     if (unreached || (!survey.finished() && !all_answered)) {
         findings.push_back(unfinished(evidence, {Subject::whole_probe, {"probe"}},
                                       describe(std::min(survey.stage, Stage::adapters)), ""));
-        if (survey.stage == Stage::user) {
-            findings.back().remedy = by_administrator(
-                "see that `id` knows the user on this node; for `health` it is the setting "
-                "health_user");
-        }
     }
 }
 

@@ -1,47 +1,38 @@
+// What comes of a launch's findings: whether the job is refused, and what it and syslog are told.
 #pragma once
 
-// What a launch says: to the job's stderr, and to syslog.
-
-#include <string>
-
+#include "launch/request.h"
 #include "os/syslog.h"
-#include "report/report.h"
 
 namespace ibp {
 
-struct Audience {
-    std::string node;
-    std::string mode_option;  // how a user picks a mode: "--ib-preflight="
-    std::string avoid_node;   // how a user keeps off this node, if there is a way
-    bool one_line = false;
-};
+// The only rule for refusing. A rank may be silent only because its node's prolog is slow.
+inline bool refuses(Mode mode, const Finding& finding) {
+    if (finding.severity > Severity::unknown || finding.code == Code::peer_silent) return false;
+    return mode >= Mode::strict || (mode == Mode::fix && finding.code == Code::memlock_low);
+}
 
-// Empty when all is well.
-std::string job_message(const Report& report, const Audience& audience);
+inline bool refuses(const Plan& plan, const Finding& finding) {
+    return plan.may_refuse() && refuses(plan.mode, finding);
+}
 
-// The last line of a refusal.
-std::string way_on(const Settings& settings, const Audience& audience, bool fix_refuses_too);
+inline bool is_refused(const Plan& plan, const Findings& findings) {
+    return any(findings, [&](const Finding& finding) { return refuses(plan, finding); });
+}
 
-// False for a fault that the job would bring along, or for which no node is to blame.
-bool other_nodes_may_lack(Code code);
+// Whether a job does better on other nodes than those that the finding has.
+inline bool other_nodes_may_lack(const Finding& finding) {
+    return scope_of(finding.code) != Scope::job && scope_of(finding.code) != Scope::fabric;
+}
 
-struct JobName {
-    std::string job;
-    std::string step;
-    std::string user;
-    std::string node = {};
-};
+// For the job's stderr; empty when all is well.
+std::string job_message(const Request& request, const Findings& findings);
 
-// How each of our lines in syslog starts, and how it ends.
-std::string launch_fields(const JobName& name, Mode mode, bool refused, const Strings& codes);
-std::string strict_fields(const JobName& name, const Strings& subjects, const std::string& codes);
+// One of our lines in syslog. `more` are the fields about limits and settings.
+std::string syslog_line(const JobName& name, Mode mode, bool refused, const Findings& findings,
+                        const Findings& would_refuse, const Strings& more = {});
 
-// Empty if nothing was raised, nothing is above a note and `strict` would refuse nothing.
-std::string syslog_line(const Report& report, const JobName& name, bool refused);
-LogEntry log_entry(const Report& report, const JobName& name, bool refused);
-void log_launch(const Report& report, const JobName& name, bool refused);
-
-// "device-denied,port-down", each once, down to the given severity.
-std::string codes_of(const Findings& findings, Severity least);
+// Empty if nothing was raised, nothing was found and `strict` would refuse nothing.
+LogEntry log_entry(const Request& request, const Answer& answer, bool refused);
 
 }  // namespace ibp

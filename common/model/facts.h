@@ -9,16 +9,14 @@
 #include <string>
 #include <vector>
 
+#include "model/depth.h"
 #include "model/limit.h"
+#include "model/pci.h"
 
 namespace ibp {
 
 inline constexpr std::size_t max_devices = 1024;
 inline constexpr std::size_t max_ports = 4096;  // on a node
-
-// How far the probe tries each adapter.
-enum class Depth { none, quick, full };
-inline auto words_for(Depth /*unused*/) { return std::array{"none", "quick", "full"}; }
 
 struct Port {
     int number = 0;
@@ -147,13 +145,6 @@ struct Gpus {
     Access access = Access::unknown;
 };
 
-// A port of a PCIe switch whose ACS sends traffic between an adapter and a GPU up to the CPU.
-struct Redirect {
-    std::string bridge;  // all three are PCI addresses
-    std::string adapter;
-    std::string gpu;
-};
-
 struct StaleEntry {
     std::string file;
     std::string what;  // "ofa-v2-ib1 (no interface ib1)"
@@ -242,8 +233,5 @@ struct Facts {
     std::string history_error;
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set
 };
-
-// Whether a setting's shell globs name a device. Its name is empty if it has no driver.
-bool is_named_by(const Strings& globs, const std::string& name, const std::string& pci_address);
 
 }  // namespace ibp

@@ -34,23 +34,6 @@ inline auto words_for(BareCard::Kind /*unused*/) {
 }
 
 template <class Visit>
-void keys(Origin& origin, Visit visit) {
-    visit("kind", origin.kind);
-    visit("program", origin.program);
-    visit("service", origin.service);
-}
-
-template <class Visit>
-void keys(Limits& limits, Visit visit) {
-    visit("before", limits.before);
-    visit("memlock", limits.memlock);
-    visit("hard", limits.hard);
-    visit("blocked", limits.blocked);
-    visit("origin", limits.origin);
-    visit("also_raised", limits.also_raised);
-}
-
-template <class Visit>
 void keys(Port& port, Visit visit) {
     visit("number", port.number);
     visit("state", port.state);
@@ -143,13 +126,6 @@ void keys(Gpus& gpus, Visit visit) {
     visit("make", gpus.make);
     visit("pci_addresses", gpus.addresses);
     visit("access", gpus.access);
-}
-
-template <class Visit>
-void keys(Redirect& redirect, Visit visit) {
-    visit("bridge", redirect.bridge);
-    visit("adapter", redirect.adapter);
-    visit("gpu", redirect.gpu);
 }
 
 template <class Visit>

@@ -69,12 +69,19 @@ inline bool has(const Findings& findings, Code code) {
     return any(findings, [&](const Finding& finding) { return finding.code == code; });
 }
 
+// "device-denied,port-down", each once, down to the given severity.
+inline std::string codes_of(const Findings& findings, Severity least) {
+    Strings codes;
+    for (const Finding& finding : findings) {
+        if (finding.severity <= least) add_once(codes, finding.code_name());
+    }
+    return join(codes, ",");
+}
+
 enum class Verdict { pass, fail, unknown };
 
-inline auto words_for(Verdict /*unused*/) { return std::array{"pass", "fail", "unknown"}; }
-
 inline std::string name_of(Verdict verdict) {
-    return words_for(verdict).at(static_cast<std::size_t>(verdict));
+    return std::array{"pass", "fail", "unknown"}.at(static_cast<std::size_t>(verdict));
 }
 
 inline Verdict verdict_of(const Findings& findings) {

@@ -55,4 +55,21 @@ struct Limits {
     bool raised() const { return memlock > before; }
 };
 
+template <class Visit>
+void keys(Origin& origin, Visit visit) {
+    visit("kind", origin.kind);
+    visit("program", origin.program);
+    visit("service", origin.service);
+}
+
+template <class Visit>
+void keys(Limits& limits, Visit visit) {
+    visit("before", limits.before);
+    visit("memlock", limits.memlock);
+    visit("hard", limits.hard);
+    visit("blocked", limits.blocked);
+    visit("origin", limits.origin);
+    visit("also_raised", limits.also_raised);
+}
+
 }  // namespace ibp

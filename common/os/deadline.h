@@ -9,7 +9,10 @@ using Milliseconds = std::chrono::milliseconds;
 
 class Deadline {
 public:
-    explicit Deadline(Milliseconds from_now) : end_(Clock::now() + from_now) {}
+    using Clock = std::chrono::steady_clock;
+
+    explicit Deadline(Milliseconds time, Clock::time_point from = Clock::now())
+        : end_(from + time) {}
 
     Milliseconds left() const {
         return std::max(std::chrono::ceil<Milliseconds>(end_ - Clock::now()), Milliseconds(0));
@@ -20,7 +23,6 @@ public:
     bool passed() const { return left().count() == 0; }
 
 private:
-    using Clock = std::chrono::steady_clock;
     Clock::time_point end_;
 };
 

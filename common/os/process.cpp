@@ -73,20 +73,6 @@ std::string service_of(pid_t pid) {
     return "";
 }
 
-std::string service_invoked_as(const std::string& id, const std::string& likely) {
-    if (id.empty()) return "";
-    const std::string folder = "/run/systemd/units/";
-    const std::string prefix = "invocation:";
-    if (read_link(folder + prefix + likely) == id) return likely;
-    for (const std::string& name : list_folder(folder)) {
-        if (starts_with(name, prefix) && without_suffix(name, ".service") != name &&
-            read_link(folder + name) == id) {
-            return printable(name.substr(prefix.size()));
-        }
-    }
-    return "";
-}
-
 bool in_container() {
     return exists("/.dockerenv") || exists("/run/.containerenv") || exists("/.singularity.d") ||
            !environment_value("container").empty() || !environment_value("ENROOT_PID").empty() ||

@@ -30,9 +30,6 @@ std::optional<rlimit> memlock_of(pid_t pid);
 
 // The systemd service that a process runs in, if any.
 std::string service_of(pid_t pid);
-// The systemd service that was started with this INVOCATION_ID, if any.
-std::string service_invoked_as(const std::string& id, const std::string& likely);
-
 bool in_container();
 
 }  // namespace ibp

@@ -13,9 +13,15 @@ void send_to_syslog(const LogEntry& entry) {
     const int priority = LOG_DAEMON | (entry.warning ? LOG_WARNING : LOG_INFO);
     const std::string message = "<" + std::to_string(priority) + ">ib-preflight: " + entry.line;
     const sockaddr_un address{AF_UNIX, "/dev/log"};
-    const Fd log(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    sendto(log.get(), message.data(), message.size(), MSG_DONTWAIT | MSG_NOSIGNAL,
-           reinterpret_cast<const sockaddr*>(&address), sizeof address);
+    for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
+        const Fd log(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+        if (connect(log.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
+            // On a stream, a NUL ends the message.
+            send(log.get(), message.c_str(), message.size() + (type == SOCK_STREAM ? 1 : 0),
+                 MSG_NOSIGNAL);
+            return;
+        }
+    }
 }
 
 }  // namespace ibp

@@ -8,11 +8,9 @@
 #include "os/child.h"
 #include "os/fd.h"
 #include "os/files.h"
-#include "os/identity.h"
 #include "probe/exercise.h"
 #include "probe/job/job_facts.h"
 #include "probe/lanes.h"
-#include "probe/plugstack.h"
 #include "probe/sysfs/cards.h"
 #include "probe/sysfs/dat_conf.h"
 #include "probe/sysfs/gpus.h"
@@ -24,7 +22,8 @@ namespace ibp {
 namespace {
 
 struct Context {
-    const ProbeRequest& request;
+    const Settings& settings;
+    const ProbeOptions& options;
     Tree tree;
     std::vector<Adapter> devices = {};
     bool gids_are_shown = true;
@@ -74,12 +73,12 @@ ibv_device* reach_device(const Context& context, const std::string& name, TrialL
 }
 
 bool is_for_nvswitch(const Context& context, const Adapter& device, const Hardware& hardware) {
-    const auto among = [&](const Strings& globs) {
-        return is_named_by(globs, device.name, device.pci_address);
+    const auto names_it = [&](const PortName& port) {
+        return is_named_by({port.device}, device.name, device.pci_address);
     };
-    return (among(context.request.nvswitch_devices) ||
+    return (is_named_by(context.options.pci.nvswitch_devices, device.name, device.pci_address) ||
             manages_nvswitch(context.tree, device, hardware)) &&
-           !among(context.request.wanted_devices);
+           !any(context.settings.ports, names_it);
 }
 
 // Leaves the adapter's ports in `ports`, however the trial ends.
@@ -109,19 +108,19 @@ void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports
     }
 
     ibv_device* device = reach_device(context, name, log);
-    const ProbeRequest& request = context.request;
-    if (request.depth != Depth::none) {
-        exercise(context.verbs, device, ports, request.depth, request.to_register, log);
-    }
+    const Settings& settings = context.settings;
+    if (settings.probe == Depth::none) return;
+    exercise(context.verbs, device, ports, settings.probe,
+             std::min(settings.needed_memlock(), Limit{512 * MiB}), log);
 }
 
 // After the trial has ended, so that a hang here costs nothing but this reading.
 void send_counters(const Context& context, std::size_t adapter, const std::vector<Port>& ports) {
-    if (!context.request.counters) return;
+    if (!context.options.counters) return;
     const std::string& name = context.devices[adapter].name;
     for (const Port& port : ports) {
         const std::string port_name = name + ":" + std::to_string(port.number);
-        if (contains(context.request.refusing_ports, port_name)) continue;
+        if (contains(context.options.refusing_ports, port_name)) continue;
         if (const auto reading = read_counters(context.tree, name, port)) send(adapter, *reading);
     }
 }
@@ -147,28 +146,14 @@ void probe_side_by_side(const Context& context, const std::vector<std::size_t>& 
         [&](std::size_t item, const std::string& ending) { send_ending(adapters[item], ending); });
 }
 
-void take_on_the_job(const ProbeRequest& request) {
-    const rlim_t soft = value_of(request.memlock);
-    rlimit limit{};
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    limit = {soft, std::max(soft, limit.rlim_max)};
-    if (request.sysroot.empty()) setrlimit(RLIMIT_MEMLOCK, &limit);
-    if (request.user.empty()) return;
-    send(Stage::user);
-    become(request.user, request.group);
-    die_with_parent();
-}
-
 void survey(Context& context) {
-    const ProbeRequest& request = context.request;
-    take_on_the_job(request);
     send(Stage::devices);
     context.devices = list_devices(context.tree);
-    if (request.slots) find_slots(context.tree, context.devices);
+    if (context.options.details) find_slots(context.tree, context.devices);
     std::vector<std::size_t> adapters;
     for (std::size_t i = 0; i < context.devices.size(); ++i) {
         Adapter& device = context.devices[i];
-        if (is_named_by(request.ignore_devices, device.name, device.pci_address)) {
+        if (is_named_by(context.settings.ignore_devices, device.name, device.pci_address)) {
             device.skipped = Adapter::Skipped::ignored;
         } else {
             adapters.push_back(i);
@@ -195,28 +180,23 @@ void survey(Context& context) {
     probe_side_by_side(context, adapters);
 }
 
-// Once the survey is finished, since no verdict should wait for these.
-void look_further(const ProbeRequest& request) {
-    const Tree tree(request.sysroot);
-    for (Gpus& gpus : request.gpus ? find_gpus(tree) : std::vector<Gpus>()) {
-        gpus.access = find_access(tree, gpus.make);
-        send(gpus);
-    }
-    if (request.plugstack_sample.empty()) return;
-    send_unused_plugstack(
-        find_unused_plugstack(tree, request.plugstack_sample, request.slurm_conf));
-}
-
 }  // namespace
 
-void probe(const ProbeRequest& request) {
+void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment) {
     try {
-        Context context{request, Tree(request.sysroot)};
+        Context context{settings, options, Tree(options.sysroot)};
+        const Tree& tree = context.tree;
         survey(context);
         send(Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
-        if (request.for_a_job) send(read_job_facts(context.tree, request, context.devices));
-        look_further(request);
+        if (options.in_job || options.asked) {
+            send(read_job_facts(tree, context.devices, environment, options.in_job, options.asked));
+        }
+        for (Gpus& gpus : options.details ? find_gpus(tree) : std::vector<Gpus>()) {
+            gpus.access = find_access(tree, gpus.make);
+            send(gpus);
+        }
+        if (options.find_unused_plugstack) send_unused_plugstack(options.find_unused_plugstack());
     } catch (const std::exception& error) {
         send_failure(error.what());
     }

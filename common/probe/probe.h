@@ -1,43 +1,28 @@
+// The only code that touches a driver. It runs as a worker: see os/child.h.
 #pragma once
 
-// The only code that touches a driver. It runs as a worker: see os/supervisor.h.
-
-#include <optional>
-#include <string>
+#include <functional>
 
 #include "model/variables.h"
+#include "settings/settings.h"
 
 namespace ibp {
 
-struct ProbeRequest {
-    std::string user = {};  // root becomes this user first; empty: stay as the caller is
-    std::string group = {};
+// What the probe looks at, beyond the adapters that the settings name.
+struct ProbeOptions {
     std::string sysroot = {};
-    Limit memlock = Limit::unlimited;
-    Depth depth = Depth::quick;
-    Limit to_register{0};
-    Strings ignore_devices = {};
-    Strings wanted_devices = {};    // globs of those that are tried even if they manage NVSwitches
-    Strings nvswitch_devices = {};  // globs of those that root has found to do so
-    bool for_a_job = false;         // its files are read, and what its settings refer to
-    bool asked = false;             // as in Facts
-    Variables environment = {};
+    bool in_job = false;  // this process has the job's variables and its working folder
+    bool asked = false;   // as in Facts
 
-    // Never for a launch.
-    bool slots = false;
-    bool gpus = false;
+    // What a launch has no time for.
+    bool details = false;  // PCI slots and GPUs
+    PciConfig pci = {};
     bool counters = false;
-    Strings refusing_ports = {};        // their counters are left alone
-    std::string plugstack_sample = {};  // if set, it asks whether Slurm loads the plugin
-    std::string slurm_conf = {};
+    Strings refusing_ports = {};  // their counters are left alone
+    std::function<std::string()> find_unused_plugstack = {};
 };
 
-// As JSON, for a probe that is spawned, which looks at this host. The user is passed beside it,
-// since a name need not be printable.
-std::string write_request(const ProbeRequest& request);
-std::optional<ProbeRequest> read_request(const std::string& text);
-
 // Writes its reply to channel_fd.
-void probe(const ProbeRequest& request);
+void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment);
 
 }  // namespace ibp

@@ -4,7 +4,6 @@
 #include "model/facts_keys.h"
 #include "os/child.h"
 #include "os/files.h"
-#include "probe/probe.h"
 
 namespace ibp {
 namespace {
@@ -81,30 +80,6 @@ void send_exhausted_cgroup(std::size_t adapter, const std::string& file) {
 }
 void send_ending(std::size_t adapter, const std::string& ending) {
     send_line(adapter, "ending", ending);
-}
-
-template <class Visit>
-void keys(ProbeRequest& request, Visit visit) {
-    visit("memlock", request.memlock);
-    visit("depth", request.depth);
-    visit("to_register", request.to_register);
-    visit("ignore_devices", request.ignore_devices);
-    visit("for_a_job", request.for_a_job);
-    visit("asked", request.asked);
-    visit("wanted_devices", request.wanted_devices);
-    visit("nvswitch_devices", request.nvswitch_devices);
-    visit("slots", request.slots);
-    visit("gpus", request.gpus);
-    visit("counters", request.counters);
-    visit("refusing_ports", request.refusing_ports);
-    visit("plugstack_sample", request.plugstack_sample);
-    visit("slurm_conf", request.slurm_conf);
-}
-
-std::string write_request(const ProbeRequest& request) { return keyed::write(request).dump(); }
-
-std::optional<ProbeRequest> read_request(const std::string& text) {
-    return keyed::parse<ProbeRequest>(text);
 }
 
 Survey decode(std::string_view reply) {

@@ -18,6 +18,10 @@ std::string as_prometheus(const Report& report, std::time_t now);
 // Only A-Za-z0-9 and " ._:,/=-", since NHC passes a reason through `eval`.
 std::string as_line(const Report& report);
 
+// One of the four above, by its name for --format.
+std::string formatted(const Report& report, const std::string& node, const std::string& format,
+                      bool colour);
+
 // With null for what is not known.
 nlohmann::json card_object(Card card);
 

@@ -1,7 +1,6 @@
 // The formats of `health` that other programs read.
 
 #include "judge/census.h"
-#include "launch/verdict.h"
 #include "model/counters.h"
 #include "report/formats.h"
 

@@ -115,4 +115,12 @@ std::string as_text(const Report& report, const std::string& node, bool colour) 
     return text + cards_text(report.findings());
 }
 
+std::string formatted(const Report& report, const std::string& node, const std::string& format,
+                      bool colour) {
+    if (format == "json") return as_json(report, node);
+    if (format == "line") return as_line(report);
+    return format == "prometheus" ? as_prometheus(report, std::time(nullptr))
+                                  : as_text(report, node, colour);
+}
+
 }  // namespace ibp

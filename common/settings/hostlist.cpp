@@ -1,13 +1,6 @@
 #include "settings/hostlist.h"
 
-#include <map>
-#include <set>
-
 namespace ibp {
-namespace {
-
-constexpr std::size_t max_digits = 18;
-constexpr std::uint64_t max_slurm_range = 65536;
 
 std::string padded(std::uint64_t number, std::size_t width) {
     const std::string digits = std::to_string(number);
@@ -15,27 +8,9 @@ std::string padded(std::uint64_t number, std::size_t width) {
 }
 
 std::optional<std::uint64_t> host_number(std::string_view digits) {
+    constexpr std::size_t max_digits = 18;
     return digits.size() <= max_digits ? to_number<std::uint64_t>(digits) : std::nullopt;
 }
-
-// Ordered by width first, so that 08, 09 and 10 follow each other, as do 8, 9 and 10.
-using Numbers = std::set<std::pair<std::size_t, std::uint64_t>>;
-
-std::string fold_numbers(const Numbers& numbers, std::uint64_t max_range) {
-    Strings runs;
-    for (auto it = numbers.begin(); it != numbers.end();) {
-        const auto [width, first] = *it;
-        std::uint64_t last = first;
-        while (++it != numbers.end() && last - first + 1 < max_range &&
-               padded(it->second, it->first) == padded(last + 1, width)) {
-            ++last;
-        }
-        runs.push_back(padded(first, width) + (last > first ? "-" + padded(last, width) : ""));
-    }
-    return numbers.size() == 1 ? runs[0] : "[" + join(runs, ",") + "]";
-}
-
-}  // namespace
 
 std::vector<HostList::Range> HostList::parse_ranges(std::string_view text) {
     std::vector<Range> ranges;
@@ -108,81 +83,6 @@ bool HostList::matches(std::string_view host) const {
         }
         return contains(covered, host.size());
     });
-}
-
-std::optional<Strings> HostList::expand(std::size_t most) const {
-    Strings hosts;
-    for (const Pattern& pattern : patterns_) {
-        Strings names{""};
-        for (const Part& part : pattern) {
-            if (part.literal == "*") return std::nullopt;
-            Strings longer;
-            for (const std::string& name : names) {
-                if (part.ranges.empty()) longer.push_back(name + part.literal);
-                for (const Range& range : part.ranges) {
-                    if (hosts.size() + longer.size() + range.last - range.first >= most) {
-                        return std::nullopt;
-                    }
-                    for (std::uint64_t number = range.first; number <= range.last; ++number) {
-                        longer.push_back(name + padded(number, range.width));
-                    }
-                }
-            }
-            names = std::move(longer);
-        }
-        hosts.insert(hosts.end(), names.begin(), names.end());
-    }
-    return hosts;
-}
-
-Strings hosts_in(std::string_view list) {
-    const auto hosts = HostList::parse(list);
-    return hosts ? hosts->expand(1 << 20).value_or(Strings()) : Strings();
-}
-
-std::string fold_hosts(const Strings& hosts) {
-    std::map<std::string, Numbers> numbered;
-    std::set<std::string> folded;
-    for (const std::string& host : hosts) {
-        const std::size_t stem = host.find_last_not_of(decimal_digits) + 1;
-        const auto number = host_number(std::string_view(host).substr(stem));
-        if (number) {
-            numbered[host.substr(0, stem)].emplace(host.size() - stem, *number);
-        } else {
-            folded.insert(host);
-        }
-    }
-    for (const auto& [stem, numbers] : numbered) {
-        folded.insert(stem + fold_numbers(numbers, max_slurm_range));
-    }
-    return join({folded.begin(), folded.end()}, ",");
-}
-
-std::string fold_hosts_for_people(const Strings& hosts) {
-    // Each round folds the last number of what is unfolded, among names that agree in all else.
-    using Name = std::pair<std::string, std::string>;  // the unfolded start, and the folded end
-    std::vector<Name> names;
-    for (const std::string& host : hosts) names.emplace_back(host, "");
-    std::set<std::string> folded;
-    while (!names.empty()) {
-        std::map<Name, Numbers> numbered;
-        for (const auto& [start, end] : names) {
-            const std::size_t after = start.find_last_of(decimal_digits) + 1;
-            const std::size_t stem = start.substr(0, after).find_last_not_of(decimal_digits) + 1;
-            const auto number = host_number(start.substr(stem, after - stem));
-            if (number) {
-                numbered[{start.substr(0, stem), start.substr(after) + end}].emplace(after - stem,
-                                                                                     *number);
-            } else {
-                folded.insert(start + end);
-            }
-        }
-        names.clear();
-        for (const auto& [name, numbers] : numbered) {
-            names.emplace_back(name.first, fold_numbers(numbers, UINT64_MAX) + name.second);
-        }
-    }
-    return join({folded.begin(), folded.end()}, ",");
 }
 
 }  // namespace ibp

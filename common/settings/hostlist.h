@@ -40,6 +40,10 @@ private:
     std::vector<Pattern> patterns_;
 };
 
+// A number in a name, and back.
+std::optional<std::uint64_t> host_number(std::string_view digits);
+std::string padded(std::uint64_t number, std::size_t width);
+
 // The names in a list that Slurm or `fold_hosts` wrote; none if it is no such list.
 Strings hosts_in(std::string_view list);
 

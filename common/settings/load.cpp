@@ -107,12 +107,13 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Hosts hos
         if (valid && hosts == Hosts::this_host) {
             find_setting(word.key)->parse(configuration.settings, word.value.value_or(""));
             configuration.sources[word.key] = where;
-            configuration.in_doubt.erase(word.key);
+            Strings& doubts = configuration.in_doubt;
+            doubts.erase(std::remove(doubts.begin(), doubts.end(), word.key), doubts.end());
         } else if (hosts != Hosts::other_hosts) {
             restrain(configuration, word);
             // As in "ignore_devices=mlx5_0 mlx5_1".
             if (!word.value && last_key == "ignore_devices") {
-                configuration.in_doubt.insert(last_key);
+                add_once(configuration.in_doubt, last_key);
             }
         }
         if (word.value) last_key = word.key;
@@ -208,11 +209,11 @@ Configuration load_settings(const SettingsSources& sources) {
     apply_line(configuration, arguments, hosts, sources.arguments_name);
 
     Settings& settings = configuration.settings;
-    if (settings.mode < Mode::fix && configuration.in_doubt.count("user_modes") > 0) {
+    if (settings.mode < Mode::fix && contains(configuration.in_doubt, "user_modes")) {
         // The site raises no limit, and may have meant that no user can have one raised either.
         for (const char* key : {"memlock", "nofile", "stack"}) restrain(configuration, {key, ""});
     }
-    if (settings.memlock == Limit{0} && configuration.in_doubt.count("memlock") > 0) {
+    if (settings.memlock == Limit{0} && contains(configuration.in_doubt, "memlock")) {
         // Jobs need no less because nothing is raised.
         settings.min_memlock = settings.min_memlock.value_or(Settings().needed_memlock());
     }

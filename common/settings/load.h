@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -27,7 +26,7 @@ struct Configuration {
         sources;                              // where each key that is not at its default was set
     std::vector<Problem> problems;            // those that bear on this host
     std::vector<Problem> problems_elsewhere;  // on lines for other hosts
-    std::set<std::string> in_doubt;           // keys that a word which was not obeyed may have set
+    Strings in_doubt;                         // keys that a word which was not obeyed may have set
 };
 
 struct SettingsSources {

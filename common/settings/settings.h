@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "model/codes.h"
-#include "model/facts.h"
+#include "model/depth.h"
+#include "model/limit.h"
 #include "os/deadline.h"
 #include "text/text.h"
 

@@ -32,7 +32,7 @@ const Strings& all_keys() {
 }
 
 void lower_to(Configuration& configuration, const std::string& key, const std::string& text) {
-    configuration.in_doubt.insert(key);
+    add_once(configuration.in_doubt, key);
     Settings& settings = configuration.settings;
     // An unset limit is not raised, and compares as the lowest.
     if (key == "mode") {

@@ -43,6 +43,15 @@ Strings nonempty_pieces(std::string_view text, char separator) {
     return result;
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
 Strings lines_of(std::string text) {
     // A byte-order mark, line ends, and what web pages make of spaces and quotes.
     constexpr std::array<std::pair<std::string_view, std::string_view>, 8> plain{{
@@ -55,15 +64,7 @@ Strings lines_of(std::string text) {
         {"\u201c", "\""},
         {"\u201d", "\""},
     }};
-    for (const auto& [from, to] : plain) {
-        std::string changed;
-        std::size_t done = 0;
-        for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;) {
-            changed.append(text, done, at - done).append(to);
-            done = at + from.size();
-        }
-        if (done > 0) text = changed.append(text, done);
-    }
+    for (const auto& [from, to] : plain) text = replaced(text, from, to);
     return split(text, '\n');
 }
 

@@ -23,6 +23,7 @@ std::string lower(std::string_view text);
 Strings split(std::string_view text, char separator);
 // The same, trimmed and without the empty ones.
 Strings nonempty_pieces(std::string_view text, char separator);
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 // The lines of a text, whichever system or editor saved it.
 Strings lines_of(std::string text);
 std::string join(const Strings& pieces, std::string_view separator);
@@ -67,6 +68,10 @@ std::optional<Quantity> to_quantity(std::string_view text);
 template <class Range, class Value>
 bool contains(const Range& range, const Value& value) {
     return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+inline void add_once(Strings& list, const std::string& item) {
+    if (!contains(list, item)) list.push_back(item);
 }
 
 inline bool one_of(std::string_view text, std::initializer_list<std::string_view> choices) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "launch/verdict.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -64,16 +65,18 @@ int requeues_used(const JobRecord& job, bool comment_is_ours) {
 
 class RefusedJob {
 public:
-    RefusedJob(const LaunchRequest& request, const AskAboutJob& ask)
+    RefusedJob(const JobRequest& job, const AskAboutJob& ask)
         : ask_(ask),
           // An array's own id would requeue all of its tasks.
-          id_(request.slurm.array_task.empty() ? request.job.job : request.slurm.array_task),
-          component_count_(request.slurm.components),
-          allowed_(request.plan.configuration.problems.empty() ? request.plan.settings().requeue
-                                                               : 0) {
-        for (const Cause& cause : request.causes) {
-            for (const std::string& node : hosts_in(cause.nodes)) {
-                causes_[cause.code].insert(node);
+          id_(job.array_task.empty() ? job.launch.job.job : job.array_task),
+          component_count_(job.components),
+          allowed_(job.launch.plan.configuration.problems.empty()
+                       ? job.launch.plan.settings().requeue
+                       : 0) {
+        for (const Finding& finding : job.findings) {
+            if (!refuses(job.launch.plan, finding)) continue;
+            for (const std::string& node : hosts_in(finding.nodes)) {
+                causes_[finding.code_name()].insert(node);
                 broken_.insert(node);
             }
         }
@@ -155,12 +158,10 @@ private:
         for (const JobRecord& component : components_) all.merge(nodes_in(component["NodeList"]));
         for (const auto& [name, nodes] : causes_) {
             const Code code = parse_code(name).value_or(Code::probe_crashed);
-            if (code == Code::fabric_split) return "the fault is in the fabric, not in a node";
-            if (!other_nodes_may_lack(code)) return "the fault is in its own settings";
+            if (scope_of(code) == Scope::fabric) return "the fault is in the fabric, not in a node";
+            if (scope_of(code) == Scope::job) return "the fault is in its own settings";
             // Of two nodes that cannot reach each other, one may well be the only one at fault.
-            const bool pair =
-                all.size() == 2 && (code == Code::link_unreachable || code == Code::link_mtu ||
-                                    code == Code::link_lossy);
+            const bool pair = all.size() == 2 && scope_of(code) == Scope::link;
             if (all.size() > 1 && nodes == all && !pair) return "all of its nodes have this fault";
         }
         for (const JobRecord& component : components_) {
@@ -211,8 +212,8 @@ private:
 
 }  // namespace
 
-std::string requeue_refused_job(const LaunchRequest& request, const AskAboutJob& ask) {
-    return RefusedJob(request, ask).follow_up();
+std::string requeue_refused_job(const JobRequest& job, const AskAboutJob& ask) {
+    return RefusedJob(job, ask).follow_up();
 }
 
 }  // namespace ibp

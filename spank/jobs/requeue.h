@@ -4,8 +4,8 @@
 
 #include <functional>
 
+#include "jobs/request.h"
 #include "jobs/slurm.h"
-#include "launch/handover.h"
 
 namespace ibp {
 
@@ -14,6 +14,6 @@ using AskAboutJob = std::function<ChildResult(const Strings& command)>;
 // Gives the job a comment, and requeues it without the broken nodes if the site asks for that and
 // it can help. Tells what it did, as the rest of a sentence that starts with the job; that is
 // empty if the site requeues no job.
-std::string requeue_refused_job(const LaunchRequest& request, const AskAboutJob& ask);
+std::string requeue_refused_job(const JobRequest& job, const AskAboutJob& ask);
 
 }  // namespace ibp

@@ -1,49 +1,32 @@
 #include "jobs/whole_job.h"
 
-#include <nlohmann/json.hpp>
-
+#include "jobs/slurm.h"
+#include "launch/check.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
 
-constexpr std::size_t max_told = 8;
 // So that a line fits the 1 KiB or so that every syslog daemon takes.
 constexpr std::size_t max_bytes_of_nodes = 600;
+constexpr std::size_t max_whole_findings = 64;
 
-// What no node's own check can have told the job.
-bool is_about_traffic(Code code) {
-    return contains(std::array{Code::link_unreachable, Code::link_mtu, Code::link_lossy,
-                               Code::fabric_split, Code::ports_differ, Code::peer_silent},
-                    code);
+// The batch step has told of its own node. After srun's check, each node will tell of itself.
+bool is_news(const Finding& finding, const Request& request) {
+    if (scope_of(finding.code) == Scope::link || scope_of(finding.code) == Scope::fabric)
+        return true;
+    return request.job.node.empty() ? refuses(request.plan.mode, finding)
+                                    : finding.nodes != request.job.node;
 }
 
-// A rank may be silent only because its node's prolog is slow.
-bool is_refused_in(Mode mode, const JobFinding& finding) {
-    if (finding.severity > Severity::unknown || finding.code == Code::peer_silent) return false;
-    return mode >= Mode::strict || (mode == Mode::fix && finding.code == Code::memlock_low);
-}
-
-bool is_told(const JobFinding& finding, const LaunchRequest& request) {
-    const Plan& plan = request.plan;
-    const Severity least = plan.strict() ? Severity::warning : Severity::unknown;
-    if (!plan.raises() || finding.severity > least) return false;
-    if (is_about_traffic(finding.code)) return true;
-    // The batch step has told of its own node. After srun's check, each node will tell of itself.
-    return request.audience.node.empty() ? is_refused_in(plan.mode, finding)
-                                         : finding.nodes != Strings{request.audience.node};
-}
-
-std::string told_lines(const JobFinding& finding, bool refuses) {
-    const std::string from =
-        "ib-preflight: " + (finding.nodes.empty() ? "" : fold_hosts(finding.nodes) + ": ");
-    const std::string said = finding.message + " [" + name_of(finding.code) + "]\n";
-    if (finding.code == Code::peer_silent) {
-        return from + "warning: the job goes on without a full check of its nodes: " + said;
-    }
-    const std::size_t colon = std::min(finding.remedy.find(':'), finding.remedy.size());
-    return from + (refuses ? "job refused: " : "warning: ") + said + "  fix (" +
-           finding.remedy.substr(0, colon) + ")" + finding.remedy.substr(colon) + "\n";
+// Past a number that any caller can take, a finding only adds its nodes to one with its code.
+void add_refusal(const Finding& finding, Findings& refusals) {
+    const auto alike = std::find_if(refusals.begin(), refusals.end(), [&](const Finding& other) {
+        return other.code == finding.code && other.blames_nodes == finding.blames_nodes;
+    });
+    if (refusals.size() < max_whole_findings || alike == refusals.end())
+        return refusals.push_back(finding);
+    alike->nodes += "," + finding.nodes;
 }
 
 Strings short_host_lists(const Strings& nodes) {
@@ -60,90 +43,59 @@ Strings short_host_lists(const Strings& nodes) {
     return lists;
 }
 
-JobFinding finding_from(const nlohmann::json& item, Code code) {
-    const auto text = [&](const char* key) { return printable(item.at(key).get<std::string>()); };
-    JobFinding finding{code, Severity::note,  hosts_in(text("nodes")),
-                       {},   text("message"), text("remedy")};
-    for (const Severity severity : {Severity::failure, Severity::unknown, Severity::warning}) {
-        if (text("severity") == name_of(severity)) finding.severity = severity;
-    }
-    for (const nlohmann::json& subject : item.at("subjects")) {
-        finding.subjects.push_back(printable(subject.at("subject").get<std::string>()));
-    }
-    return finding;
-}
-
 }  // namespace
 
-std::optional<std::vector<JobFinding>> read_job_findings(const std::string& output) {
+Findings findings_of_step(const ChildResult& step) {
     // srun and a site's TaskProlog write there too.
-    for (const std::string& line : split(output, '\n')) {
-        if (!starts_with(line, "{")) continue;
+    for (const std::string& line : split(step.output, '\n')) {
         try {
-            const auto report = nlohmann::json::parse(line);
-            std::vector<JobFinding> findings;
-            for (const nlohmann::json& item : report.at("findings")) {
-                const auto code = parse_code(item.at("code").get<std::string>());
-                if (code) findings.push_back(finding_from(item, *code));
-            }
-            return findings;
-        } catch (const nlohmann::json::exception&) {
+            if (starts_with(line, "{"))
+                return without_notes(findings_in_report(keyed::Json::parse(line, nullptr, false)));
+        } catch (const keyed::Error&) {
             continue;
         }
     }
-    return std::nullopt;
+    Finding none{Code::peer_silent, {}, "its step gave no report (" + complaint_of(step) + ")"};
+    none.blames_nodes = false;
+    return {none};
 }
 
-LaunchAnswer whole_job_answer(const std::vector<JobFinding>& findings,
-                              const LaunchRequest& request) {
-    const Plan& plan = request.plan;
-    LaunchAnswer answer;
-    Strings avoid;
-    std::size_t told = 0;
-    bool told_refusal = false;
-    bool fix_refuses = false;
-    for (const JobFinding& finding : findings) {
-        const bool refuses = plan.may_refuse() && is_refused_in(plan.mode, finding);
-        if (refuses) answer.causes.push_back({name_of(finding.code), fold_hosts(finding.nodes)});
-        if (refuses && other_nodes_may_lack(finding.code)) {
-            avoid.insert(avoid.end(), finding.nodes.begin(), finding.nodes.end());
-        }
-        fix_refuses = fix_refuses || is_refused_in(Mode::fix, finding);
-        if (!is_told(finding, request) || told++ >= max_told) continue;
-        answer.message += told_lines(finding, refuses);
-        told_refusal = told_refusal || refuses;
+Answer whole_job_answer(const Findings& findings, const Request& request) {
+    Answer answer;
+    Findings news;
+    for (const Finding& finding : findings) {
+        if (refuses(request.plan, finding)) add_refusal(finding, answer.findings);
+        if (is_news(finding, request)) news.push_back(finding);
     }
-    answer.refused = !answer.causes.empty();
-    if (told > max_told) {
-        answer.message += "  and " + counted(told - max_told, "other finding") +
-                          ", which `ib-preflight fabric` shows\n";
+    for (Finding& finding : news) {
+        if (finding.code != Code::peer_silent || !answer.findings.empty()) continue;
+        finding.message = "the job goes on without a full check of its nodes: " + finding.message;
     }
-    if (told_refusal) {
-        const std::string exclude =
-            avoid.empty() ? "" : "--exclude=" + shell_word(fold_hosts(avoid));
-        answer.message +=
-            way_on(plan.settings(), {"", request.audience.mode_option, exclude}, fix_refuses) +
-            "\n";
-    }
+    Request without_complaint = request;
+    without_complaint.plan.complaint.clear();
+    answer.text = job_message(without_complaint, news);
     return answer;
 }
 
-std::vector<LogEntry> whole_job_log(const std::vector<JobFinding>& findings,
-                                    const LaunchRequest& request) {
-    const bool refused = whole_job_answer(findings, request).refused;
+// A line for each code and subject, however many ways the nodes have of saying it.
+std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request) {
+    std::map<std::tuple<Severity, std::string, std::string>, std::pair<Finding, Strings>> groups;
+    for (const Finding& finding : findings) {
+        auto& [example, nodes] =
+            groups[{finding.severity, finding.code_name(), finding.subject.text()}];
+        example = finding;
+        if (scope_of(finding.code) == Scope::fabric) continue;
+        for (const std::string& node : hosts_in(finding.nodes)) nodes.push_back(node);
+    }
+    const bool refused = is_refused(request.plan, findings);
     std::vector<LogEntry> entries;
-    for (const JobFinding& finding : findings) {
-        if (finding.severity > Severity::warning) continue;
-        const std::string code = name_of(finding.code);
-        JobName name = request.job;
-        name.step = "job";
-        const bool names_nodes = finding.code != Code::fabric_split;
-        for (const std::string& nodes : short_host_lists(names_nodes ? finding.nodes : Strings())) {
-            name.node = nodes;
-            entries.push_back({launch_fields(name, request.plan.mode, refused, {code}) + " " +
-                                   strict_fields(name, finding.subjects,
-                                                 is_refused_in(Mode::strict, finding) ? code : ""),
-                               true});
+    for (const auto& [key, group] : groups) {
+        const Findings one{group.first};
+        for (const std::string& nodes : short_host_lists(group.second)) {
+            entries.push_back(
+                {syslog_line({request.job.job, "job", request.job.user, nodes}, request.plan.mode,
+                             refused, one, refuses(Mode::strict, one[0]) ? one : Findings()),
+                 true});
         }
     }
     return entries;

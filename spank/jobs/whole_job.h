@@ -1,30 +1,18 @@
-#pragma once
-
 // The check of all of a job's nodes before it starts: `fabric`, as a job step, on the plugin's
 // word.
+#pragma once
 
-#include <optional>
-
-#include "launch/handover.h"
+#include "launch/verdict.h"
+#include "os/child.h"
 
 namespace ibp {
 
-// A finding of the step's report, with the nodes that it is about.
-struct JobFinding {
-    Code code;
-    Severity severity;
-    Strings nodes;
-    Strings subjects;
-    std::string message;
-    std::string remedy;  // "administrator: ..."
-};
+// Those of the report in its output, without the notes; or else one that says why it gave none.
+Findings findings_of_step(const ChildResult& step);
 
-// Nothing unless `output` has a report of `fabric` in JSON among its lines.
-std::optional<std::vector<JobFinding>> read_job_findings(const std::string& output);
+// What the job is told, and the findings that refuse it.
+Answer whole_job_answer(const Findings& findings, const Request& request);
 
-LaunchAnswer whole_job_answer(const std::vector<JobFinding>& findings,
-                              const LaunchRequest& request);
-std::vector<LogEntry> whole_job_log(const std::vector<JobFinding>& findings,
-                                    const LaunchRequest& request);
+std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request);
 
 }  // namespace ibp

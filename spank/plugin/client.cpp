@@ -1,64 +1,73 @@
-#include "client.h"
+// What srun, sbatch and salloc do.
 
-#include <cstdlib>
-
+#include "admit.h"
+#include "command.h"
+#include "option.h"
 #include "os/files.h"
-#include "settings/plan.h"
 
 namespace ibp {
 namespace {
 
-std::string given;
-// What this client's environment held before Slurm wrote the option into it.
-std::string inherited;
-bool in_job = false;
+// srun already holds the step's credential, which by default expires after two minutes.
+constexpr Milliseconds longest_wait_in_srun(60'000);
 
-int take_option(int /*unused*/, const char* value, int /*remote*/) noexcept {
-    // An empty value is a mistake, not a missing option.
-    given = value != nullptr && *value != '\0' ? value : " ";
-    return 0;
+std::string client_mode() {
+    return mode_option().given.empty() ? environment_value(mode_variable) : mode_option().given;
 }
 
-}  // namespace
-
-void register_option(spank_t spank) {
-    inherited = environment_value(inherited_option);
-    in_job = !environment_value("SLURM_JOB_ID").empty();
-    // Slurm copies the strings and never writes to them.
-    spank_option option{
-        const_cast<char*>("ib-preflight"),
-        const_cast<char*>("MODE"),
-        const_cast<char*>("RDMA check at launch: off, observe, fix, strict or fabric"),
-        1,
-        0,
-        take_option};
-    spank_option_register(spank, &option);
-}
-
-const std::string& option_value() { return given; }
-
-std::string client_mode() { return given.empty() ? environment_value(mode_variable) : given; }
-
-bool started_in_job() { return in_job; }
-
+// On this client's own command line.
 bool option_was_typed() {
-    if (given.empty() || given != inherited) return !given.empty();
+    const ModeOption& option = mode_option();
+    if (option.given.empty() || option.given != option.inherited) return !option.given.empty();
     // Slurm passes on an inherited option as if it had been typed.
     const Strings words = split(read_file("/proc/self/cmdline", 1 << 20).text, '\0');
     return any(words, [](const std::string& word) { return starts_with(word, "--ib-preflight"); });
 }
 
+}  // namespace
+
 void stop_client_on_bad_mode(const Strings& arguments) {
+    const auto& [given, inherited, in_job] = mode_option();
     const std::string asked = client_mode();
     // A job that waited while the site changed user_modes keeps its steps; the node reports it.
     const bool from_the_job = in_job && (given.empty() || given == inherited);
     if (asked.empty() || from_the_job || switched_off()) return;
-
     const std::string complaint = make_plan(site_settings(arguments), asked, false).complaint;
     if (complaint.empty()) return;
     slurm_error("ib-preflight: %s%s", given.empty() ? "IB_PREFLIGHT: " : "", complaint.c_str());
     // Under an `optional` line Slurm would ignore a failing hook.
     std::exit(1);
+}
+
+void check_from_srun(spank_t spank, const Strings& arguments) {
+    const std::uint32_t step = job_number(spank, S_JOB_STEPID);
+    const int components = to_number<int>(environment_value("SLURM_HET_SIZE")).value_or(1);
+    const bool several_nodes = job_number(spank, S_JOB_NNODES) > 1 || components > 1;
+    const bool in_job = mode_option().in_job;
+    const bool for_step = in_job && option_was_typed();
+    if (!several_nodes || (step != 0 && !for_step) || switched_off()) return;
+
+    Configuration configuration = site_settings(arguments);
+    Milliseconds& timeout = configuration.settings.fabric_timeout;
+    timeout = std::min(timeout, longest_wait_in_srun);
+    const Plan plan = make_plan(configuration, client_mode(), false);
+    // The first step of a batch job comes after its check, so this is salloc.
+    const bool asked = !in_job || (plan.picked && plan.mode == Mode::fabric);
+    if (plan.whole_job() != WholeJob::fabric || !asked || runs_fabric(spank)) return;
+
+    // In a heterogeneous job, only the variable is sure to name the leader.
+    const std::string id =
+        for_step ? std::to_string(job_number(spank, S_JOB_ID)) : environment_value("SLURM_JOB_ID");
+    JobRequest job{{plan,
+                    {},
+                    {id, "job", environment_value("SLURM_JOB_USER"), ""},
+                    {"--ib-preflight=", "--exclude="}},
+                   environment_value("SLURM_CONF"),
+                   for_step ? 1 : std::max(components, 1)};
+    if (for_step) job.step = id + "." + std::to_string(step);
+    // Under an `optional` line Slurm would ignore a failing hook. srun's own watcher then ends the
+    // step, and gives back an allocation that srun made.
+    if (!check_whole_job(spank, job).empty()) _exit(1);
 }
 
 }  // namespace ibp

@@ -1,18 +1,14 @@
+// The installed programs, which do for the plugin all that is more than raising a limit. They are
+// started as the user.
 #pragma once
 
-// The installed command, which does for the plugin all that is more than raising a limit.
-
-#include "launch/handover.h"
-#include "os/child.h"
+#include "jobs/request.h"
+#include "launch/launch.h"
 #include "slurm_api.h"
 
 namespace ibp {
 
-std::string installed_command();
-
-// Runs one of its hidden subcommands, with no other environment than is given here.
-ChildResult ask_command(const char* subcommand, const LaunchRequest& request,
-                        const Strings& environment, Milliseconds patience);
+std::string installed_launch();
 
 // The job's variables that the check judges, as NAME=VALUE.
 Strings judged_variables(spank_t spank);
@@ -20,5 +16,11 @@ Strings judged_variables(spank_t spank);
 // Whether the step's command is `ib-preflight fabric`. It looks at the user's paths, so root must
 // not call it.
 bool runs_fabric(spank_t spank);
+
+// Checks all of the job's nodes and tells the job. Gives the findings that refuse it.
+Findings check_whole_job(spank_t spank, const JobRequest& job);
+
+// Has the reason put into the job's comment, and the job requeued if the site asks for that.
+void follow_up_refusal(const JobRequest& job);
 
 }  // namespace ibp

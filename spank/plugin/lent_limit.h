@@ -5,7 +5,7 @@
 namespace ibp {
 
 // Under `observe`, the probe needs the locked memory that `strict` would give. Only root can lift
-// the hard limit, so the task has it lifted until the check is over, and the job never does.
+// the hard limit, so a task has it lifted until the check is over, and the job never does.
 class LentLimit {
 public:
     void lend(Limit wanted) {

@@ -2,10 +2,8 @@
 
 #include <optional>
 
-#include "client.h"
-#include "slurm_api.h"
-#include "step.h"
-#include "whole_job.h"
+#include "admit.h"
+#include "option.h"
 
 namespace {
 
@@ -60,7 +58,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int /*argc*/, char** /*argv*
 
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char** /*argv*/) {
     return guarded([&] {
-        if (step) step->admit_task(spank);
+        if (step) ibp::admit_task(spank, *step);
     });
 }
 

@@ -1,12 +1,9 @@
 #include "shared_decision.h"
 
-#include <sys/mman.h>
-
 #include <cerrno>
 #include <ctime>
 #include <memory>
 #include <new>
-#include <system_error>
 #include <thread>
 
 namespace ibp {
@@ -29,23 +26,10 @@ void await(const std::atomic<bool>& flag, Milliseconds patience) {
 
 }  // namespace
 
-SharedDecision::SharedDecision() {
-    void* memory =
-        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
-    shared_ = new (memory) Shared{{}, {false}, {Answer::none}, {false}};
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&shared_->mutex, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-}
-
 bool SharedDecision::lock(Milliseconds patience) {
     // Short waits, since the mutex goes by the wall clock, which can be stepped.
     const Deadline deadline(patience);
-    while (shared_->answer == Answer::none && !deadline.passed()) {
+    while (shared_->answer == Decided::none && !deadline.passed()) {
         const int error = lock_within(shared_->mutex, std::min(deadline.left(), Milliseconds(500)));
         if (error != ETIMEDOUT) return error == 0;
     }
@@ -53,8 +37,8 @@ bool SharedDecision::lock(Milliseconds patience) {
 }
 
 bool SharedDecision::settle(bool answer) {
-    Answer none = Answer::none;
-    return shared_->answer.compare_exchange_strong(none, answer ? Answer::yes : Answer::no);
+    Decided none = Decided::none;
+    return shared_->answer.compare_exchange_strong(none, answer ? Decided::yes : Decided::no);
 }
 
 // A refused task exits, upon which srun may end the step before the reason has been written.
@@ -72,7 +56,7 @@ bool SharedDecision::get(const std::function<bool(Turn)>& decide,
                          const std::function<void()>& announce, Milliseconds patience) {
     const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> locked(
         lock(patience) ? &shared_->mutex : nullptr, pthread_mutex_unlock);
-    if (shared_->answer == Answer::none) {
+    if (shared_->answer == Decided::none) {
         Turn turn = Turn::first_is_late;
         if (locked) turn = shared_->begun.exchange(true) ? Turn::first_died : Turn::first;
         if (settle(decide(turn))) {
@@ -81,7 +65,7 @@ bool SharedDecision::get(const std::function<bool(Turn)>& decide,
         }
     }
     await_announcement();
-    return shared_->answer == Answer::yes;
+    return shared_->answer == Decided::yes;
 }
 
 }  // namespace ibp

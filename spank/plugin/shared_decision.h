@@ -1,9 +1,11 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <functional>
+#include <system_error>
 
 #include "os/deadline.h"
 
@@ -26,11 +28,11 @@ public:
     void let_another_go_first(Milliseconds patience) const;
 
 private:
-    enum class Answer { none, yes, no };
+    enum class Decided { none, yes, no };
     struct Shared {
         pthread_mutex_t mutex;  // robust, so that it tells of its holder's death
         std::atomic<bool> begun;
-        std::atomic<Answer> answer;
+        std::atomic<Decided> answer;
         std::atomic<bool> announced;
     };
 
@@ -42,5 +44,19 @@ private:
 
     Shared* shared_;
 };
+
+// All else runs as the user.
+inline SharedDecision::SharedDecision() {
+    void* memory =
+        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+    shared_ = new (memory) Shared{{}, {false}, {Decided::none}, {false}};
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&shared_->mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
 
 }  // namespace ibp

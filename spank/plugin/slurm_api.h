@@ -36,6 +36,24 @@ inline std::uint32_t job_number(spank_t spank, spank_item_t item) {
     return spank_get_item(spank, item, &number) == ESPANK_SUCCESS ? number : 0;
 }
 
+// As in slurm.h, the same in every release.
+inline constexpr std::uint32_t batch_step = 0xfffffffb;
+inline constexpr std::uint32_t interactive_step = 0xfffffffa;
+
+// S_JOB_NNODES counts one component of a heterogeneous step, and is not set for a batch step.
+inline std::uint32_t nodes_in_step(spank_t spank) {
+    if (job_number(spank, S_JOB_STEPID) >= interactive_step) return 1;
+    const auto all = to_number<std::uint32_t>(job_variable(spank, "SLURM_STEP_NUM_NODES"));
+    return std::max(job_number(spank, S_JOB_NNODES), all.value_or(0));
+}
+
+// The variables of a heterogeneous job are also inherited by the jobs that it submits.
+inline int components_of_batch_job(spank_t spank) {
+    const std::string id = std::to_string(job_number(spank, S_JOB_ID));
+    if (job_variable(spank, "SLURM_JOB_ID_HET_GROUP_0") != id) return 1;
+    return std::max(1, to_number<int>(job_variable(spank, "SLURM_HET_SIZE")).value_or(1));
+}
+
 inline Configuration site_settings(const Strings& arguments) {
     return load_settings(
         {host_name(), words_of(join(lines_of(join(arguments, " ")), " ")), "plugstack.conf"});

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <string>
-
-#include "launch/handover.h"
 #include "lent_limit.h"
-#include "limits/limits.h"
+#include "settings/plan.h"
 #include "shared_decision.h"
 #include "slurm_api.h"
 
@@ -12,30 +9,24 @@ namespace ibp {
 
 // A job step on one node. It is made in slurmstepd, where all files are read; each task then has
 // a forked copy.
-class SlurmStep {
-public:
+struct SlurmStep {
     SlurmStep(spank_t spank, const Strings& arguments);
 
     // As root, after PAM.
     void raise_limits(spank_t spank);
-    // As the user, in the task's cgroups. Does not return if the job is refused.
-    void admit_task(spank_t spank);
+    void raise(spank_t spank, const Targets& wanted);
 
-private:
-    void raise(spank_t spank, const Targets& targets);
-    LaunchRequest request(spank_t spank) const;
-    void admit_fabric(spank_t spank);
-
-    Plan plan_;
-    Targets targets_;
-    LentLimit lent_;
-    rlimit daemon_memlock_;
+    const bool job_has_one_node;
+    const Plan plan;
+    const Targets targets = targets_of(plan.settings(), plan.raises());
+    const rlimit daemon_memlock = limit_of(0, RLIMIT_MEMLOCK);
     // From slurmstepd's own environment, which a task no longer has.
-    std::string node_;
-    std::string invocation_;
-    std::string slurm_conf_;
-    SharedDecision admitted_;
-    Limits limits_;
+    const std::string node = environment_value("SLURMD_NODENAME");
+    const std::string invocation = environment_value("INVOCATION_ID");
+    const std::string slurm_conf = environment_value("SLURM_CONF");
+    LentLimit lent;
+    SharedDecision admitted;
+    Limits limits;
 };
 
 }  // namespace ibp

@@ -139,7 +139,7 @@ void resources(const std::string& bytes) {
     require(may_be_sister(parse_node_file("n1\n" + bytes + "\nn2\n" + bytes), "n1", "n2"),
             "other text hides a sister");
     require_text(make_plan({}, asked_mode(bytes), false).complaint);
-    const std::string name = refusal_prefix({bytes, "", "", bytes, "", "", true});
+    const std::string name = TorqueJob{bytes, "", "", bytes, "", "", true}.refusal_prefix();
     require(name.size() < 190 && keep_characters(name, "._-[]") == name,
             "the file's name is not plain");
 }
@@ -154,11 +154,14 @@ std::string reported(const Facts& facts) {
             adapter.ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; });
         return has_active_port && adapter.trial.state == Trial::State::passed;
     });
-    require(report.refused() || (something_works && survey.stage >= Stage::adapters),
+    require(is_refused(report.plan, report.findings()) ||
+                (something_works && survey.stage >= Stage::adapters),
             "a node passes although no port was seen to work");
     require(nlohmann::json::accept(as_json(report, "n1")), "the JSON is invalid");
+    const Request request{report.plan, facts.limits.value_or(Limits()), {}};
     std::string text = as_text(report, "n1", false) + as_prometheus(report, 0) + as_line(report) +
-                       job_message(report, {}) + syslog_line(report, {}, true);
+                       job_message(request, report.findings()) +
+                       log_entry(request, {report.findings(), report.findings()}, true).line;
     require_text(text);
     return text;
 }

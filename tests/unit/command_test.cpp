@@ -211,4 +211,28 @@ TEST(Monitoring, TheLineStartsWithErrorForAFailureOnly) {
     EXPECT_THAT(line(crashed), StartsWith("UNKNOWN ib-preflight: probe-crashed"));
 }
 
+TEST(Flags, MayStandBeforeTheirSubcommandAndBeforeNoOther) {
+    EXPECT_THAT(shell("ib-preflight -h health").out, HasSubstr("--as-strict"));
+    EXPECT_THAT(shell("ib-preflight --help").out, Not(HasSubstr("--as-strict")));
+    EXPECT_THAT(shell("ib-preflight --format=LINE --as-strict health --min-ports=0").out,
+                HasSubstr(" ib-preflight"));
+    EXPECT_THAT(shell("ib-preflight --health-user check config").out,
+                HasSubstr("health_user=check"));
+    for (const std::string words :
+         {"--as-strict", "--as-strict config", "--format=line", "--mode=fix summary",
+          "--from=a --sysroot=/", "config --suggest --node=a", "helth", "check -- a", "run",
+          "run --", "run --nothing true"}) {
+        const Outcome outcome = shell("ib-preflight " + words);
+        EXPECT_EQ(outcome.status, 2) << words;
+        EXPECT_THAT(outcome.err, HasSubstr(" --help`")) << words;
+    }
+}
+
+TEST(Flags, OfRunEndWhereItsCommandBegins) {
+    for (const std::string start : {"run --mode=off --", "run --mode off", "--mode=off run"}) {
+        EXPECT_EQ(shell("ib-preflight " + start + " echo health --mode -- '[a,b]' ++ --help").out,
+                  "health --mode -- [a,b] ++ --help\n");
+    }
+}
+
 }  // namespace ibp::command_test

@@ -1,9 +1,11 @@
 // Link counters, from sysfs through the history to findings.
 
+#include "model/history.h"
+
 #include <sys/stat.h>
 
 #include "command.h"
-#include "launch/preflight.h"
+#include "launch/inspection.h"
 #include "model/counters.h"
 #include "os/files.h"
 #include "probe/privileged/history_file.h"
@@ -210,13 +212,14 @@ public:
     }
 
     std::string health(bool counters = true) {
-        Vantage vantage;
-        vantage.sysroot = tree.path();
-        vantage.counters = counters;
-        const Configuration configuration = configured("timeout=60s state_dir=" + folder);
-        last = preflight(
-            {configuration}, [] { return std::nullopt; }, vantage);
-        last.judgement = judge_fitness(last.facts, configuration, false);
+        Request request{{configured("timeout=60s state_dir=" + folder)}, {}, {}};
+        const HistoryFile file(folder, Milliseconds(60'000));
+        request.inspection = {"health", "text",   "n1", false,      false,
+                              false,    counters, "",   file.text()};
+        const auto save = [&](const std::string& text) {
+            return text.empty() ? "" : file.save(text + "\n");
+        };
+        last = inspect_node(request, {tree.path()}, save, Deadline(request.time_left));
         return shown(last.findings());
     }
 
@@ -317,7 +320,7 @@ TEST_F(Counted, RootMakesNoFolderBelowAnotherUsers) {
 TEST_F(Counted, OfTwoRunsAtOnceTheSecondToFinishSavesNothing) {
     HistoryFile slow(folder, Milliseconds(60'000));
     health();
-    EXPECT_EQ(slow.save(), "");
+    EXPECT_EQ(slow.save(write_history(History())), "");
     count("link_downed", "3");
     EXPECT_EQ(health(), "link-flapping");
 }

@@ -1,7 +1,7 @@
 // What a report says of the cards and of itself.
 
 #include "command.h"
-#include "launch/gather.h"
+#include "probe/gather.h"
 
 namespace ibp::identity_test {
 
@@ -50,16 +50,10 @@ TEST_F(Identity, SlotsAreReadOnlyOnRequest) {
     add_connectx("mlx5_0", "0000:9a:00.0", "4: ACTIVE");
     add_slot("4", "0000:9a:00");
     for (const bool slots : {false, true}) {
-        Vantage vantage;
-        vantage.sysroot = tree.path();
-        vantage.slots = slots;
-        Facts facts;
-        gather(Settings(), vantage, facts);
+        const Facts facts = gather(Plan(), std::nullopt, {tree.path(), false, false, slots},
+                                   Deadline(Milliseconds(60'000)));
         EXPECT_EQ(facts.survey.value().adapters.at(0).slot, slots ? "4" : "");
     }
-    ProbeRequest spawned;
-    spawned.slots = true;
-    EXPECT_TRUE(read_request(write_request(spawned)).value().slots);
 }
 
 TEST_F(Identity, WhatIsNotKnownIsNull) {

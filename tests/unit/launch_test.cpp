@@ -1,26 +1,41 @@
 #include <cerrno>
 
-#include "launch/handover.h"
+#include "launch/check.h"
 #include "launch/verdict.h"
+#include "os/files.h"
 #include "support.h"
 
 namespace ibp::launch_test {
 
-Report report_of(const Facts& facts, const std::string& settings) {
-    const Plan plan = make_plan(configured(settings), "", false);
-    return {plan, facts, judge(facts, plan.configuration, plan.strict()),
-            judge(facts, plan.configuration, true).findings};
+Request request_for(const Facts& facts, const std::string& settings,
+                    const std::string& user = "ann") {
+    return {make_plan(configured(settings), "", false),
+            facts.limits.value(),
+            {"42", "0", user, "n17"},
+            {"--ib-preflight=", "--exclude="}};
+}
+
+Answer answer_to(const Request& request, const Facts& facts) {
+    const Plan& plan = request.plan;
+    return {without_notes(judge(facts, plan.configuration, plan.strict()).findings),
+            without_notes(judge(facts, plan.configuration, true).findings)};
+}
+
+bool refused(const Facts& facts, const std::string& settings) {
+    const Request request = request_for(facts, settings);
+    return is_refused(request.plan, answer_to(request, facts).findings);
 }
 
 std::string message_of(const Facts& facts, const std::string& settings, bool one_line = false) {
-    return job_message(report_of(facts, settings),
-                       {"n17", "--ib-preflight=", "--exclude=n17", one_line});
+    Request request = request_for(facts, settings);
+    request.audience.one_line = one_line;
+    return job_message(request, answer_to(request, facts).findings);
 }
 
 std::string logged(const Facts& facts, const std::string& settings,
                    const std::string& user = "ann") {
-    const Report report = report_of(facts, settings);
-    return syslog_line(report, {"42", "0", user, "n17"}, report.refused());
+    const Request request = request_for(facts, settings, user);
+    return log_entry(request, answer_to(request, facts), refused(facts, settings)).line;
 }
 
 Facts stuck_at_64k(std::vector<Adapter> adapters) {
@@ -68,39 +83,66 @@ TEST(JobMessages, DependOnTheMode) {
 }
 
 TEST(Refusals, InFixAreForALowLimitOnANodeWithRdma) {
-    EXPECT_TRUE(report_of(stuck_at_64k({down_adapter("a")}), "").refused());
-    EXPECT_FALSE(report_of(stuck_at_64k({}), "min_ports=1").refused());
-    EXPECT_FALSE(report_of(stuck_at_64k({good_adapter("a")}), "ignore=memlock-low").refused());
-    EXPECT_FALSE(
-        report_of(stuck_at_64k({good_adapter("a")}), "ignore=config-invalid\ntypo=1").refused());
-    EXPECT_FALSE(report_of(stuck_at_64k({good_adapter("a")}), "mode=observe").refused());
+    EXPECT_TRUE(refused(stuck_at_64k({down_adapter("a")}), ""));
+    EXPECT_FALSE(refused(stuck_at_64k({}), "min_ports=1"));
+    EXPECT_FALSE(refused(stuck_at_64k({good_adapter("a")}), "ignore=memlock-low"));
+    EXPECT_FALSE(refused(stuck_at_64k({good_adapter("a")}), "ignore=config-invalid\ntypo=1"));
+    EXPECT_FALSE(refused(stuck_at_64k({good_adapter("a")}), "mode=observe"));
 }
 
-TEST(Handover, TheCommandGetsThePluginsPlanAndThePluginItsAnswer) {
+TEST(Launch, TheCheckGetsTheCallersPlanAndTheCallerItsAnswer) {
     const Facts facts = stuck_at_64k({down_adapter("a")});
     const std::string settings =
         "user_modes=none memlock=1M min_memlock=512M ports=a:1 ignore=shm-low";
     for (const std::string& text : {settings + " mode=strict", settings + "\nstack=big"}) {
-        const LaunchRequest sent{make_plan(configured(text), "off", false),
-                                 facts.limits.value(),
-                                 {"n17", "--ib-preflight=", "--exclude=n17", false},
-                                 {"42", "0", "ann"}};
-        const auto answer_to = [&](const LaunchRequest& request) {
+        Request sent = request_for(facts, text);
+        sent.plan = make_plan(configured(text), "off", false);
+        Child child([&] {
+            Channel caller{Fd(channel_fd)};
+            const Deadline patience(Milliseconds(60'000));
+            const auto request = keyed::parse<Request>(caller.read_line(patience).value()).value();
             Facts seen = facts;
             seen.limits = request.limits;
-            return answer_for({request.plan, seen, judge(seen, request.plan.configuration, true)},
-                              request);
-        };
-        const LaunchAnswer expected = answer_to(sent);
-        const LaunchRequest received = read_launch_request(write_launch_request(sent)).value();
-        const LaunchAnswer got =
-            read_launch_answer(write_launch_answer(answer_to(received))).value();
-        EXPECT_THAT(expected.message, HasSubstr("slurmd.service"));
-        EXPECT_EQ(got.message, expected.message);
-        EXPECT_EQ(got.log.line, expected.log.line);
-        EXPECT_EQ(got.refused, sent.plan.configuration.problems.empty());
+            caller.send_line(write_form(answer_to(request, seen)).dump(), patience);
+        });
+        const Answer got = ask(child, sent, false);
+        const Answer expected = answer_to(sent, facts);
+        EXPECT_THAT(job_message(sent, got.findings), HasSubstr("slurmd.service"));
+        EXPECT_EQ(write_form(got), write_form(expected));
+        EXPECT_EQ(is_refused(sent.plan, got.findings), sent.plan.configuration.problems.empty());
     }
-    for (const char* text : {"", "{\"refused\":", "[]"}) EXPECT_FALSE(read_launch_answer(text));
+}
+
+// An exit status of 2 once let a strict job through.
+TEST(Launch, WhateverComesInPlaceOfAnAnswerRefusesAStrictJob) {
+    const Request request = request_for(node_with({}), "mode=strict");
+    for (const std::string text :
+         {"", "{}", "[]", "{\"findings\":", "{\"findings\":[1],\"text\":\"\"}"}) {
+        for (const int status : {0, 2}) {
+            Child child([&] {
+                write_all(channel_fd, text);
+                _exit(status);
+            });
+            const Answer answer = ask(child, request, false);
+            EXPECT_EQ(shown(answer.findings), "probe-crashed") << text;
+            EXPECT_TRUE(is_refused(request.plan, answer.findings));
+        }
+    }
+}
+
+TEST(Launch, ALookUpOfTheUserThatHangsOrFailsIsNamed) {
+    const Request request = request_for(node_with({}), "timeout=300ms");
+    Child hanging([] { pause(); });
+    const Findings late = ask(hanging, request, true).findings;
+    ASSERT_EQ(shown(late), "probe-timeout");
+    EXPECT_THAT(late[0].message, HasSubstr("0.3 s, while looking up the user"));
+    if (geteuid() != 0) GTEST_SKIP() << "only root can check as another user";
+    const Outcome check = shell("ib-preflight --user no-such-user");
+    EXPECT_EQ(check.status, 2);
+    EXPECT_EQ(check.err, "ib-preflight: --user: there is no user no-such-user\n");
+    const Outcome health = shell("ib-preflight health --as-strict --health-user=no-such-user");
+    EXPECT_EQ(health.status, 3);
+    EXPECT_THAT(health.out, HasSubstr("cause: there is no user no-such-user"));
 }
 
 TEST(Syslog, GetsOneCleanLineOrNone) {

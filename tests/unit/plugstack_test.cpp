@@ -1,4 +1,4 @@
-#include "probe/plugstack.h"
+#include "jobs/plugstack.h"
 
 #include "support.h"
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "judge/judge.h"
+#include "judge/health/fitness.h"
 
 namespace ibp {
 

@@ -7,16 +7,17 @@
 
 namespace ibp::whole_job_test {
 
-LaunchRequest batch_request(const std::string& settings) {
+Request batch_request(const std::string& settings) {
     return {make_plan(configured(settings), "", false),
             {},
-            {"n1", "--ib-preflight=", "--exclude=n1"},
-            {"42", "batch", "ann", "n1"}};
+            {"42", "batch", "ann", "n1"},
+            {"--ib-preflight=", "--exclude="}};
 }
 
-JobFinding found(Code code, const std::string& nodes) {
-    return {code,         severity_of(code), hosts_in(nodes),
-            {"mlx5_0:1"}, "it is so",        "administrator: act"};
+Finding found(Code code, const std::string& nodes) {
+    Finding finding{code, {Subject::ports, {"mlx5_0:1"}}, "it is so", by_administrator("act")};
+    finding.nodes = nodes;
+    return finding;
 }
 
 TEST(WholeJob, ReadsTheReportOfFabricAmongOtherOutput) {
@@ -26,40 +27,62 @@ TEST(WholeJob, ReadsTheReportOfFabricAmongOtherOutput) {
     cards[0].name = "n1";
     cards[1].name = "n2";
     const std::string report = FabricReport(cards, outcome, Settings()).as_json();
-    const auto findings = read_job_findings("{a prolog\n" + report + "srun: error: n1\n").value();
+    const auto findings = findings_of_step({"{a prolog\n" + report + "srun: error: n1\n", 1, ""});
     ASSERT_EQ(findings.size(), 1U);
-    EXPECT_EQ(whole_job_answer(findings, batch_request("mode=strict")).message,
+    EXPECT_EQ(whole_job_answer(findings, batch_request("mode=strict")).text,
               "ib-preflight: n2: job refused: m [link-mtu]\n  fix (user): r\n"
               "  to go on: try again with --exclude=n2, or with --ib-preflight=fix\n");
-    EXPECT_FALSE(read_job_findings(report.substr(0, report.size() / 2)));
-    EXPECT_FALSE(read_job_findings("{\"findings\":[{\"code\":\"link-mtu\"}]}"));
+    EXPECT_EQ(shown(findings_of_step({report.substr(0, report.size() / 2), 1, ""})), "peer-silent");
 }
 
 TEST(WholeJob, TheModeDecidesWhatFollows) {
     const auto answer = [](const std::string& settings, Code code) {
         return whole_job_answer({found(code, "n2")}, batch_request(settings));
     };
-    EXPECT_TRUE(answer("mode=fabric", Code::probe_timeout).refused);
-    EXPECT_TRUE(answer("mode=fix", Code::memlock_low).refused);
-    EXPECT_FALSE(answer("mode=fix", Code::link_unreachable).refused);
-    EXPECT_FALSE(answer("mode=strict", Code::link_lossy).refused);
-    EXPECT_THAT(answer("mode=strict", Code::link_lossy).message, HasSubstr("n2: warning: "));
-    EXPECT_FALSE(answer("mode=strict", Code::peer_silent).refused);
-    EXPECT_EQ(answer("mode=observe", Code::memlock_low).message, "");
-    EXPECT_THAT(answer("mode=strict", Code::fabric_split).message, Not(HasSubstr("--exclude")));
+    EXPECT_THAT(answer("mode=fabric", Code::probe_timeout).findings, Not(IsEmpty()));
+    EXPECT_THAT(answer("mode=fix", Code::memlock_low).findings, Not(IsEmpty()));
+    EXPECT_THAT(answer("mode=fix", Code::link_unreachable).findings, IsEmpty());
+    EXPECT_THAT(answer("mode=strict", Code::link_lossy).findings, IsEmpty());
+    EXPECT_THAT(answer("mode=strict", Code::link_lossy).text, HasSubstr("n2: warning: "));
+    EXPECT_THAT(answer("mode=strict", Code::peer_silent).findings, IsEmpty());
+    EXPECT_EQ(answer("mode=observe", Code::memlock_low).text, "");
+    EXPECT_THAT(answer("mode=strict", Code::fabric_split).text, Not(HasSubstr("--exclude")));
+}
+
+TEST(WholeJob, AdvisesExcludingOnlyTheNodesThatAreBlamed) {
+    Finding pair = found(Code::link_unreachable, "n[1-2]");
+    pair.blames_nodes = false;
+    const Request request = batch_request("mode=fabric");
+    EXPECT_THAT(whole_job_answer({pair}, request).text,
+                HasSubstr("to go on: try again with --ib-preflight=fix\n"));
+    EXPECT_THAT(whole_job_answer({pair, found(Code::cq_failed, "n[3-4]")}, request).text,
+                HasSubstr("try again with --exclude='n[3-4]', or"));
+}
+
+TEST(WholeJob, RefusesUnderFixOnlyWhatAPlainLaunchWould) {
+    const Request request = batch_request("mode=fix min_ports=1");
+    const auto refusals = [&](std::vector<Adapter> adapters) {
+        const Facts facts = limited_to(Limit{64 * KiB}, node_with(std::move(adapters)));
+        return shown(
+            whole_job_answer(judge(facts, request.plan.configuration, false).findings, request)
+                .findings);
+    };
+    EXPECT_EQ(refusals({}), "");
+    EXPECT_EQ(refusals({good_adapter("a")}), "memlock-low");
 }
 
 TEST(WholeJob, DoesNotRepeatWhatTheFirstNodeHasSaid) {
-    const LaunchRequest request = batch_request("mode=strict");
-    const LaunchAnswer own = whole_job_answer({found(Code::cq_failed, "n1")}, request);
-    EXPECT_TRUE(own.refused);
-    EXPECT_EQ(own.message, "");
-    EXPECT_NE(whole_job_answer({found(Code::link_mtu, "n1")}, request).message, "");
+    const Request request = batch_request("mode=strict");
+    const Answer own = whole_job_answer({found(Code::cq_failed, "n1")}, request);
+    EXPECT_THAT(own.findings, Not(IsEmpty()));
+    EXPECT_EQ(own.text, "");
+    EXPECT_NE(whole_job_answer({found(Code::link_mtu, "n1")}, request).text, "");
 }
 
 TEST(WholeJob, LogsEveryNodeOfALargeJobInLinesThatSyslogTakes) {
-    JobFinding finding = found(Code::port_down, "");
-    for (int i = 0; i < 2000; ++i) finding.nodes.push_back("r" + std::to_string(i) + "n1");
+    Strings hosts;
+    for (int i = 0; i < 2000; ++i) hosts.push_back("r" + std::to_string(i) + "n1");
+    const Finding finding = found(Code::port_down, fold_hosts(hosts));
     std::size_t nodes = 0;
     for (const LogEntry& entry : whole_job_log({finding}, batch_request("mode=observe"))) {
         EXPECT_LT(entry.line.size(), 1000U);
@@ -77,9 +100,10 @@ struct Controller {
     bool pending = false;
     Strings changes = {};
 
-    std::string follow_up(LaunchRequest request) {
-        request.causes = {{"cq-failed", "n1"}};
-        return requeue_refused_job(request, [&](const Strings& command) -> ChildResult {
+    std::string follow_up(Request request, const std::string& array_task = "") {
+        request.plan.mode = Mode::strict;
+        const JobRequest job{request, "", 1, array_task, "", {found(Code::cq_failed, "n1")}};
+        return requeue_refused_job(job, [&](const Strings& command) -> ChildResult {
             const std::string line = join(command, " ");
             if (command[1] == "requeue" && failing != "scontrol requeue" && !cancelled) {
                 pending = true;
@@ -100,10 +124,8 @@ struct Controller {
 };
 
 TEST(Requeue, NamesOneTaskOfAnArrayAndKeepsTheUsersExclusions) {
-    LaunchRequest request = batch_request("requeue=2");
-    request.slurm.array_task = "42_7";
     Controller controller;
-    controller.follow_up(request);
+    controller.follow_up(batch_request("requeue=2"), "42_7");
     EXPECT_THAT(controller.changes,
                 ElementsAre("scontrol update JobId=42_7 Comment=ib-preflight: cq-failed on n1; "
                             "requeue 1 of 2",
@@ -112,7 +134,7 @@ TEST(Requeue, NamesOneTaskOfAnArrayAndKeepsTheUsersExclusions) {
 }
 
 TEST(Requeue, CountsOnlyItsOwnTriesWhereTheCommentCanHoldThem) {
-    const LaunchRequest request = batch_request("requeue=2");
+    const Request request = batch_request("requeue=2");
     const std::string preempted = "Requeue=1 Restarts=9";
     const auto after = [&](Controller controller) { return controller.follow_up(request); };
     EXPECT_THAT(after({preempted}), StartsWith("was requeued (1 of 2)"));

@@ -1,10 +1,6 @@
-// What `health` makes of a failure.
+#include "judge/health/fitness.h"
 
-#include <cerrno>
-
-#include "judge/judge.h"
 #include "judge/rules.h"
-#include "settings/plan.h"
 
 namespace ibp {
 namespace {
@@ -47,10 +43,7 @@ void soften(Finding& finding, const Facts& facts) {
 
 // Of the faults that plain `health` does not fail, those for which `strict` refuses every job here.
 bool stops_every_strict_job(const Finding& finding, const Census& census) {
-    if (finding.severity == Severity::unknown) {
-        // No job waits for `health_user` to be looked up.
-        return census.survey->stage != Stage::user;
-    }
+    if (finding.severity == Severity::unknown) return true;
     // An active sibling shows that the subnet manager is not down for every node at once.
     return finding.severity == Severity::failure && finding.code == Code::no_subnet_manager &&
            any(census.ports, [](const PortView& view) {
@@ -95,7 +88,6 @@ void doubt_failures(Findings& findings, const Configuration& configuration) {
             finding.severity = Severity::unknown;  // nothing was checked
         }
     }
-    sort_worst_first(findings);
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-// What `health` finds wrong with ib-preflight's own setup.
-
-#include "judge/rules.h"
+#include "judge/health/fitness.h"
 
 namespace ibp {
 

@@ -119,18 +119,17 @@ bool names_an_interface(const JobSettings& settings) {
 
 }  // namespace
 
-JobFacts read_job_facts(const Tree& tree, const ProbeRequest& request,
-                        const std::vector<Adapter>& devices) {
+JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
+                        const Variables& environment, bool in_job, bool asked) {
     const bool nvidia = tree.has("/dev/nvidiactl") || tree.has("/dev/nvidia0") ||
                         tree.has("/proc/driver/nvidia/version");
     const bool amd = tree.has("/dev/kfd");
     JobFacts job;
     job.has_gpu = nvidia || amd;
-    job.assignments = read_job_files(
-        tree, {request.environment, nvidia || !amd, amd || !nvidia, request.user.empty()});
+    job.assignments = read_job_files(tree, {environment, nvidia || !amd, amd || !nvidia, in_job});
 
-    const JobSettings settings(request.environment, job.assignments);
-    const bool asked_on_a_gpu_node = request.asked && job.has_gpu;
+    const JobSettings settings(environment, job.assignments);
+    const bool asked_on_a_gpu_node = asked && job.has_gpu;
     if (tree.live() && (names_an_interface(settings) || asked_on_a_gpu_node)) {
         job.addresses = list_addresses();
     }

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <ctime>
 #include <stdexcept>
 
 #include "os/child.h"
@@ -118,13 +117,6 @@ DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
 
 }  // namespace
 
-Moment this_moment() {
-    timespec uptime{};
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return {printable(trim(read_file("/proc/sys/kernel/random/boot_id", 64).text)), uptime.tv_sec,
-            std::time(nullptr)};
-}
-
 HistoryFile::HistoryFile(std::string folder, Milliseconds patience)
     : folder_(std::move(folder)), patience_(patience) {
     DiskAnswer answer = on_disk(folder_, patience_, [&] {
@@ -132,23 +124,17 @@ HistoryFile::HistoryFile(std::string folder, Milliseconds patience)
     });
     loaded_text_ = std::move(answer.text);
     load_error_ = std::move(answer.error);
-    if (loaded_text_.empty()) return;
-    std::optional<History> stored = read_history(loaded_text_);
-    damaged_ = !stored;
-    if (stored) history_ = std::move(*stored);
 }
 
-std::string HistoryFile::save() const {
+std::string HistoryFile::save(const std::string& text) const {
     if (!load_error_.empty()) return load_error_;
-    const std::string text = write_history(history_);
     const DiskAnswer answer = on_disk(folder_, patience_, [&] {
         make_folder(folder_);
         const Fd lock = lock_folder(folder_);
         if (stored_text(folder_) == loaded_text_) replace_history(folder_, text);
         return std::string();
     });
-    if (!answer.error.empty() || !damaged_) return answer.error;
-    return folder_ + history_name + " was damaged or of a later release, and has been replaced";
+    return answer.error;
 }
 
 std::string forget_history(const std::string& folder, Milliseconds patience) {

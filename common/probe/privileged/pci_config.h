@@ -1,25 +1,29 @@
+// The two things that only root can read: a bridge's ACS and a card's VPD.
 #pragma once
 
-// The two things that only root can read: a bridge's ACS and a card's VPD. This runs in a worker of
-// its own, which opens these files for reading and loads no library.
+#include <functional>
+#include <optional>
 
-#include "model/facts.h"
-#include "os/tree.h"
+#include "model/pci.h"
+#include "os/deadline.h"
 
 namespace ibp {
 
-struct PciConfig {
-    Strings nvswitch_devices;  // globs, as for ignore_devices
-    std::vector<Redirect> redirects;
-};
+// Where a node's file is on this host.
+using Locate = std::function<std::string(const std::string& path)>;
 
-template <class Visit>
-void keys(PciConfig& config, Visit visit) {
-    visit("nvswitch_devices", config.nvswitch_devices);
-    visit("redirects", config.redirects);
-}
+// Whether to look further, at the cost of two system calls.
+bool has_gpu_driver();
 
-// What cannot be read is left out. Devices that the globs name are not read.
-PciConfig read_pci_config(const Tree& tree, const Strings& ignore_devices);
+// "nvidia" or "amdgpu" for a GPU that is made for computing and has its maker's driver, or else
+// empty. Any user can tell.
+std::string gpu_driver_of(const Locate& locate, const std::string& address);
+
+// In a worker, which opens these files for reading and loads no library. What cannot be read in
+// time is left out, and devices that the globs name are not read.
+PciConfig read_pci_config(const Locate& locate, const Strings& ignore_devices, Deadline deadline);
+
+// The same for this host, if the caller is root and it may have GPUs.
+PciConfig read_own_pci_config(const Strings& ignore_devices, Deadline deadline);
 
 }  // namespace ibp

@@ -1,21 +1,13 @@
 #include "probe/sysfs/gpus.h"
 
 #include "os/files.h"
+#include "probe/privileged/pci_config.h"
 
 namespace ibp {
 namespace {
 
 using Make = Gpus::Make;
 using Access = Gpus::Access;
-
-// A card of the VGA class may only drive a display, and most of those cannot do GPUDirect.
-std::optional<Make> make_of_gpu(const Tree& tree, const std::string& folder) {
-    const std::string pci_class = tree.value(folder + "/class").substr(0, 6);
-    if (!one_of(pci_class, {"0x0302", "0x0380", "0x1200"})) return std::nullopt;
-    const std::string driver = tree.link_name(folder, "driver");
-    if (driver == "nvidia") return Make::nvidia;
-    return driver == "amdgpu" ? std::optional(Make::amd) : std::nullopt;
-}
 
 // Where NCCL, RCCL and UCX look.
 bool has_peer_memory(const Tree& tree, Make make) {
@@ -52,17 +44,16 @@ bool kernel_may_take_peer_memory(const Tree& tree) {
 
 }  // namespace
 
-bool may_have_gpus(const Tree& tree) {
-    return !tree.live() || tree.has("/sys/module/nvidia") || tree.has("/sys/module/amdgpu");
-}
-
 std::vector<Gpus> find_gpus(const Tree& tree) {
-    if (!may_have_gpus(tree)) return {};
+    if (tree.live() && !has_gpu_driver()) return {};
     const std::string bus = "/sys/bus/pci/devices/";
     std::map<Make, Strings> found;
     for (const std::string& address : list_folder(tree.locate(bus))) {
-        const auto make = make_of_gpu(tree, bus + address);
-        if (make && found[*make].size() < 128) found[*make].push_back(address);
+        const std::string driver =
+            gpu_driver_of([&](const std::string& path) { return tree.locate(path); }, address);
+        if (driver.empty()) continue;
+        Strings& addresses = found[driver == "nvidia" ? Make::nvidia : Make::amd];
+        if (addresses.size() < 128) addresses.push_back(address);
     }
     std::vector<Gpus> gpus;
     gpus.reserve(found.size());

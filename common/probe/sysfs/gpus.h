@@ -7,9 +7,6 @@
 
 namespace ibp {
 
-// Whether to look further, at the cost of two system calls.
-bool may_have_gpus(const Tree& tree);
-
 // Those that are made for computing, and that have their maker's driver.
 std::vector<Gpus> find_gpus(const Tree& tree);
 

@@ -1,5 +1,4 @@
-// What libexec/ib-preflight/slurm-prolog runs, as root. Slurm drains a node whose prolog fails, and
-// heeds no limit in that, so this exits 1 only if the node is out of service already.
+#include "jobs/prolog.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,12 +6,11 @@
 #include <ctime>
 #include <thread>
 
-#include "commands.h"
-#include "console.h"
 #include "jobs/drain.h"
-#include "os/fd.h"
+#include "launch/launch.h"
+#include "os/files.h"
+#include "os/identity.h"
 #include "os/syslog.h"
-#include "report/formats.h"
 
 namespace ibp {
 namespace {
@@ -37,9 +35,9 @@ void prepare_environment_for_slurm() {
     }
 }
 
-DrainResult drain_in_turn(const Site& site, const std::string& reason) {
+DrainResult drain_in_turn(const Request& request, const std::string& reason) {
     // Slurm starts its health check on all nodes at once.
-    const auto stagger = std::hash<std::string>()(site.node) % longest_stagger.count();
+    const auto stagger = std::hash<std::string>()(request.job.node) % longest_stagger.count();
     std::this_thread::sleep_for(Milliseconds(stagger));
 
     // Another job's prolog must not fail on seeing a drain that is about to be taken back.
@@ -52,14 +50,15 @@ DrainResult drain_in_turn(const Site& site, const std::string& reason) {
         std::this_thread::sleep_for(Milliseconds(20));
     }
     prepare_environment_for_slurm();
-    return drain_within_limit(site.node, reason, site.configuration.settings.drain_limit,
+    return drain_within_limit(request.job.node, reason, request.plan.settings().drain_limit,
                               ask_slurm);
 }
 
 // "port-down: mlx5_0:1 is DOWN Polling, not ACTIVE": the line of `health`, without its verdict.
-std::string fault_in(const Report& report) {
-    const std::string line = as_line(report);
-    return std::string(trim(line.substr(line.find(':') + 1)));
+std::string fault_in(const Answer& answer) {
+    const std::string line =
+        answer.text.empty() ? ": " + codes_of(answer.findings, Severity::warning) : answer.text;
+    return keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
 }
 
 // slurmd runs its health check as it starts, when links may still be coming up.
@@ -68,53 +67,44 @@ bool has_just_booted() {
     return clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 && uptime.tv_sec < seconds_to_settle;
 }
 
-DrainResult act_on(const Report& report, const Site& site, bool job_waits) {
-    const Configuration& configuration = site.configuration;
+DrainResult act_on(const Answer& answer, const Request& request, bool job_waits) {
+    const Configuration& configuration = request.plan.configuration;
     if (!configuration.problems.empty()) {
         return {false, "is not drained: the settings have an error, at " +
                            configuration.problems[0].where};
     }
-    if (verdict_of(report.findings()) == Verdict::unknown) {
+    if (answer.text.empty() || verdict_of(answer.findings) == Verdict::unknown) {
         return {false, "is not drained: the check was inconclusive"};
     }
     if (configuration.settings.mode == Mode::observe) {
         return {false, "is not drained: the mode is observe"};
     }
     if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
-    return drain_in_turn(site, drain_reason_prefix + fault_in(report));
-}
-
-void log_for_prolog(const std::string& text) {
-    send_to_syslog({"slurm-prolog: " + text, true});
-    complain("slurm-prolog: " + text);
+    return drain_in_turn(request, drain_reason_prefix + fault_in(answer));
 }
 
 }  // namespace
 
-int slurm_prolog_command(Strings flags) {
-    if (switched_off()) return exit_pass;
-    flags.insert(flags.begin(), "health");
-    const auto parsed = parse_options(flags, "");
-    const auto* options = std::get_if<Options>(&parsed);
-    if (options == nullptr && std::get<ExitCode>(parsed) == exit_pass) return exit_pass;
-    const auto site = options != nullptr ? open_site(*options, false) : std::nullopt;
-    if (!site || geteuid() != 0) {
-        log_for_prolog(site ? "nothing was checked: it is for slurmd to run, as root"
-                            : "nothing was checked: it was given a bad flag");
-        return exit_usage;
-    }
-    const Mode mode = site->configuration.settings.mode;
-    if (mode == Mode::off && site->configuration.problems.empty()) return exit_pass;
+void log_for_prolog(const std::string& text) {
+    send_to_syslog({"slurm-prolog: " + text, true});
+    write_all(STDERR_FILENO, "ib-preflight: slurm-prolog: " + text + "\n");
+}
 
+bool run_slurm_prolog(Request request) {
+    const Settings settings = request.plan.settings();
+    if (settings.mode == Mode::off && request.plan.configuration.problems.empty()) return false;
     const auto job = to_number<std::uint32_t>(environment_value("SLURM_JOB_ID"));
-    const Report report = check_fitness(*site, options->as_strict || mode >= Mode::strict,
-                                        job ? Counters::skip : Counters::compare);
-    if (verdict_of(report.findings()) == Verdict::pass) return exit_pass;
-
-    const DrainResult result = act_on(report, *site, job.has_value());
-    log_for_prolog(printable(site->node) + " " + result.account + " [" + fault_in(report) + "]" +
-                   (job ? " (job " + std::to_string(*job) + ")" : ""));
-    return result.out_of_service ? exit_failure : exit_pass;
+    Inspection& inspection = request.inspection.value();
+    inspection.format = "line";
+    inspection.as_strict = inspection.as_strict || settings.mode >= Mode::strict;
+    // Where a job waits, no counter is read and no history is kept.
+    inspection.upkeep = !job;
+    const Answer answer = inspect(request, settings.health_user, true);
+    if (verdict_of(answer.findings) == Verdict::pass) return false;
+    const DrainResult result = act_on(answer, request, job.has_value());
+    log_for_prolog(printable(request.job.node) + " " + result.account + " [" + fault_in(answer) +
+                   "]" + (job ? " (job " + std::to_string(*job) + ")" : ""));
+    return result.out_of_service;
 }
 
 }  // namespace ibp

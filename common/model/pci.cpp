@@ -1,4 +1,4 @@
-#include "model/facts.h"
+#include "model/pci.h"
 
 #include <fnmatch.h>
 

@@ -1,0 +1,80 @@
+#include "launch/inspection.h"
+
+#include <ctime>
+
+#include "judge/health/fitness.h"
+#include "launch/check.h"
+#include "model/capture.h"
+#include "model/history.h"
+#include "os/files.h"
+#include "probe/gather.h"
+#include "report/formats.h"
+
+namespace ibp {
+namespace {
+
+Moment this_moment() {
+    timespec uptime{};
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return {printable(trim(read_file("/proc/sys/kernel/random/boot_id", 64).text)), uptime.tv_sec,
+            std::time(nullptr)};
+}
+
+// Has the caller save the history with this run's readings. Tells why any of it was lost.
+std::string keep_history(const Request& request, const std::optional<History>& stored, Facts& facts,
+                         const SaveHistory& save) {
+    const auto was_read = [](const Adapter& adapter) { return !adapter.readings.empty(); };
+    const bool has_news = facts.survey && any(facts.survey->adapters, was_read);
+    History history = stored.value_or(History());
+    if (has_news) remember(history, *facts.survey, this_moment());
+    std::string error = save(has_news ? std::string(trim(write_history(history))) : "");
+    if (!error.empty() || stored || !has_news) return error;
+    return request.plan.settings().state_dir +
+           "/history.json was damaged or of a later release, and has been replaced";
+}
+
+}  // namespace
+
+Report inspect_node(const Request& request, ProbeOptions options, const SaveHistory& save,
+                    Deadline deadline) {
+    const Plan& plan = request.plan;
+    const Inspection& inspection = request.inspection.value();
+    const bool health = inspection.subcommand == "health";
+    const std::optional<History> history =
+        inspection.history.empty() ? History() : read_history(inspection.history);
+    options.asked = !health;
+    options.details = true;
+    options.pci = inspection.pci;
+    options.counters = inspection.upkeep;
+    options.refusing_ports = refusing_ports(history.value_or(History()), this_moment());
+    if (!inspection.upkeep) options.find_unused_plugstack = {};
+    Facts facts =
+        gather(plan, options.sysroot.empty() ? std::optional(request.limits) : std::nullopt,
+               options, deadline);
+    facts.container = inspection.container;
+    if (inspection.upkeep) {
+        facts.switched_off = switched_off();
+        facts.history_error = keep_history(request, history, facts, save);
+    }
+    return {plan, facts,
+            health ? judge_fitness(facts, plan.configuration, inspection.as_strict)
+                   : judge(facts, plan.configuration, true)};
+}
+
+Answer answer_inspection(const Request& request, const ProbeOptions& options, Channel& caller,
+                         Deadline deadline) {
+    const auto through_caller = [&](const std::string& history) {
+        const Deadline patience(std::chrono::hours(1));
+        caller.send_line(history, patience);
+        return caller.read_line(patience).value_or("");
+    };
+    const Report report = inspect_node(request, options, through_caller, deadline);
+    const Inspection& inspection = request.inspection.value();
+    if (inspection.subcommand == "capture")
+        return {{}, {}, write_capture({request.job.node, inspection.host, report.facts})};
+    return {without_notes(report.findings()),
+            {},
+            formatted(report, request.job.node, inspection.format, inspection.colour)};
+}
+
+}  // namespace ibp

@@ -1,0 +1,19 @@
+// `health`, and `check` and `capture` with --user, as their user.
+#pragma once
+
+#include "launch/launch.h"
+#include "probe/probe.h"
+#include "report/report.h"
+
+namespace ibp {
+
+// Of `options`, only the tree and the scheduler's part are taken. `save` is called once for a
+// request with `upkeep`, with nothing if there is no new reading.
+Report inspect_node(const Request& request, ProbeOptions options, const SaveHistory& save,
+                    Deadline deadline);
+
+// The same for a caller, in the words that it asks for.
+Answer answer_inspection(const Request& request, const ProbeOptions& options, Channel& caller,
+                         Deadline deadline);
+
+}  // namespace ibp

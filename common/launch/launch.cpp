@@ -1,0 +1,100 @@
+#include "launch/launch.h"
+
+#include "limits/origin.h"
+#include "os/files.h"
+#include "os/identity.h"
+#include "os/process.h"
+#include "probe/privileged/history_file.h"
+#include "probe/privileged/pci_config.h"
+
+namespace ibp {
+namespace {
+
+Answer answer_of(const Request& request, Findings findings) {
+    add_invalid_settings(findings, request.plan.configuration);
+    apply_site_choices(findings, request.plan.settings());
+    return {findings, findings};
+}
+
+}  // namespace
+
+std::optional<Answer> answer_without_probe(const Request& request) {
+    const Plan& plan = request.plan;
+    if (plan.mode == Mode::off) return Answer();
+    if (plan.checks && plan.settings().calls_for_probe(request.limits)) return std::nullopt;
+    return answer_of(request, {});
+}
+
+Answer no_answer(const Request& request, const std::string& doing, const std::string& cause) {
+    return answer_of(request, {unfinished_probe({Subject::whole_probe, {"probe"}}, doing, cause,
+                                                request.plan.settings().timeout)});
+}
+
+Answer ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save) {
+    Channel& channel = child.channel;
+    const Deadline for_look_up(request.time_left);
+    Deadline deadline(request.time_left + time_to_answer);
+    channel.send_line(write_form(request).dump(), deadline);
+    const auto user_error = becomes_user ? channel.read_line(for_look_up) : "";
+    if (user_error ? !user_error->empty() : !channel.closed) {
+        Answer answer =
+            no_answer(request, "looking up the user", printable(user_error.value_or("")));
+        for (Finding& finding : answer.findings) {
+            if (finding.subject.kind != Subject::whole_probe) continue;
+            finding.remedy.text =
+                "see that `id` knows the user on this node; for `health` it is the setting "
+                "health_user";
+        }
+        answer.user_error = printable(user_error.value_or(""));
+        return answer;
+    }
+    if (const auto history = save ? channel.read_line(deadline) : std::nullopt) {
+        const std::string error = history->empty() ? "" : save(printable(*history) + "\n");
+        deadline = Deadline(time_to_answer);
+        channel.send_line(printable(error), deadline);
+    }
+    const ChildResult result = child.finish(deadline);
+    if (const auto answer = keyed::parse<Answer>(result.output)) return *answer;
+    return no_answer(request, "starting",
+                     result.timed_out ? ""
+                     : result.ok()    ? "its answer cannot be read"
+                                      : result.failure);
+}
+
+Answer inspect(Request& request, const std::string& user, bool raising) {
+    const Settings& settings = request.plan.settings();
+    Inspection& inspection = request.inspection.value();
+    request.plan.checks = !probe_in_doubt(request.plan.configuration);
+    request.limits = raise_own_limits(targets_of(settings, raising), settings.needed_memlock());
+    inspection.container = in_container();
+    inspection.slurm_conf = environment_value("SLURM_CONF");
+
+    // Each part has a quarter of the time, so one that hangs leaves the probe enough.
+    const Deadline deadline(settings.timeout);
+    const bool probes = !answer_without_probe(request);
+    if (probes && inspection.subcommand == "health") {
+        inspection.pci =
+            read_own_pci_config(settings.ignore_devices, Deadline(settings.timeout / 4));
+    }
+    SaveHistory save;
+    if (inspection.upkeep) {
+        const HistoryFile file(settings.state_dir, settings.timeout / 4);
+        inspection.history = join(lines_of(replaced(file.text(), "\t", " ")), " ");
+        save = [file](const std::string& text) { return file.save(text); };
+    }
+    request.time_left = deadline.left();
+    // Spawned, so that the caller's LD_LIBRARY_PATH and LD_PRELOAD are left behind.
+    Strings command{"/proc/self/exe", launch_subcommand};
+    if (!user.empty()) command.push_back(user);
+    Child child(command, {});
+    return ask(child, request, !user.empty(), save);
+}
+
+std::string installed_program(const std::string& beside, const std::string& relative,
+                              const std::string& configured) {
+    const std::string file = real_path(beside);
+    const std::string path = file.substr(0, file.rfind('/') + 1) + relative;
+    return !file.empty() && exists(path) ? path : configured;
+}
+
+}  // namespace ibp

@@ -1,0 +1,40 @@
+// The caller's side of a check. It starts a process that runs without privilege, and sends it a
+// request. These lines come back, in this order:
+//
+//     an empty one once it is the user, if it was given one; or else why it is not
+//     the new history, if the request has the old one; the caller saves it, and says how that went
+//     the answer
+#pragma once
+
+#include "launch/request.h"
+#include "os/child.h"
+
+namespace ibp {
+
+// What turns the command into such a process. The program `launch` is one, and starts sooner.
+inline constexpr const char* launch_subcommand = "--internal-launch";
+
+// That process keeps the setting `timeout`. On an overloaded node, it can take over a second more
+// to start and to say where the probe was.
+inline constexpr Milliseconds time_to_answer(2000);
+
+// The answer where the plan calls for no probe, so that no process need be started.
+std::optional<Answer> answer_without_probe(const Request& request);
+
+// In place of an answer that did not come. `cause` is as for `unfinished_probe`.
+Answer no_answer(const Request& request, const std::string& doing, const std::string& cause);
+
+using SaveHistory = std::function<std::string(const std::string& text)>;
+
+// The child has been reaped when this returns, unless it cannot be killed.
+Answer ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save = {});
+
+// Raises this process's limits, if `raising`, and has this node inspected by `user`, or else by the
+// caller's own. Root's part is to read PCI data, and to keep the history's file.
+Answer inspect(Request& request, const std::string& user, bool raising);
+
+// A program of ours, by its path from the file that `beside` is in; or else as it was configured.
+std::string installed_program(const std::string& beside, const std::string& relative,
+                              const std::string& configured);
+
+}  // namespace ibp

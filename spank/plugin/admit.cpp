@@ -1,0 +1,135 @@
+#include "admit.h"
+
+#include <csignal>
+
+#include "cancel.h"
+#include "command.h"
+#include "launch/verdict.h"
+#include "os/files.h"
+
+namespace ibp {
+namespace {
+
+using Turn = SharedDecision::Turn;
+
+constexpr std::uint32_t max_nodes_for_a_full_message = 32;
+
+// The systemd service that was started with this INVOCATION_ID, if any.
+std::string service_invoked_as(const std::string& id) {
+    const std::string folder = "/run/systemd/units/";
+    const std::string prefix = "invocation:";
+    if (id.empty()) return "";
+    if (read_link(folder + prefix + "slurmd.service") == id) return "slurmd.service";
+    for (const std::string& name : list_folder(folder)) {
+        if (starts_with(name, prefix) && split(name, '.').back() == "service" &&
+            read_link(folder + name) == id) {
+            return printable(name.substr(prefix.size()));
+        }
+    }
+    return "";
+}
+
+Request request_of(spank_t spank, const SlurmStep& step) {
+    Limits limits = step.limits;
+    if (limits.origin.kind == Origin::daemon) {
+        limits.origin = {Origin::daemon, "slurmd", service_invoked_as(step.invocation)};
+    }
+    // slurmstepd has just set SLURM_JOB_USER, so no directory server need be asked.
+    return {step.plan,
+            limits,
+            {std::to_string(job_number(spank, S_JOB_ID)), step_name(spank),
+             job_variable(spank, "SLURM_JOB_USER"), step.node},
+            {"--ib-preflight=", "--exclude=", nodes_in_step(spank) > max_nodes_for_a_full_message},
+            true};
+}
+
+Answer check_node(spank_t spank, const Request& request, Turn turn) {
+    if (const auto answer = answer_without_probe(request)) return *answer;
+    if (turn != Turn::first) {
+        return no_answer(request, "starting",
+                         turn == Turn::first_died ? "the task that ran it was killed" : "");
+    }
+    Child launch({installed_launch()}, judged_variables(spank));
+    return ask(launch, request, false);
+}
+
+// What this node found, and whether this task is the one that told of it.
+struct Admission {
+    bool refused = false;
+    bool told_here = false;
+    Findings findings = {};
+    std::string message = {};
+};
+
+// The first task to come checks the node and tells the job. The others wait for its verdict.
+Admission admit_to_node(spank_t spank, SlurmStep& step) {
+    Admission admission;
+    LogEntry log;
+    const auto decide = [&](Turn turn) {
+        const Request request = request_of(spank, step);
+        const Answer answer = check_node(spank, request, turn);
+        const bool refused = is_refused(step.plan, answer.findings);
+        admission.findings = answer.findings;
+        admission.message = job_message(request, answer.findings);
+        log = log_entry(request, answer, refused);
+        return !refused;
+    };
+    const auto announce = [&] {
+        admission.told_here = true;
+        write_all(STDERR_FILENO, admission.message);
+        send_to_syslog(log);
+    };
+    if (job_number(spank, S_TASK_ID) != 0 && lacks_the_terminal(spank)) {
+        step.admitted.let_another_go_first(Milliseconds(2000));
+    }
+    const Milliseconds patience =
+        step.plan.settings().timeout + time_to_answer + Milliseconds(1000);
+    admission.refused = !step.admitted.get(decide, announce, patience);
+    return admission;
+}
+
+// Checks the job's other nodes, and has a refused job requeued. Tells whether it is refused.
+bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Admission& here) {
+    const bool checks_all = step.plan.whole_job() != WholeJob::no && !step.job_has_one_node;
+    if (!checks_all && !here.refused) return false;
+    JobRequest job{request_of(spank, step), step.slurm_conf, components_of_batch_job(spank)};
+    if (const std::uint32_t array = job_number(spank, S_JOB_ARRAY_ID)) {
+        job.array_task =
+            std::to_string(array) + "_" + std::to_string(job_number(spank, S_JOB_ARRAY_TASK_ID));
+    }
+    if (checks_all) job.findings = check_whole_job(spank, job);
+    for (const Finding& finding : here.findings)
+        job.findings.emplace_back(finding).nodes = step.node;
+    if (!is_refused(step.plan, job.findings)) return false;
+
+    // A requeue sends SIGTERM to this task. Its death would end the step, and with it the command,
+    // which has yet to exclude the broken nodes.
+    (void)std::signal(SIGTERM, SIG_IGN);
+    follow_up_refusal(job);
+    return true;
+}
+
+// That step checks the node itself, and must live to report on it.
+void admit_fabric(spank_t spank, SlurmStep& step) {
+    const Plan& plan = step.plan;
+    if (plan.mode == Mode::observe) step.raise(spank, {targets_of(plan.settings(), true).at(0)});
+    if (!plan.checks || plan.held_back_by_typo()) return;
+    spank_setenv(spank, request_variable, write_form(request_of(spank, step)).dump().c_str(), 1);
+}
+
+}  // namespace
+
+void admit_task(spank_t spank, SlurmStep& step) {
+    if (step.plan.mode != Mode::off && runs_fabric(spank)) return admit_fabric(spank, step);
+    const LentLimit::Return on_any_way_out{step.lent};
+    const Admission here = admit_to_node(spank, step);
+    const bool batch = job_number(spank, S_JOB_STEPID) == batch_step;
+    if (!(batch && refuses_batch_job(spank, step, here)) && !here.refused) return;
+    if (here.told_here && nodes_in_step(spank) > 1)
+        cancel_step(spank, step.node, step.slurm_conf, here.message);
+    // A failing hook does no more than this, buries the message under two lines of Slurm's for
+    // each task, and is ignored under an `optional` line.
+    _exit(1);
+}
+
+}  // namespace ibp
