@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "console.h"
+#include "launch/answer/answer.h"
 #include "model/capture.h"
 #include "report/formats.h"
 #include "site.h"
@@ -42,8 +43,21 @@ int check_command(const Options& options) {
                  exit_code_of(verdict_of(report.findings())));
 }
 
-int print_without_answer(const Request& request, const Answer& answer) {
+int print_inspection(const Request& request, const Reply& reply) {
     const Inspection& inspection = request.inspection.value();
+    if (inspection.subcommand != "health" &&
+        starts_with(reply.user_error.value_or(""), "there is no user")) {
+        return complain("--user: " + *reply.user_error);
+    }
+    const Answer answer = answer_in(reply, request);
+    if (std::string text = answer.text; !text.empty()) {
+        // It comes from another user's process, so no escape sequence is let through but our
+        // colours.
+        for (const std::string colour : {"[1;31m", "[1;35m", "[1;33m", "[32m", "[0m"}) {
+            if (inspection.colour) text = replaced(text, "\\x1b" + colour, "\033" + colour);
+        }
+        return print(text, exit_code_of(verdict_of(answer.findings)));
+    }
     if (inspection.subcommand == "capture") {
         return complain(
             answer.findings.empty() ? "the probe gave no answer" : answer.findings[0].message,

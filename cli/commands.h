@@ -1,7 +1,7 @@
 // The subcommands. Each gives its exit status.
 #pragma once
 
-#include "launch/request.h"
+#include "launch/launch.h"
 #include "options.h"
 
 namespace ibp {
@@ -24,6 +24,6 @@ int run_command(const Options& options);
 
 // These two have no privilege. The first serves a hidden subcommand on channel_fd.
 int serve(const std::string& subcommand, Deadline::Clock::time_point started);
-int print_without_answer(const Request& request, const Answer& answer);
+int print_inspection(const Request& request, const Reply& reply);
 
 }  // namespace ibp

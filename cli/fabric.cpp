@@ -31,16 +31,13 @@ int run_as_rank(Site site, const Options& options) {
     const bool takes_part = options.for_launch.empty() || adopt_plan_of_node(site, options);
     // mpirun and mpiexec may hand every rank the SLURMD_NODENAME of the node where they were
     // started.
-    fabric::Rank rank({printable(started_by_mpirun() ? site.host : site.node),
+    fabric::Rank rank({printable(started_by_mpirun() ? short_name(site.host) : site.node),
                        site.configuration.settings, options.bandwidth, options.no_traffic,
                        takes_part});
     const fabric::RankResult result = rank.run([&](const Settings& settings) {
         site.configuration.settings = settings;
-        Report report = check_site(site, "", false);
-        // That mode has no word for a node without RDMA.
-        if (parse_mode(options.for_launch) == Mode::fix) {
-            report.judgement = judge(report.facts, site.configuration, false);
-        }
+        // The mode fix has no word for a node without RDMA.
+        const Report report = check_site(site, false, parse_mode(options.for_launch) != Mode::fix);
         return fabric::NodeCheck{report.judgement, settings_of_job(report.facts)};
     });
     ExitCode status = result.report ? print_report(*result.report, options) : exit_pass;

@@ -1,5 +1,4 @@
 #include "commands.h"
-#include "console.h"
 #include "jobs/prolog.h"
 #include "launch/launch.h"
 #include "os/privilege.h"
@@ -18,18 +17,10 @@ std::optional<Request> inspection_for(const Options& options) {
     return Request{{*configuration}, {}, {"", "", "", node_name()}, {}, false, inspection};
 }
 
-// The text comes from another user's process, so no escape sequence is let through but our colours.
-int print_answer(const Request& request, const Answer& answer) {
-    if (answer.text.empty()) {
-        give_up_root();
-        return print_without_answer(request, answer);
-    }
-    std::string text = answer.text;
-    for (const char* colour : {"1;31m", "1;35m", "1;33m", "32m", "0m"}) {
-        if (request.inspection.value().colour)
-            text = replaced(text, std::string("\\x1b[") + colour, std::string("\033[") + colour);
-    }
-    return print(text, exit_code_of(verdict_of(answer.findings)));
+int inspect_and_print(Request request, const std::string& user, bool raising) {
+    const Reply reply = inspect(request, user, raising);
+    give_up_root();
+    return print_inspection(request, reply);
 }
 
 }  // namespace
@@ -41,8 +32,7 @@ int health_command(const Options& options) {
     const std::string error =
         options.forget ? forget_history(settings.state_dir, settings.timeout / 4) : "";
     if (!error.empty()) return complain("--forget: " + error, exit_unknown);
-    return print_answer(*request,
-                        inspect(*request, geteuid() == 0 ? settings.health_user : "", true));
+    return inspect_and_print(*request, geteuid() == 0 ? settings.health_user : "", true);
 }
 
 int check_as_user_command(const Options& options) {
@@ -51,10 +41,7 @@ int check_as_user_command(const Options& options) {
     if (!request) return exit_usage;
     Settings& settings = request->plan.configuration.settings;
     if (options.subcommand == "capture") settings.probe = depth_of_capture(settings);
-    const Answer answer = inspect(*request, options.user, false);
-    if (starts_with(answer.user_error, "there is no user"))
-        return complain("--user: " + answer.user_error);
-    return print_answer(*request, answer);
+    return inspect_and_print(*request, options.user, false);
 }
 
 int slurm_prolog_command(Strings flags) {

@@ -1,5 +1,4 @@
 #include "commands.h"
-#include "console.h"
 #include "os/child.h"
 #include "os/privilege.h"
 

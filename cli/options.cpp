@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "console.h"
 #include "settings/settings.h"
 
 namespace ibp {

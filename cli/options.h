@@ -1,10 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "os/files.h"
+#include "os/identity.h"
 #include "settings/load.h"
 
 namespace ibp {
@@ -28,6 +32,16 @@ struct Options {
     bool as_strict = false;
     Strings operands;  // the command of `run`, the files of `summary` and `explain`
 };
+
+inline ExitCode complain(const std::string& message, ExitCode code = exit_usage) {
+    write_all(STDERR_FILENO, "ib-preflight: " + message + "\n");
+    return code;
+}
+
+inline bool wants_colour() {
+    return isatty(STDOUT_FILENO) == 1 && environment_value("NO_COLOR").empty() &&
+           environment_value("TERM") != "dumb";
+}
 
 // An exit code where there is nothing more to do: after --help, --version or a mistake.
 std::variant<Options, ExitCode> parse_options(const Strings& arguments, const std::string& version);

@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "console.h"
+#include "launch/answer/messages.h"
 #include "launch/check.h"
-#include "launch/verdict.h"
 #include "limits/origin.h"
 #include "site.h"
 
@@ -21,8 +21,8 @@ JobName job_name(const Site& site) {
 
 // In a child, which does nothing that can hang and so can always be reaped. A probe that cannot be
 // killed is then no child of the job.
-Answer check_apart(const Request& request) {
-    if (const auto answer = answer_without_probe(request)) return *answer;
+std::optional<Reply> check_apart(const Request& request) {
+    if (!request.plan.probes(request.limits)) return std::nullopt;
     Child child([] {
         isolate();
         _exit(serve_launch(Deadline::Clock::now()));
@@ -47,7 +47,7 @@ int run_command(const Options& options) {
             ? Limits()
             : raise_own_limits(targets_of(settings, plan.raises()), settings.needed_memlock());
     const Request request{plan, limits, job_name(*site), {"--mode=", "", false, true}, true};
-    const Answer answer = check_apart(request);
+    const Answer answer = answer_in(check_apart(request), request);
     const bool refused = is_refused(plan, answer.findings);
     write_all(STDERR_FILENO, job_message(request, answer.findings));
     send_to_syslog(log_entry(request, answer, refused));

@@ -3,6 +3,7 @@
 #include "console.h"
 #include "limits/origin.h"
 #include "model/capture.h"
+#include "model/keyed.h"
 #include "os/tree.h"
 #include "probe/gather.h"
 #include "probe/privileged/pci_config.h"
@@ -78,10 +79,12 @@ Report check_site(const Site& site, bool asked, bool strict) {
     std::optional<Limits> limits;
     if (tree.live())
         limits = raise_own_limits(targets_of(settings, false), settings.needed_memlock());
-    if (asked && plan.checks && settings.calls_for_probe(limits)) {
+    if (asked && plan.probes(limits)) {
         const auto locate = [&](const std::string& path) { return tree.locate(path); };
-        options.pci = tree.live() ? read_own_pci_config(settings.ignore_devices, for_pci)
-                                  : read_pci_config(locate, settings.ignore_devices, for_pci);
+        options.pci = keyed::parse<PciConfig>(
+                          tree.live() ? read_own_pci_config(settings.ignore_devices, for_pci)
+                                      : read_pci_config(locate, settings.ignore_devices, for_pci))
+                          .value_or(PciConfig());
     }
     const Facts facts = gather(plan, limits, options, deadline);
     return {plan, facts, judge(facts, site.configuration, strict)};

@@ -3,7 +3,7 @@ add_folder(os KNOWS text Threads::Threads ${CAP_LIBRARY}
   ROOT channel.cpp child.cpp files.cpp identity.cpp privilege.cpp process.cpp syslog.cpp)
 # Apart, so that the plugin gets none of libcap.
 set_source_files_properties(os/privilege.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_folder(model KNOWS text ROOT codes.cpp finding_json.cpp limit.cpp pci.cpp)
+add_folder(model KNOWS text ROOT codes.cpp limit.cpp pci.cpp)
 add_folder(settings KNOWS model os ROOT hostlist.cpp load.cpp plan.cpp settings.cpp typos.cpp words.cpp)
 add_folder(limits KNOWS settings ROOT limits.cpp origin.cpp)
 
@@ -19,7 +19,8 @@ add_folder(judge/variables KNOWS judge)
 add_folder(judge/health KNOWS judge)
 
 add_folder(report KNOWS judge)
-add_folder(launch KNOWS limits probe report judge_health ROOT launch.cpp request.cpp verdict.cpp ENTRIES main.cpp)
+add_folder(launch/answer KNOWS settings)
+add_folder(launch KNOWS launch_answer limits probe report judge_health ROOT launch.cpp ENTRIES main.cpp)
 add_folder(fleet KNOWS report)
 add_folder(explain KNOWS report)
 

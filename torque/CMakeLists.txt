@@ -1,4 +1,4 @@
-add_folder(. KNOWS root ROOT job.cpp mom.cpp ENTRIES prologue.cpp)
+add_folder(. KNOWS root launch_answer ROOT job.cpp mom.cpp ENTRIES prologue.cpp)
 target_include_directories(torque PUBLIC .)
 add_executable(prologue prologue.cpp)
 target_link_libraries(prologue PRIVATE torque)

@@ -23,11 +23,6 @@ struct TorqueJob {
 
     // The resource list cannot tell: it leaves out `qsub -L`, and `procs=8` may be either.
     bool has_one_node() const { return nodes.size() == 1; }
-    // JOBNAME.ib-preflight.JOBID.
-    std::string refusal_prefix() const {
-        return keep_characters(name.substr(0, 64), "._-") + ".ib-preflight." +
-               keep_characters(id.substr(0, 100), "._-[]") + ".";
-    }
 };
 
 // From the prologue's arguments and environment; nothing if there are too few arguments.

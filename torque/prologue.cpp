@@ -5,14 +5,12 @@
 
 #include <csignal>
 
-#include "job.h"
-#include "launch/launch.h"
-#include "launch/verdict.h"
 #include "mom.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/privilege.h"
-#include "refusal_file.h"
+#include "os/syslog.h"
+#include "outcome.h"
 
 namespace ibp {
 namespace {
@@ -32,8 +30,8 @@ int explain_usage(bool under_pbs_mom) {
     return 0;
 }
 
-Answer check_as_user(const TorqueJob& job, const Request& request) {
-    if (const auto answer = answer_without_probe(request)) return *answer;
+std::optional<Reply> check_as_user(const TorqueJob& job, const Request& request) {
+    if (!request.plan.probes(request.limits)) return std::nullopt;
     // The check inherits this, and under `observe` needs what `strict` would give.
     const Limit wanted = request.plan.raises()
                              ? request.limits.memlock
@@ -42,19 +40,6 @@ Answer check_as_user(const TorqueJob& job, const Request& request) {
     Child launch({installed_program("/proc/self/exe", "launch", IBP_LAUNCH), job.user, job.group},
                  {});
     return ask(launch, request, true);
-}
-
-// Tells whether a sister has refused the job. Only the job's user touches its folder.
-bool exchange_as_user(const TorqueJob& job, const std::string& node, const std::string& refusal,
-                      Milliseconds patience) {
-    if (refusal.empty() && job.has_one_node()) return false;
-    // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
-    if (refusal.empty() && !job.first_node) patience /= 4;
-    const auto work = [&] {
-        become(job.user, job.group);
-        exchange_refusals(job, node, refusal, [] { write_all(channel_fd, "!"); });
-    };
-    return !run_worker(work, Deadline(patience)).output.empty();
 }
 
 int prologue(const Strings& arguments) {
@@ -83,28 +68,20 @@ int prologue(const Strings& arguments) {
         limits,
         {job->id, job->first_node ? "prologue" : "prologue.parallel", job->user, node},
         {"-l other=ib-preflight=", ""}};
-    const Answer answer = check_as_user(*job, request);
-    const bool refused_here = is_refused(plan, answer.findings);
-    const std::string message = job_message(request, answer.findings);
-    write_all(STDERR_FILENO, message);
+    const std::optional<Reply> reply = check_as_user(*job, request);
 
-    const bool by_sister =
-        plan.raises() &&
-        exchange_as_user(*job, node, refused_here ? message : "", std::max(deadline.left(), kept));
-    const bool refused = refused_here || by_sister;
-    if (!refused_here && by_sister) {
-        write_all(STDERR_FILENO, "ib-preflight: " + printable(node) +
-                                     ": job refused by another node; see " + job->refusal_prefix() +
-                                     "*\n");
-    }
-    if (plan.mode == Mode::fabric && job->first_node && !refused && !job->has_one_node()) {
-        write_all(STDERR_FILENO,
-                  "ib-preflight: under Torque the mode fabric acts as strict. To test the traffic "
-                  "between the job's nodes, start its script with `mpirun ib-preflight fabric || "
-                  "exit`\n");
-    }
-    send_to_syslog(log_entry(request, answer, refused));
-    return refused && job->first_node ? 1 : 0;
+    const auto in_folder = [&] {
+        become(job->user, job->group);
+        pass_on_refusal(*job, request, reply);
+    };
+    const bool admitted = !reply || reply->first_line() == "admitted";
+    // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
+    const Deadline for_folder(std::max(deadline.left(), kept) /
+                              (admitted && !job->first_node ? 4 : 1));
+    const bool refused_by_sister = plan.raises() && !(admitted && job->has_one_node()) &&
+                                   !run_worker(in_folder, for_folder).output.empty();
+    give_up_root();
+    return conclude(*job, request, reply, refused_by_sister);
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ void spend_earlier_files(const std::string& name) {
 
 void look_for_sisters_files(const TorqueJob& job, const std::string& node,
                             const std::function<void()>& on_finding) {
-    const std::string prefix = job.refusal_prefix();
+    const std::string prefix = refusal_prefix(job);
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("."), closedir);
     while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
         const std::string name = entry->d_name;
@@ -88,6 +88,11 @@ void look_for_sisters_files(const TorqueJob& job, const std::string& node,
 }
 
 }  // namespace
+
+std::string refusal_prefix(const TorqueJob& job) {
+    return keep_characters(job.name.substr(0, 64), "._-") + ".ib-preflight." +
+           keep_characters(job.id.substr(0, 100), "._-[]") + ".";
+}
 
 bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host) {
     // Where Torque's names are unlike the hosts' own, they rule nobody out.
@@ -99,7 +104,7 @@ bool may_be_sister(const Strings& nodes, const std::string& this_host, const std
 
 void exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
                        const std::function<void()>& on_finding) {
-    const std::string name = job.refusal_prefix() + keep_characters(node, "._-");
+    const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
     if (!enter_folder(job)) return;
     if (!job.first_node) spend_earlier_files(name);
     if (!refusal.empty()) write_new_file(name, refusal);

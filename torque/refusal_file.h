@@ -14,6 +14,9 @@ namespace ibp {
 // short host names.
 bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host);
 
+// JOBNAME.ib-preflight.JOBID.
+std::string refusal_prefix(const TorqueJob& job);
+
 // As the job's user: writes `refusal`, if there is one, to a new file. On the first node, also
 // calls `on_finding` for each that a sister has left in this run of the job.
 void exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,

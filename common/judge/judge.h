@@ -5,7 +5,7 @@
 #include "judge/census.h"
 #include "model/facts.h"
 #include "model/finding.h"
-#include "settings/plan.h"
+#include "settings/findings.h"
 
 namespace ibp {
 

@@ -3,7 +3,7 @@
 // The groups of rules that `judge` applies, a file each.
 
 #include "judge/census.h"
-#include "settings/plan.h"
+#include "settings/findings.h"
 
 namespace ibp {
 

@@ -1,6 +1,7 @@
 #include "launch/check.h"
 
 #include "judge/judge.h"
+#include "launch/answer/answer.h"
 #include "limits/limits.h"
 #include "probe/gather.h"
 
@@ -15,18 +16,14 @@ Answer check_for_job(const Request& request, Deadline deadline) {
         plan.raises() ? request.limits : limits_if_raised(request.limits, plan.settings());
     Facts facts = gather(plan, if_strict, {"", request.in_job, request.audience.asked}, deadline);
     const Findings under_strict = without_notes(judge(facts, plan.configuration, true).findings);
-    if (plan.strict()) return {under_strict, under_strict};
     facts.limits = request.limits;
-    return {without_notes(judge(facts, plan.configuration, false).findings), under_strict};
+    const Findings findings = plan.strict()
+                                  ? under_strict
+                                  : without_notes(judge(facts, plan.configuration, false).findings);
+    return {findings, under_strict, is_refused(plan, findings) ? "refused\n" : "admitted\n"};
 }
 
 }  // namespace
-
-Findings without_notes(Findings findings) {
-    const auto is_note = [](const Finding& finding) { return finding.severity == Severity::note; };
-    findings.erase(std::remove_if(findings.begin(), findings.end(), is_note), findings.end());
-    return findings;
-}
 
 int serve_launch(Deadline::Clock::time_point started, Inspector inspector) {
     // A history of the largest size grows as it is quoted.
@@ -37,7 +34,7 @@ int serve_launch(Deadline::Clock::time_point started, Inspector inspector) {
     const Deadline deadline(request->time_left, started);
     const Answer answer = request->inspection ? inspector(*request, caller, deadline)
                                               : check_for_job(*request, deadline);
-    return caller.send_line(write_form(answer).dump(), patience) ? 0 : 1;
+    return caller.send_line(write_answer(answer), patience) ? 0 : 1;
 }
 
 }  // namespace ibp

@@ -1,11 +1,12 @@
 // The side of a check that has no privilege: gather facts, judge, and answer. See launch.h.
 #pragma once
 
-#include "launch/launch.h"
+#include "os/channel.h"
 
 namespace ibp {
 
-Findings without_notes(Findings findings);
+struct Answer;
+struct Request;
 
 // Reads a request on channel_fd, and writes the answer. `started` is when the caller's time began.
 // `inspector` serves the requests that have an inspection.

@@ -3,7 +3,6 @@
 #include <ctime>
 
 #include "judge/health/fitness.h"
-#include "launch/check.h"
 #include "model/capture.h"
 #include "model/history.h"
 #include "os/files.h"
@@ -44,7 +43,7 @@ Report inspect_node(const Request& request, ProbeOptions options, const SaveHist
         inspection.history.empty() ? History() : read_history(inspection.history);
     options.asked = !health;
     options.details = true;
-    options.pci = inspection.pci;
+    options.pci = keyed::parse<PciConfig>(inspection.pci).value_or(PciConfig());
     options.counters = inspection.upkeep;
     options.refusing_ports = refusing_ports(history.value_or(History()), this_moment());
     if (!inspection.upkeep) options.find_unused_plugstack = {};

@@ -1,7 +1,7 @@
 // `health`, and `check` and `capture` with --user, as their user.
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/answer/answer.h"
 #include "probe/probe.h"
 #include "report/report.h"
 

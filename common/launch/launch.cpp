@@ -8,60 +8,24 @@
 #include "probe/privileged/pci_config.h"
 
 namespace ibp {
-namespace {
 
-Answer answer_of(const Request& request, Findings findings) {
-    add_invalid_settings(findings, request.plan.configuration);
-    apply_site_choices(findings, request.plan.settings());
-    return {findings, findings};
-}
-
-}  // namespace
-
-std::optional<Answer> answer_without_probe(const Request& request) {
-    const Plan& plan = request.plan;
-    if (plan.mode == Mode::off) return Answer();
-    if (plan.checks && plan.settings().calls_for_probe(request.limits)) return std::nullopt;
-    return answer_of(request, {});
-}
-
-Answer no_answer(const Request& request, const std::string& doing, const std::string& cause) {
-    return answer_of(request, {unfinished_probe({Subject::whole_probe, {"probe"}}, doing, cause,
-                                                request.plan.settings().timeout)});
-}
-
-Answer ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save) {
+Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save) {
     Channel& channel = child.channel;
     const Deadline for_look_up(request.time_left);
     Deadline deadline(request.time_left + time_to_answer);
     channel.send_line(write_form(request).dump(), deadline);
     const auto user_error = becomes_user ? channel.read_line(for_look_up) : "";
-    if (user_error ? !user_error->empty() : !channel.closed) {
-        Answer answer =
-            no_answer(request, "looking up the user", printable(user_error.value_or("")));
-        for (Finding& finding : answer.findings) {
-            if (finding.subject.kind != Subject::whole_probe) continue;
-            finding.remedy.text =
-                "see that `id` knows the user on this node; for `health` it is the setting "
-                "health_user";
-        }
-        answer.user_error = printable(user_error.value_or(""));
-        return answer;
-    }
+    if (user_error ? !user_error->empty() : !channel.closed)
+        return {{}, printable(user_error.value_or(""))};
     if (const auto history = save ? channel.read_line(deadline) : std::nullopt) {
         const std::string error = history->empty() ? "" : save(printable(*history) + "\n");
         deadline = Deadline(time_to_answer);
         channel.send_line(printable(error), deadline);
     }
-    const ChildResult result = child.finish(deadline);
-    if (const auto answer = keyed::parse<Answer>(result.output)) return *answer;
-    return no_answer(request, "starting",
-                     result.timed_out ? ""
-                     : result.ok()    ? "its answer cannot be read"
-                                      : result.failure);
+    return {child.finish(deadline)};
 }
 
-Answer inspect(Request& request, const std::string& user, bool raising) {
+Reply inspect(Request& request, const std::string& user, bool raising) {
     const Settings& settings = request.plan.settings();
     Inspection& inspection = request.inspection.value();
     request.plan.checks = !probe_in_doubt(request.plan.configuration);
@@ -71,8 +35,7 @@ Answer inspect(Request& request, const std::string& user, bool raising) {
 
     // Each part has a quarter of the time, so one that hangs leaves the probe enough.
     const Deadline deadline(settings.timeout);
-    const bool probes = !answer_without_probe(request);
-    if (probes && inspection.subcommand == "health") {
+    if (request.plan.probes(request.limits) && inspection.subcommand == "health") {
         inspection.pci =
             read_own_pci_config(settings.ignore_devices, Deadline(settings.timeout / 4));
     }

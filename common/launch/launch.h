@@ -3,7 +3,7 @@
 //
 //     an empty one once it is the user, if it was given one; or else why it is not
 //     the new history, if the request has the old one; the caller saves it, and says how that went
-//     the answer
+//     the answer: see answer/answer.h
 #pragma once
 
 #include "launch/request.h"
@@ -18,20 +18,26 @@ inline constexpr const char* launch_subcommand = "--internal-launch";
 // to start and to say where the probe was.
 inline constexpr Milliseconds time_to_answer(2000);
 
-// The answer where the plan calls for no probe, so that no process need be started.
-std::optional<Answer> answer_without_probe(const Request& request);
+struct Reply {
+    ChildResult result;
+    // Set if it did not become the user: why not, or nothing if the look-up took too long.
+    std::optional<std::string> user_error = {};
 
-// In place of an answer that did not come. `cause` is as for `unfinished_probe`.
-Answer no_answer(const Request& request, const std::string& doing, const std::string& cause);
+    // All that root reads of an answer: "admitted" or "refused" for a job, and the report for an
+    // inspection in the format `line`. Empty if there is none.
+    std::string first_line() const {
+        return result.ok() ? printable(result.output.substr(0, result.output.find('\n'))) : "";
+    }
+};
 
 using SaveHistory = std::function<std::string(const std::string& text)>;
 
 // The child has been reaped when this returns, unless it cannot be killed.
-Answer ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save = {});
+Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHistory& save = {});
 
 // Raises this process's limits, if `raising`, and has this node inspected by `user`, or else by the
 // caller's own. Root's part is to read PCI data, and to keep the history's file.
-Answer inspect(Request& request, const std::string& user, bool raising);
+Reply inspect(Request& request, const std::string& user, bool raising);
 
 // A program of ours, by its path from the file that `beside` is in; or else as it was configured.
 std::string installed_program(const std::string& beside, const std::string& relative,

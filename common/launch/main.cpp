@@ -2,6 +2,7 @@
 // of a job needs. Its arguments are the user and the group to become, if it is started as root.
 
 #include "launch/check.h"
+#include "os/child.h"
 #include "os/privilege.h"
 
 int main(int argc, char** argv) {

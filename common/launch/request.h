@@ -1,9 +1,7 @@
-// What a caller that may be root asks of a process that is not, and what it gets back. Each is one
-// line of keyed JSON.
+// What a caller that may be root asks of a process that is not, as one line of keyed JSON.
 #pragma once
 
-#include "model/finding_json.h"
-#include "model/pci.h"
+#include "model/keyed_write.h"
 #include "settings/plan.h"
 
 namespace ibp {
@@ -29,8 +27,7 @@ struct Inspection {
     bool container = false;
     bool upkeep = false;  // also the links' history, and whether the plugin is in use
     std::string slurm_conf = {};
-    std::string history = {};
-    PciConfig pci = {};
+    std::string history = {}, pci = {};  // as JSON
 };
 
 struct Request {
@@ -43,17 +40,57 @@ struct Request {
     Milliseconds time_left = plan.settings().timeout;
 };
 
-// Notes are left out.
-struct Answer {
-    Findings findings;
-    Findings under_strict = {};   // what the same launch would have found in that mode
-    std::string text = {};        // what was asked for in words
-    std::string user_error = {};  // why the user could not be become
-};
+template <class Visit>
+void keys(Problem& problem, Visit visit) {
+    visit("where", problem.where);
+    visit("what", problem.what);
+}
 
-keyed::Json write_form(const Request& request);
-void read_form(const keyed::Json& json, Request& request);
-keyed::Json write_form(const Answer& answer);
-void read_form(const keyed::Json& json, Answer& answer);
+template <class Visit>
+void keys(Inspection& inspection, Visit visit) {
+    visit("subcommand", inspection.subcommand);
+    visit("format", inspection.format);
+    visit("host", inspection.host);
+    visit("colour", inspection.colour);
+    visit("as_strict", inspection.as_strict);
+    visit("container", inspection.container);
+    visit("upkeep", inspection.upkeep);
+    visit("slurm_conf", inspection.slurm_conf);
+    visit("history", inspection.history);
+    visit("pci", inspection.pci);
+}
+
+template <class AnyRequest, class Visit>
+void visit_request(AnyRequest& request, Visit visit) {
+    visit("problems", request.plan.configuration.problems);
+    visit("in_doubt", request.plan.configuration.in_doubt);
+    visit("mode", request.plan.mode);
+    visit("picked", request.plan.picked);
+    visit("checks", request.plan.checks);
+    visit("complaint", request.plan.complaint);
+    visit("limits", request.limits);
+    visit("job", request.job.job);
+    visit("step", request.job.step);
+    visit("user", request.job.user);
+    visit("node", request.job.node);
+    visit("mode_option", request.audience.mode_option);
+    visit("exclude_option", request.audience.exclude_option);
+    visit("one_line", request.audience.one_line);
+    visit("asked", request.audience.asked);
+    visit("in_job", request.in_job);
+    visit("inspection", request.inspection);
+    visit("time_left", request.time_left);
+}
+
+// The settings are as an administrator would write them, since those words are kept for good.
+inline keyed::Json write_form(const Request& request) {
+    keyed::Json json;
+    visit_request(request,
+                  [&](const char* key, const auto& member) { json[key] = keyed::write(member); });
+    for (const Setting& setting : setting_table()) {
+        json["settings"][std::string(setting.key)] = setting.show(request.plan.settings());
+    }
+    return json;
+}
 
 }  // namespace ibp

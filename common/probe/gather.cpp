@@ -46,7 +46,7 @@ Facts gather(const Plan& plan, const std::optional<Limits>& limits, const ProbeO
     for (const auto& [name, value] : environment) {
         if (contains(job_variables, name)) facts.environment[name] = printable(value);
     }
-    if (!settings.calls_for_probe(limits)) return facts;
+    if (!plan.probes(limits)) return facts;
 
     facts.depth = live ? settings.probe : Depth::none;
     const auto work = [&] {

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "model/finding.h"
 #include "settings/load.h"
 
 namespace ibp {
@@ -22,6 +21,11 @@ struct Plan {
     bool held_back_by_typo() const {
         return !configuration.problems.empty() && !(picked && strict());
     }
+    // With probe=none the node is looked at only to learn whether a low limit matters there.
+    bool probes(const std::optional<Limits>& limits) const {
+        return checks && (settings().probe != Depth::none || !limits ||
+                          limits->memlock < settings().needed_memlock());
+    }
     bool may_refuse() const { return raises() && !held_back_by_typo(); }
     WholeJob whole_job() const {
         if (!checks || held_back_by_typo()) return WholeJob::no;
@@ -34,14 +38,5 @@ bool probe_in_doubt(const Configuration& configuration);
 
 // `asked` is the user's text, or empty.
 Plan make_plan(Configuration configuration, const std::string& asked, bool job_of_one_node);
-
-// Applies the settings `ignore` and `fail`, and puts the worst first.
-void apply_site_choices(Findings& findings, const Settings& settings);
-
-// These two findings need no facts, so a launch has them even where nothing was judged.
-void add_invalid_settings(Findings& findings, const Configuration& configuration);
-// `cause` is how the probe ended; without one, it ran out of time.
-Finding unfinished_probe(const Subject& subject, const std::string& doing, const std::string& cause,
-                         Milliseconds time_allowed);
 
 }  // namespace ibp

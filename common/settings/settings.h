@@ -71,10 +71,6 @@ struct Settings {
         return min_memlock.value_or(std::min(Limit{512 * MiB}, memlock));
     }
     bool ignores(Code code) const { return contains(ignore, code); }
-    // With probe=none the node is looked at only to learn whether a low limit matters there.
-    bool calls_for_probe(const std::optional<Limits>& limits) const {
-        return probe != Depth::none || !limits || limits->memlock < needed_memlock();
-    }
     bool expects_rdma() const { return min_ports.value_or(0) > 0 || !ports.empty(); }
 };
 

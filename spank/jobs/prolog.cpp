@@ -54,33 +54,26 @@ DrainResult drain_in_turn(const Request& request, const std::string& reason) {
                               ask_slurm);
 }
 
-// "port-down: mlx5_0:1 is DOWN Polling, not ACTIVE": the line of `health`, without its verdict.
-std::string fault_in(const Answer& answer) {
-    const std::string line =
-        answer.text.empty() ? ": " + codes_of(answer.findings, Severity::warning) : answer.text;
-    return keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
-}
-
 // slurmd runs its health check as it starts, when links may still be coming up.
 bool has_just_booted() {
     timespec uptime{};
     return clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 && uptime.tv_sec < seconds_to_settle;
 }
 
-DrainResult act_on(const Answer& answer, const Request& request, bool job_waits) {
+DrainResult act_on(bool broken, const std::string& fault, const Request& request, bool job_waits) {
     const Configuration& configuration = request.plan.configuration;
     if (!configuration.problems.empty()) {
         return {false, "is not drained: the settings have an error, at " +
                            configuration.problems[0].where};
     }
-    if (answer.text.empty() || verdict_of(answer.findings) == Verdict::unknown) {
+    if (!broken) {
         return {false, "is not drained: the check was inconclusive"};
     }
     if (configuration.settings.mode == Mode::observe) {
         return {false, "is not drained: the mode is observe"};
     }
     if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
-    return drain_in_turn(request, drain_reason_prefix + fault_in(answer));
+    return drain_in_turn(request, drain_reason_prefix + fault);
 }
 
 }  // namespace
@@ -99,11 +92,17 @@ bool run_slurm_prolog(Request request) {
     inspection.as_strict = inspection.as_strict || settings.mode >= Mode::strict;
     // Where a job waits, no counter is read and no history is kept.
     inspection.upkeep = !job;
-    const Answer answer = inspect(request, settings.health_user, true);
-    if (verdict_of(answer.findings) == Verdict::pass) return false;
-    const DrainResult result = act_on(answer, request, job.has_value());
-    log_for_prolog(printable(request.job.node) + " " + result.account + " [" + fault_in(answer) +
-                   "]" + (job ? " (job " + std::to_string(*job) + ")" : ""));
+    const Reply reply = inspect(request, settings.health_user, true);
+    // "ERROR ib-preflight: port-down: mlx5_0:1 is DOWN Polling, not ACTIVE"
+    std::string line = reply.first_line();
+    if (line.empty())
+        line = "UNKNOWN: no answer: " + reply.user_error.value_or(reply.result.failure);
+    if (starts_with(line, "OK ")) return false;
+    const std::string fault =
+        keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
+    const DrainResult result = act_on(starts_with(line, "ERROR "), fault, request, job.has_value());
+    log_for_prolog(printable(request.job.node) + " " + result.account + " [" + fault + "]" +
+                   (job ? " (job " + std::to_string(*job) + ")" : ""));
     return result.out_of_service;
 }
 

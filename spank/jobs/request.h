@@ -1,7 +1,7 @@
 // What the plugin asks of the command once for a job, as the job's user.
 #pragma once
 
-#include "launch/request.h"
+#include "launch/answer/answer.h"
 
 namespace ibp {
 

@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "launch/verdict.h"
 #include "settings/hostlist.h"
 
 namespace ibp {

@@ -70,7 +70,7 @@ int serve_plugin(const std::string& subcommand) {
     if (!job->slurm_conf.empty()) setenv("SLURM_CONF", job->slurm_conf.c_str(), 1);
     const Answer answer =
         subcommand == refused_subcommand ? follow_up(*job) : check_all_nodes(*job);
-    return plugin.send_line(write_form(answer).dump(), patience) ? 0 : 1;
+    return plugin.send_line(write_answer(answer), patience) ? 0 : 1;
 }
 
 Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline deadline) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/request.h"
+#include "launch/answer/answer.h"
 #include "os/channel.h"
 
 namespace ibp {

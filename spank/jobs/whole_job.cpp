@@ -1,7 +1,6 @@
 #include "jobs/whole_job.h"
 
 #include "jobs/slurm.h"
-#include "launch/check.h"
 #include "settings/hostlist.h"
 
 namespace ibp {

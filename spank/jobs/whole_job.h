@@ -2,7 +2,7 @@
 // word.
 #pragma once
 
-#include "launch/verdict.h"
+#include "launch/answer/messages.h"
 #include "os/child.h"
 
 namespace ibp {

@@ -4,7 +4,7 @@
 
 #include "cancel.h"
 #include "command.h"
-#include "launch/verdict.h"
+#include "launch/answer/messages.h"
 #include "os/files.h"
 
 namespace ibp {
@@ -43,12 +43,10 @@ Request request_of(spank_t spank, const SlurmStep& step) {
             true};
 }
 
-Answer check_node(spank_t spank, const Request& request, Turn turn) {
-    if (const auto answer = answer_without_probe(request)) return *answer;
-    if (turn != Turn::first) {
-        return no_answer(request, "starting",
-                         turn == Turn::first_died ? "the task that ran it was killed" : "");
-    }
+std::optional<Reply> check_node(spank_t spank, const Request& request, Turn turn) {
+    if (!request.plan.probes(request.limits)) return std::nullopt;
+    if (turn != Turn::first)
+        return Reply{{"", -1, "the task that ran it was killed", "", turn == Turn::first_is_late}};
     Child launch({installed_launch()}, judged_variables(spank));
     return ask(launch, request, false);
 }
@@ -67,7 +65,7 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
     LogEntry log;
     const auto decide = [&](Turn turn) {
         const Request request = request_of(spank, step);
-        const Answer answer = check_node(spank, request, turn);
+        const Answer answer = answer_in(check_node(spank, request, turn), request);
         const bool refused = is_refused(step.plan, answer.findings);
         admission.findings = answer.findings;
         admission.message = job_message(request, answer.findings);

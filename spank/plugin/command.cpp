@@ -36,7 +36,7 @@ Findings ask_about_job(const char* subcommand, const JobRequest& job, const Stri
     Child command({installed_command(), subcommand}, environment);
     command.channel.send_line(keyed::write(job).dump(), deadline);
     const ChildResult result = command.finish(deadline);
-    if (const auto answer = keyed::parse<Answer>(result.output)) {
+    if (const auto answer = read_answer(result.output)) {
         write_all(STDERR_FILENO, answer->text);
         return answer->findings;
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "jobs/request.h"
-#include "launch/launch.h"
 #include "slurm_api.h"
 
 namespace ibp {

@@ -11,7 +11,7 @@
 #include "fleet/assembler.h"
 #include "fleet/fleet.h"
 #include "job.h"
-#include "launch/verdict.h"
+#include "launch/answer/messages.h"
 #include "model/capture.h"
 #include "os/files.h"
 #include "probe/reply.h"
@@ -139,7 +139,7 @@ void resources(const std::string& bytes) {
     require(may_be_sister(parse_node_file("n1\n" + bytes + "\nn2\n" + bytes), "n1", "n2"),
             "other text hides a sister");
     require_text(make_plan({}, asked_mode(bytes), false).complaint);
-    const std::string name = TorqueJob{bytes, "", "", bytes, "", "", true}.refusal_prefix();
+    const std::string name = refusal_prefix({bytes, "", "", bytes, "", "", true});
     require(name.size() < 190 && keep_characters(name, "._-[]") == name,
             "the file's name is not plain");
 }

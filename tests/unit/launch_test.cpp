@@ -1,7 +1,6 @@
 #include <cerrno>
 
-#include "launch/check.h"
-#include "launch/verdict.h"
+#include "launch/answer/messages.h"
 #include "os/files.h"
 #include "support.h"
 
@@ -103,12 +102,12 @@ TEST(Launch, TheCheckGetsTheCallersPlanAndTheCallerItsAnswer) {
             const auto request = keyed::parse<Request>(caller.read_line(patience).value()).value();
             Facts seen = facts;
             seen.limits = request.limits;
-            caller.send_line(write_form(answer_to(request, seen)).dump(), patience);
+            caller.send_line(write_answer(answer_to(request, seen)), patience);
         });
-        const Answer got = ask(child, sent, false);
+        const Answer got = answer_in(ask(child, sent, false), sent);
         const Answer expected = answer_to(sent, facts);
         EXPECT_THAT(job_message(sent, got.findings), HasSubstr("slurmd.service"));
-        EXPECT_EQ(write_form(got), write_form(expected));
+        EXPECT_EQ(write_answer(got), write_answer(expected));
         EXPECT_EQ(is_refused(sent.plan, got.findings), sent.plan.configuration.problems.empty());
     }
 }
@@ -117,13 +116,13 @@ TEST(Launch, TheCheckGetsTheCallersPlanAndTheCallerItsAnswer) {
 TEST(Launch, WhateverComesInPlaceOfAnAnswerRefusesAStrictJob) {
     const Request request = request_for(node_with({}), "mode=strict");
     for (const std::string text :
-         {"", "{}", "[]", "{\"findings\":", "{\"findings\":[1],\"text\":\"\"}"}) {
+         {"", "{}", "[]", "{\"findings\":", R"({"answer":true,"findings":[1]})"}) {
         for (const int status : {0, 2}) {
             Child child([&] {
                 write_all(channel_fd, text);
                 _exit(status);
             });
-            const Answer answer = ask(child, request, false);
+            const Answer answer = answer_in(ask(child, request, false), request);
             EXPECT_EQ(shown(answer.findings), "probe-crashed") << text;
             EXPECT_TRUE(is_refused(request.plan, answer.findings));
         }
@@ -133,7 +132,7 @@ TEST(Launch, WhateverComesInPlaceOfAnAnswerRefusesAStrictJob) {
 TEST(Launch, ALookUpOfTheUserThatHangsOrFailsIsNamed) {
     const Request request = request_for(node_with({}), "timeout=300ms");
     Child hanging([] { pause(); });
-    const Findings late = ask(hanging, request, true).findings;
+    const Findings late = answer_in(ask(hanging, request, true), request).findings;
     ASSERT_EQ(shown(late), "probe-timeout");
     EXPECT_THAT(late[0].message, HasSubstr("0.3 s, while looking up the user"));
     if (geteuid() != 0) GTEST_SKIP() << "only root can check as another user";

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "model/keyed.h"
+#include "model/keyed_write.h"
 #include "os/child.h"
 #include "os/files.h"
 
@@ -141,14 +141,15 @@ std::string gpu_driver_of(const Locate& locate, const std::string& address) {
     return one_of(driver, {"nvidia", "amdgpu"}) ? driver : "";
 }
 
-PciConfig read_pci_config(const Locate& locate, const Strings& ignore_devices, Deadline deadline) {
+std::string read_pci_config(const Locate& locate, const Strings& ignore_devices,
+                            Deadline deadline) {
     const auto work = [&] {
         write_all(channel_fd, keyed::write(look_at_pci(locate, ignore_devices)).dump());
     };
-    return keyed::parse<PciConfig>(run_worker(work, deadline).output).value_or(PciConfig());
+    return run_worker(work, deadline).output;
 }
 
-PciConfig read_own_pci_config(const Strings& ignore_devices, Deadline deadline) {
+std::string read_own_pci_config(const Strings& ignore_devices, Deadline deadline) {
     if (geteuid() != 0 || !has_gpu_driver()) return {};
     return read_pci_config([](const std::string& path) { return path; }, ignore_devices, deadline);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "model/pci.h"
 #include "os/deadline.h"
@@ -19,11 +18,11 @@ bool has_gpu_driver();
 // empty. Any user can tell.
 std::string gpu_driver_of(const Locate& locate, const std::string& address);
 
-// In a worker, which opens these files for reading and loads no library. What cannot be read in
-// time is left out, and devices that the globs name are not read.
-PciConfig read_pci_config(const Locate& locate, const Strings& ignore_devices, Deadline deadline);
+// A PciConfig as JSON, from a worker that opens these files for reading and loads no library. What
+// cannot be read in time is left out, and devices that the globs name are not read.
+std::string read_pci_config(const Locate& locate, const Strings& ignore_devices, Deadline deadline);
 
 // The same for this host, if the caller is root and it may have GPUs.
-PciConfig read_own_pci_config(const Strings& ignore_devices, Deadline deadline);
+std::string read_own_pci_config(const Strings& ignore_devices, Deadline deadline);
 
 }  // namespace ibp

@@ -1,4 +1,4 @@
-#include "launch/verdict.h"
+#include "launch/answer/messages.h"
 
 namespace ibp {
 namespace {

@@ -1,10 +1,29 @@
-// What comes of a launch's findings: whether the job is refused, and what it and syslog are told.
+// What a check answers, and the rule that turns it into a refusal. Root reads none of it.
 #pragma once
 
-#include "launch/request.h"
-#include "os/syslog.h"
+#include "launch/launch.h"
+#include "model/finding_json.h"
 
 namespace ibp {
+
+// Its findings have no notes.
+struct Answer {
+    Findings findings;
+    Findings under_strict = {};  // what the same launch would have found in that mode
+    std::string text = {};       // what was asked for in words, in whole lines
+};
+
+// The text, and then a line of JSON.
+std::string write_answer(const Answer& answer);
+std::optional<Answer> read_answer(const std::string& output);
+
+// What came back, or else a finding that says why nothing did. There is no reply where the plan
+// calls for no probe.
+Answer answer_in(const std::optional<Reply>& reply, const Request& request);
+
+void read_form(const keyed::Json& json, Request& request);
+
+Findings without_notes(Findings findings);
 
 // The only rule for refusing. A rank may be silent only because its node's prolog is slow.
 inline bool refuses(Mode mode, const Finding& finding) {
@@ -24,15 +43,5 @@ inline bool is_refused(const Plan& plan, const Findings& findings) {
 inline bool other_nodes_may_lack(const Finding& finding) {
     return scope_of(finding.code) != Scope::job && scope_of(finding.code) != Scope::fabric;
 }
-
-// For the job's stderr; empty when all is well.
-std::string job_message(const Request& request, const Findings& findings);
-
-// One of our lines in syslog. `more` are the fields about limits and settings.
-std::string syslog_line(const JobName& name, Mode mode, bool refused, const Findings& findings,
-                        const Findings& would_refuse, const Strings& more = {});
-
-// Empty if nothing was raised, nothing was found and `strict` would refuse nothing.
-LogEntry log_entry(const Request& request, const Answer& answer, bool refused);
 
 }  // namespace ibp

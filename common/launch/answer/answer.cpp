@@ -1,0 +1,80 @@
+#include "launch/answer/answer.h"
+
+#include "settings/findings.h"
+
+namespace ibp {
+
+template <class Visit>
+void keys(Answer& answer, Visit visit) {
+    visit("findings", answer.findings);
+    visit("under_strict", answer.under_strict);
+}
+
+namespace {
+
+Finding why_unanswered(const Reply& reply, Milliseconds time_allowed) {
+    const Subject probe{Subject::whole_probe, {"probe"}};
+    if (!reply.user_error) {
+        const ChildResult& result = reply.result;
+        const std::string cause = result.ok() ? "its answer cannot be read" : result.failure;
+        return unfinished_probe(probe, "starting", result.timed_out ? "" : cause, time_allowed);
+    }
+    Finding finding =
+        unfinished_probe(probe, "looking up the user", *reply.user_error, time_allowed);
+    finding.remedy.text =
+        "see that `id` knows the user on this node; for `health` it is the setting health_user";
+    return finding;
+}
+
+}  // namespace
+
+std::string write_answer(const Answer& answer) {
+    keyed::Json json = keyed::write(answer);
+    json["answer"] = true;
+    return answer.text + json.dump();
+}
+
+std::optional<Answer> read_answer(const std::string& output) {
+    const std::string_view lines(output.data(), output.find_last_not_of('\n') + 1);
+    const std::size_t last = lines.rfind('\n') + 1;
+    // No other JSON passes for an answer without findings.
+    if (!starts_with(lines.substr(last), R"({"answer":true)")) return std::nullopt;
+    auto answer = keyed::parse<Answer>(lines.substr(last));
+    if (answer) answer->text = printable_lines(lines.substr(0, last));
+    return answer;
+}
+
+Answer answer_in(const std::optional<Reply>& reply, const Request& request) {
+    const Plan& plan = request.plan;
+    if (!reply && plan.mode == Mode::off) return {};
+    Findings findings;
+    if (reply) {
+        if (const auto answer = read_answer(reply->result.output)) return *answer;
+        findings.push_back(why_unanswered(*reply, plan.settings().timeout));
+    }
+    add_invalid_settings(findings, plan.configuration);
+    apply_site_choices(findings, plan.settings());
+    return {findings, findings};
+}
+
+void read_form(const keyed::Json& json, Request& request) {
+    visit_request(request,
+                  [&](const char* key, auto& member) { keyed::read_key(json, key, member); });
+    std::map<std::string, std::string> words;
+    keyed::read_key(json, "settings", words);
+    keyed::require(!words.empty(), " has no settings");
+    for (const Setting& setting : setting_table()) {
+        const auto word = words.find(std::string(setting.key));
+        keyed::require(
+            word == words.end() || setting.parse(request.plan.configuration.settings, word->second),
+            " has a setting that this release cannot read");
+    }
+}
+
+Findings without_notes(Findings findings) {
+    const auto is_note = [](const Finding& finding) { return finding.severity == Severity::note; };
+    findings.erase(std::remove_if(findings.begin(), findings.end(), is_note), findings.end());
+    return findings;
+}
+
+}  // namespace ibp
