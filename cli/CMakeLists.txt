@@ -1,4 +1,4 @@
-add_folder(. KNOWS explain fabric spank_jobs ROOT options.cpp ENTRIES health.cpp main.cpp)
+add_folder(. KNOWS explain fabric spank_jobs ROOT input.cpp options.cpp ENTRIES health.cpp main.cpp)
 add_executable(ib-preflight health.cpp main.cpp)
 target_link_libraries(ib-preflight PRIVATE cli)
 

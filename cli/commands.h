@@ -1,6 +1,7 @@
 // The subcommands. Each gives its exit status.
 #pragma once
 
+#include "input.h"
 #include "launch/launch.h"
 #include "options.h"
 
@@ -12,9 +13,9 @@ int check_as_user_command(const Options& options);  // and `capture`
 // Hidden behind libexec/ib-preflight/slurm-prolog, and takes the flags of `health`.
 int slurm_prolog_command(Strings flags);
 
-// These give up root once their input is open.
-int summary_command(const Options& options);
-int explain_command(const Options& options);
+// Root is given up once their input is open.
+int summary_command(const Options& options, std::vector<InputFile> files);
+int explain_command(const Options& options, std::vector<InputFile> inputs);
 
 // These show the caller's own view, and so run as the caller.
 int check_command(const Options& options);  // and `capture`

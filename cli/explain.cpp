@@ -6,9 +6,8 @@
 
 namespace ibp {
 
-int explain_command(const Options& options) {
+int explain_command(const Options& options, std::vector<InputFile> inputs) {
     const Strings& files = options.operands;
-    std::vector<InputFile> inputs = open_and_give_up_root(files);
     explain::Scanner scanner;
     bool all_empty = true;
     for (InputFile& input : inputs) {

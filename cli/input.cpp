@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "os/identity.h"
+#include "os/privilege.h"
 
 namespace ibp {
 

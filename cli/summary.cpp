@@ -6,8 +6,7 @@
 
 namespace ibp {
 
-int summary_command(const Options& options) {
-    std::vector<InputFile> files = open_and_give_up_root(options.operands);
+int summary_command(const Options& options, std::vector<InputFile> files) {
     constexpr std::size_t max_expected = 1'000'000;
     Strings expected;
     for (const std::string& text : options.expect) {

@@ -20,7 +20,7 @@ License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.20 make gcc-c++ libstdc++-static
-BuildRequires:  cli11-devel json-devel rdma-core-devel scdoc
+BuildRequires:  cli11-devel json-devel libcap-devel pmix-devel rdma-core-devel scdoc
 %if %{with slurm} && "%{slurm_package}" != "none"
 BuildRequires:  %{slurm_package}-devel
 %endif

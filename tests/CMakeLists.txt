@@ -15,7 +15,7 @@ add_executable(fragments EXCLUDE_FROM_ALL bench/fragments.cpp)
 target_link_libraries(fragments PRIVATE explain)
 
 add_library(properties STATIC EXCLUDE_FROM_ALL fuzz/properties.cpp fuzz/fabric_messages.cpp
-  fuzz/histories.cpp fuzz/job_logs.cpp fuzz/job_settings.cpp)
+  fuzz/findings.cpp fuzz/histories.cpp fuzz/job_logs.cpp fuzz/job_settings.cpp)
 target_include_directories(properties PUBLIC fuzz)
 target_link_libraries(properties PUBLIC explain simulation torque)
 if(IBP_FUZZ)
@@ -36,7 +36,9 @@ set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 set_source_files_properties(unit/verbs_double.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(unit_tests ib-preflight)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/spank/plugin")
-target_compile_definitions(unit_tests PRIVATE IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"
+file(GENERATE OUTPUT root-files CONTENT "$<JOIN:$<TARGET_PROPERTY:root,FILES>,\n>")
+target_compile_definitions(unit_tests PRIVATE IBP_ROOT_FILES="${CMAKE_CURRENT_BINARY_DIR}/root-files"
+  IBP_SOURCE="${PROJECT_SOURCE_DIR}" IBP_CAPTURES="${IBP_CAPTURES}"
   IBP_COMMAND_FOLDER="$<TARGET_FILE_DIR:ib-preflight>")
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit_tests PRIVATE properties GTest::gmock_main)

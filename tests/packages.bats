@@ -12,7 +12,7 @@ setup() {
     command_rpm=$(echo build/lab-files/rpms/ib-preflight-[0-9]*.rpm)
     plugin_rpm=$(echo build/lab-files/rpms/ib-preflight-slurm-*.rpm)
     plugin=$(echo "$BATS_FILE_TMPDIR"/deb/usr/lib/*/slurm-wlm/ib_preflight.so)
-    programs=("$BATS_FILE_TMPDIR"/deb/usr/{bin/ib-preflight,libexec/ib-preflight/prologue})
+    programs=("$BATS_FILE_TMPDIR"/deb/usr/{bin/ib-preflight,libexec/ib-preflight/{launch,prologue}})
 }
 
 @test "lintian finds no error" {
@@ -29,7 +29,7 @@ setup() {
 @test "the rpms hold the documented paths, and nothing under /etc" {
     run -0 rpm -qpl "$command_rpm"
     local path
-    for path in bin/ib-preflight libexec/ib-preflight/{prologue,slurm-prolog} share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5; do
+    for path in bin/ib-preflight libexec/ib-preflight/{launch,prologue,slurm-prolog} share/ib-preflight/ib_preflight.nhc share/man/man5/ib-preflight.conf.5; do
         grep -q "^/usr/$path\(.gz\)\?$" <<<"$output"
     done
     rpm -qpl "$plugin_rpm" | grep -x /usr/lib64/slurm/ib_preflight.so
@@ -67,6 +67,12 @@ setup() {
 @test "the plugin exports only what Slurm looks for, and loads only libc" {
     run -1 grep -vE ' (plugin_(name|type|version)|spank_plugin_version|slurm_spank_[a-z_]+)$' < <(nm -D --defined-only "$plugin")
     run -1 grep -vE 'lib(c|m)\.so|ld-linux' < <(readelf -d "$plugin" | grep NEEDED)
+}
+
+@test "neither the plugin nor the prologue has the judge, the probe or explain's patterns" {
+    local file words='ibv_create_cq|which every RDMA program needs|RLIMIT_MEMLOCK too small'
+    [[ $(grep -aoE "$words" "${programs[0]}" | sort -u | wc -l) == 3 ]]
+    for file in "$plugin" "${programs[2]}"; do run -1 grep -aE "$words" "$file"; done
 }
 
 @test "the binaries are hardened" {

@@ -96,7 +96,7 @@ fuzz() {
     quietly cmake --build build/fuzz -j"$(nproc)" --target fuzz
     local name
     for name in sizes settings host_lists pmi_replies dat_conf resources probe_replies captures summaries fabric_messages \
-        job_files job_variables histories logs job_logs; do
+        findings job_files job_variables histories logs job_logs; do
         say "fuzzing $name"
         mkdir -p "build/fuzz/corpus/$name"
         PROPERTY=$name build/fuzz/tests/fuzz -verbosity=0 -print_funcs=0 -max_len=2048 -print_final_stats=1 -timeout=10 -max_total_time="${1:-60}" \

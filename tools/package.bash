@@ -40,10 +40,12 @@ portable() {
         quietly micromamba create -y -p "$tools" --override-channels -c conda-forge gxx_linux-64=8.5 sysroot_linux-64=2.17
     # Only these of the machine's headers, since the C library's must be those of glibc 2.17.
     mkdir -p "$headers"
-    ln -sfn /usr/include/{CLI,infiniband,nlohmann,rdma,slurm} "$headers"
+    ln -sfn /usr/include/{CLI,infiniband,nlohmann,rdma,slurm} /usr/lib/*/pmix2/include/pmix* "$headers"
+    mkdir -p "$headers/sys"
+    ln -sfn /usr/include/sys/capability.h "$headers/sys"
     # Left to itself, the build would look for Slurm's programs beside those headers.
     build package/gcc8 -DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++" -DBUILD_TESTING=OFF \
-        -D{CLI11,JSON,VERBS,Slurm}_INCLUDE_DIR="$headers" -DIBP_SCANCEL=/usr/bin/scancel
+        -D{CAP,CLI11,JSON,PMIX,VERBS,Slurm}_INCLUDE_DIR="$headers" -DCAP_LIBRARY="$(g++ -print-file-name=libcap.a)" -DIBP_SCANCEL=/usr/bin/scancel
     # This compiles one file again, so that --version names no plugin.
     build package/gcc8 -DCMAKE_DISABLE_FIND_PACKAGE_Slurm=ON
 
@@ -51,7 +53,7 @@ portable() {
     # This compiler writes its own folder into what it links.
     quietly patchelf --remove-rpath "$folder/ib-preflight"
     cp LICENSE "$WORK/gcc8/docs/man/ib-preflight.1" "$folder"
-    for library in libcli11-dev nlohmann-json3-dev; do
+    for library in libcap-dev libcli11-dev nlohmann-json3-dev; do
         install -D -m 644 "/usr/share/doc/$library/copyright" "$folder/licences/${library%-dev}"
     done
     tar -C "$WORK" -czf "$1/${folder##*/}.tar.gz" --owner=0 --group=0 "${folder##*/}"
@@ -93,22 +95,6 @@ install_from_source() {
     tar -C "$WORK/prefix" -cf "$LAB_PACKAGES/prefixes.tar" opt
 }
 
-# The debs of release 1.0, to upgrade from. They are built once, and only where git has that commit.
-first_release() {
-    local commit=d6ed877 folder=$CACHE/release-1.0
-    git cat-file -e $commit 2>/dev/null || return 0
-    if ! compgen -G "$folder/ib-preflight-slurm_*.deb" >/dev/null; then
-        say 'release 1.0'
-        need libcap-dev
-        mkdir -p "$folder/source"
-        git archive $commit | tar -C "$folder/source" -x
-        sed -i 's/-DBUILD_TESTING=OFF/& -DCMAKE_UNITY_BUILD=ON/' "$folder/source/packaging/debian/rules"
-        build_debs "$folder/source"
-        rm -r "$folder/source"
-    fi
-    install -D -m 644 -t "$LAB_PACKAGES/1.0" "$folder"/*.deb
-}
-
 # Debian's own packages of the two guests' Slurm releases, to upgrade from one to the other.
 slurm_debs() {
     local release folder apt
@@ -134,7 +120,6 @@ packages_for_lab() (
     packages_into "$LAB_PACKAGES"
     binary_rpms
     install_from_source
-    first_release
     slurm_debs
 )
 

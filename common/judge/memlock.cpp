@@ -137,7 +137,7 @@ void judge_memlock(const Evidence& evidence, Findings& findings) {
             needed == Limit::unlimited ? "no limit" : describe_size(needed) + " or more";
         findings.push_back(memlock_low(limits, evidence.settings, "RDMA needs " + amount));
         // Without RDMA it harms no job, and whatever else is found is the root cause.
-        if (!evidence.census.has_rdma) findings.back().severity = Severity::warning;
+        if (!evidence.census.has_rdma) findings.back().severity = Severity::note;
     }
 }
 

@@ -84,13 +84,13 @@ void visit_request(AnyRequest& request, Visit visit) {
 
 // The settings are as an administrator would write them, since those words are kept for good.
 inline keyed::Json write_form(const Request& request) {
-    keyed::Json json;
+    keyed::Json form;
     visit_request(request,
-                  [&](const char* key, const auto& member) { json[key] = keyed::write(member); });
+                  [&](const char* key, const auto& member) { form[key] = keyed::write(member); });
     for (const Setting& setting : setting_table()) {
-        json["settings"][std::string(setting.key)] = setting.show(request.plan.settings());
+        form["settings"][std::string(setting.key)] = setting.show(request.plan.settings());
     }
-    return json;
+    return form;
 }
 
 }  // namespace ibp

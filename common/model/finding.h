@@ -80,8 +80,10 @@ inline std::string codes_of(const Findings& findings, Severity least) {
 
 enum class Verdict { pass, fail, unknown };
 
+inline auto words_for(Verdict /*unused*/) { return std::array{"pass", "fail", "unknown"}; }
+
 inline std::string name_of(Verdict verdict) {
-    return std::array{"pass", "fail", "unknown"}.at(static_cast<std::size_t>(verdict));
+    return words_for(verdict).at(static_cast<std::size_t>(verdict));
 }
 
 inline Verdict verdict_of(const Findings& findings) {

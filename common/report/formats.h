@@ -25,9 +25,6 @@ std::string formatted(const Report& report, const std::string& node, const std::
 // With null for what is not known.
 nlohmann::json card_object(Card card);
 
-// "administrator: load the module", without the commands.
-inline std::string remedy_text(const Remedy& remedy) { return remedy.who + ": " + remedy.text; }
-
 // One word for how the probe of an adapter went: "ok", "failed", ...
 std::string probe_result(const Adapter& adapter);
 // "none", "quick" or "full", as it ran; empty for a capture that does not say.

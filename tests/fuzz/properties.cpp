@@ -354,6 +354,7 @@ const std::vector<Property>& properties() {
           "clush: n1: exited",
           "\n",
           "\n"}},
+        whole_findings(),
         histories(),
         fabric_messages(),
         job_files(),

@@ -26,6 +26,7 @@ const std::vector<Property>& properties();
 Property fabric_messages();
 Property job_files();
 Property job_variable_values();
+Property whole_findings();
 Property histories();
 Property job_logs();
 

@@ -74,6 +74,20 @@ mom() {
     equal "$(cut -d' ' -f1-7 /run/lab/probes)" 'n1 uid=1000 gid=1000 groups=1 memlock=1073741824 descriptors=4 environment=0'
 }
 
+@test "only the job's user judges, and the prologue is not root when it reads the answer" {
+    close_device n1
+    SCRIPT=$BATS_TEST_TMPDIR/traced
+    printf '#!/bin/sh\nexec strace -f -qq -o /run/lab/trace -e trace=setresuid,recvfrom,write %s "$@"\n' $PROLOGUE >"$SCRIPT"
+    chmod +x "$SCRIPT"
+    mom first $STRICT
+    equal "$output" "$REFUSED"
+    local trace
+    trace=$(</run/lab/trace)
+    has "${trace#*setresuid(1000}" 'recvfrom(3, "{'
+    lacks "${trace%%setresuid(1000*}" 'recvfrom(3,'
+    has "${trace#*setresuid(65534}" 'write(2, "ib-preflight: n1: job refused'
+}
+
 @test "the probe has the job's group, or the user's own for one that the node does not know" {
     local pair
     for pair in bob:1001 4242:4242 '???:1000' staff-elsewhere:1000 0:1000 4294967295:1000; do

@@ -15,7 +15,7 @@ debs_for_new_slurm() {
     for deb in /lab/files/ib-preflight*.deb; do
         tree=$(mktemp -d)
         dpkg-deb -R "$deb" "$tree"
-        for file in $PLUGIN /usr/bin/ib-preflight; do [[ ! -e $tree$file ]] || cp "$file" "$tree$file"; done
+        for file in $PLUGIN /usr/bin/ib-preflight /usr/libexec/ib-preflight/launch; do [[ ! -e $tree$file ]] || cp "$file" "$tree$file"; done
         rm "$tree/DEBIAN/md5sums"
         sed -i 's/22\.05/24.11/g; s/22\.06/24.12/g' "$tree/DEBIAN/control"
         dpkg-deb -Znone -b "$tree" /var/tmp

@@ -222,7 +222,7 @@ restart_n1() {
     eventually awk '$0 == "ps" { n++ } END { exit n != 2 }' job.out
     has "$(ps -o stat= -p "$(probe_pid)")" D
     has "$(<job.out)" '[probe-timeout]'
-    equal "$(count "$(<job.out)" '^ib-preflight$')" 0
+    equal "$(count "$(<job.out)" '^launch$')" 0
     fsfreeze --unfreeze /run/lab/frozen
     wait $!
     eventually gone "$(probe_pid)"
@@ -234,11 +234,15 @@ restart_n1() {
     has "$output" 'job refused' '[probe-crashed]' 'killed by signal 11'
 }
 
-@test "a command that is missing is probe-crashed, and the limit is still raised" {
-    undo mv /usr/bin/ib-preflight{.away,}
-    mv /usr/bin/ib-preflight{,.away}
+@test "a launch program that is missing or exits 2 is probe-crashed, and the limit is still raised" {
+    local program=/usr/libexec/ib-preflight/launch
+    undo mv $program{.away,}
+    mv $program{,.away}
     run -0 submit srun "${LIMIT[@]}"
-    has "$output" '[probe-crashed]' 'cannot start /usr/bin/ib-preflight' unlimited
+    has "$output" '[probe-crashed]' "cannot start $program" unlimited
+    install <(printf '%s\n' '#!/bin/sh' 'exit 2') $program
+    run -1 submit srun --ib-preflight=strict true
+    has "$output" 'job refused' 'exited with status 2'
 }
 
 # Starts a step whose probe hangs, and sets `prober` to the task that waits for it.
@@ -461,6 +465,17 @@ hang_a_step() {
     run -124 timeout 5 bash -c 'yes filler | logger -u /dev/log'
     run -0 submit srun "${LIMIT[@]}"
     equal "$output" unlimited
+}
+
+@test "a syslog daemon on a stream socket gets each line" {
+    undo on n1 umount /dev/log
+    perl -MIO::Socket::UNIX -e '$log = IO::Socket::UNIX->new(Local => "/run/lab/stream", Listen => 1);
+        chmod 0666, "/run/lab/stream"; $client = $log->accept; print <$client>' >stream.txt 3>&- &
+    eventually test -S /run/lab/stream
+    on n1 mount --bind /run/lab/stream /dev/log
+    submit srun -w n1 true
+    wait $!
+    has "$(tr '\0' '$' <stream.txt)" '<30>ib-preflight: job=' 'would_refuse=-$'
 }
 
 # bats test_tags=long

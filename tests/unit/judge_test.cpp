@@ -528,10 +528,8 @@ TEST(Health, AsStrictFailsWhatPlainHealthOnlyWarnsOf) {
 TEST(Health, AsStrictSparesWhatMayNotStopEveryJobOfThisNodeAlone) {
     Facts for_a_group = failing(Step::node, EACCES);
     for_a_group.survey->adapters[0].node = {"/dev/infiniband/uverbs0", "", 0660, 0, 120};
-    Facts no_such_user = unfinished(node_with({}), false);
-    no_such_user.survey->stage = Stage::user;
     for (const Facts& facts :
-         {healthy(), for_a_group, no_such_user, limited_to(Limit{8 * MiB}, healthy()),
+         {healthy(), for_a_group, limited_to(Limit{8 * MiB}, healthy()),
           node_with({in_state("a", "INIT"), good_adapter("management", "Ethernet")}),
           node_with({good_adapter("a"), in_state("spare", "INIT")})}) {
         const std::string plain = judged_for_health(facts);

@@ -117,6 +117,62 @@ TEST(Manual, TheSampleSettingsChangeNothing) {
     EXPECT_THAT(sample.sources, IsEmpty());
 }
 
+// The sources of the target `root` and its entries, and all that they include, with their lines.
+std::map<std::string, std::size_t> roots_files() {
+    const std::string top = real_path(IBP_SOURCE) + "/";
+    Strings paths = nonempty_pieces(read_file(IBP_ROOT_FILES, max_file_bytes).text, '\n');
+    std::map<std::string, std::size_t> files;
+    for (std::size_t next = 0; next < paths.size(); ++next) {
+        const std::string path = real_path(paths[next]);
+        const Strings lines = split(read_file(path, max_file_bytes).text, '\n');
+        if (!files.emplace(path.substr(top.size()), lines.size() - 1).second) continue;
+        for (const std::string& line : lines) {
+            if (!starts_with(line, "#include \"")) continue;
+            for (const std::string& folder :
+                 {path.substr(0, path.rfind('/')), top + "common", top + "spank"}) {
+                const std::string header = folder + "/" + split(line, '"')[1];
+                if (!exists(header)) continue;
+                paths.push_back(header);
+                break;
+            }
+        }
+    }
+    return files;
+}
+
+TEST(Manual, ListsAndCountsTheFilesThatCanRunAsRoot) {
+    const auto files = roots_files();
+    if (files.count("spank/plugin/step.cpp") == 0) GTEST_SKIP() << "the plugin is not built";
+    std::map<std::string, std::pair<Strings, std::size_t>> folders;
+    std::size_t total = 0;
+    for (const auto& [path, lines] : files) {
+        auto& [names, sum] = folders[path.substr(0, path.rfind('/'))];
+        const bool has_source = files.count(replaced(path, ".h", ".cpp")) > 0;
+        add_once(names,
+                 "`" + (has_source ? split(base_name(path), '.')[0] : base_name(path)) + "`");
+        sum += lines;
+        total += lines;
+    }
+    std::string table = "|---|---|---|\n";
+    for (const auto& [folder, row] : folders) {
+        table += "| `" + folder + "` | " + join(row.first, ", ") + " | " +
+                 std::to_string(row.second) + " |\n";
+    }
+    table += "| All | | " + std::to_string(total) + " |\n";
+    EXPECT_NE(page("docs/trust.md").find(table), std::string::npos) << "it should have:\n" << table;
+    EXPECT_LE(total, 5000U);
+}
+
+// Types inside another, such as Trial::State, are known by their whole names.
+TEST(Names, OfTypesHaveOneMeaning) {
+    const Outcome twice = shell(
+        "cd " + shell_word(IBP_SOURCE) +
+        R"( && grep -rhoP '^(struct|class|enum class|enum|using) \K\w+(?= [{:=])' common spank torque cli | sort | uniq -c)");
+    ASSERT_THAT(twice.out, HasSubstr(" 1 Finding\n"));
+    for (const std::string& line : nonempty_pieces(twice.out, '\n'))
+        EXPECT_THAT(line, StartsWith("1 "));
+}
+
 TEST(Codes, AreFoundByTheirNames) {
     for (const Code code : all_codes()) EXPECT_EQ(parse_code(name_of(code)), code);
     for (const char* name : {"port_down", "port", "unrecognised", ""})

@@ -250,8 +250,9 @@ TEST(Typos, HealthAndRunKeepTheProbeAwayToo) {
     const Outcome health = shell("ib-preflight health --format=json" + config);
     EXPECT_EQ(health.status, 3);
     EXPECT_THAT(health.out, HasSubstr(R"("adapters":null)"));
-    EXPECT_THAT(shell("ib-preflight run --min-ports=999" + config + " true").err,
-                Not(HasSubstr("warning")));
+    const std::string told = shell("ib-preflight run --min-ports=999" + config + " true").err;
+    EXPECT_THAT(told, HasSubstr("[config-invalid]"));
+    EXPECT_EQ(told.find("warning"), told.rfind("warning"));
 }
 
 TEST(Typos, OneThatTurnsTheToolOffIsLogged) {

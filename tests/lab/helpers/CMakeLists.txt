@@ -8,7 +8,11 @@ add_executable(floor floor.cpp)
 target_link_libraries(floor PRIVATE ibverbs)
 install(TARGETS floor DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
-add_custom_target(lab DEPENDS faults floor ib-preflight ib_preflight prologue man)
+add_executable(ask ask.cpp)
+target_link_libraries(ask PRIVATE os)
+install(TARGETS ask DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+
+add_custom_target(lab DEPENDS ask faults floor ib-preflight ib_preflight launch_program prologue man)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
