@@ -56,7 +56,7 @@ void read_form(const Json& json, Finding& finding) {
     const std::string remedy = line_of(json, "remedy");
     const std::string commands = text_of(json, "command");
     const std::size_t colon = remedy.find(": ");
-    const bool says_who = colon != std::string::npos;
+    const bool says_who = colon != std::string::npos && colon > 0;
     finding = {parse_code(code).value_or(Code::unrecognised),
                subject_of(json),
                line_of(json, "message"),

@@ -29,10 +29,6 @@ fabric.
 If anyone but root can write to the file or to a folder above it, the plugin and
 all that root runs ignore the file, and raise no limit.
 
-Release 1.0 ignores a whole line for a key that it does not know. So put each of
-*fail*, *whole_job*, *requeue*, *drain_limit*, *fabric_timeout*, *max_flaps* and
-*state_dir*, and any use of the mode fabric, on a line of its own.
-
 # KEYS
 
 Each key's default is in brackets.
