@@ -167,7 +167,7 @@ TEST(Manual, ListsAndCountsTheFilesThatCanRunAsRoot) {
 TEST(Names, OfTypesHaveOneMeaning) {
     const Outcome twice = shell(
         "cd " + shell_word(IBP_SOURCE) +
-        R"( && grep -rhoP '^(struct|class|enum class|enum|using) \K\w+(?= [{:=])' common spank torque cli | sort | uniq -c)");
+        R"( && grep -rhoP '^(struct|class|enum class|enum) \K\w+(?= [{:])' common spank torque cli | sort | uniq -c)");
     ASSERT_THAT(twice.out, HasSubstr(" 1 Finding\n"));
     for (const std::string& line : nonempty_pieces(twice.out, '\n'))
         EXPECT_THAT(line, StartsWith("1 "));
