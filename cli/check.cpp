@@ -4,7 +4,7 @@
 #include "console.h"
 #include "launch/answer/answer.h"
 #include "model/capture.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "site.h"
 
 namespace ibp {

@@ -1,6 +1,5 @@
 #include "commands.h"
 #include "console.h"
-#include "explain/explanation.h"
 #include "explain/scanner.h"
 #include "input_reader.h"
 

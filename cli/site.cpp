@@ -5,8 +5,8 @@
 #include "model/capture.h"
 #include "model/keyed.h"
 #include "os/tree.h"
-#include "probe/gather.h"
 #include "probe/privileged/pci_config.h"
+#include "probe/probe.h"
 
 namespace ibp {
 namespace {

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "console.h"
-#include "fleet/assembler.h"
+#include "fleet/sweep.h"
 #include "input_reader.h"
 #include "settings/hostlist.h"
 

@@ -1,15 +1,122 @@
-#include "explain/explanation.h"
-
 #include <nlohmann/json.hpp>
 
-#include "explain/advice.h"
+#include "explain/diagnosis.h"
 #include "model/finding_json.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "report/terminal.h"
 #include "settings/hostlist.h"
 
 namespace ibp::explain {
 namespace {
+
+struct AdviceRow {
+    Code code;
+    std::string_view message;
+    std::string_view who;
+    std::string_view fix;
+};
+
+constexpr std::string_view administrator = "administrator";
+constexpr std::string_view user = "user";
+constexpr std::string_view look_at_driver =
+    "look in `dmesg` on the node; reload the driver or reset the adapter";
+constexpr std::string_view look_at_cable = "reseat or replace the cable, and check the switch port";
+
+constexpr AdviceRow advice_table[] = {
+    {Code::memlock_low, "the job's limit on locked memory is too low for RDMA", administrator,
+     "raise it where it comes from: LimitMEMLOCK=infinity for the scheduler's daemon, "
+     "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, or `--ulimit memlock=-1` for a "
+     "container"},
+    {Code::no_adapter, "the job found no RDMA adapter that it could use", administrator,
+     "see that the node has an adapter, a driver and an active port; a container also needs "
+     "/dev/infiniband and rdma-core"},
+    {Code::uverbs_missing, "the kernel offers programs no access to its adapters", administrator,
+     "run `modprobe ib_uverbs`"},
+    {Code::device_node_missing, "the adapter's device node is not there", administrator,
+     "install rdma-core's udev rules, or pass /dev/infiniband into the container"},
+    {Code::device_denied, "the job could not open the adapter", administrator,
+     "open /dev/infiniband/uverbs* to all users, or give the job's container or cgroup the "
+     "device"},
+    {Code::library_missing, "libibverbs cannot be loaded", administrator,
+     "install libibverbs1 and ibverbs-providers (Debian) or libibverbs (RHEL), in the "
+     "container if there is one"},
+    {Code::provider_missing, "libibverbs has no provider for the adapter", administrator,
+     "install or upgrade ibverbs-providers (Debian) or libibverbs (RHEL), in the container if "
+     "there is one"},
+    {Code::cgroup_limit, "the job's cgroup allows no more RDMA handles or objects", administrator,
+     "raise rdma.max in the job's cgroup, or in one above it"},
+    {Code::open_failed, "the adapter could not be opened, or has failed", administrator,
+     look_at_driver},
+    {Code::cq_failed, "a completion queue could not be made", administrator, look_at_driver},
+    {Code::mr_failed, "memory could not be registered with the adapter", administrator,
+     look_at_driver},
+    {Code::qp_failed, "a queue pair could not be made", administrator, look_at_driver},
+    {Code::port_down, "a port is not active, or went down during the job", administrator,
+     "check the cable, the switch port and the subnet manager; on RoCE, bring the interface "
+     "up"},
+    {Code::no_subnet_manager, "the link is up, but no subnet manager has made the port active",
+     administrator, "start or repair the subnet manager"},
+    {Code::mtt_low, "mlx4 can register only part of the node's memory", administrator,
+     "raise log_num_mtt or log_mtts_per_seg of mlx4_core to allow twice the memory, and "
+     "reboot"},
+    {Code::roce_no_address, "a RoCE port that the job uses has no address that its peers reach",
+     administrator,
+     "give its interface an IP address, or keep the job off that port with NCCL_IB_HCA or "
+     "UCX_NET_DEVICES; NCCL before 2.21 also needs NCCL_IB_GID_INDEX"},
+    {Code::shm_low, "/dev/shm is too small or full", administrator,
+     "clean it or enlarge it; give a container `--shm-size=1g` or more"},
+    {Code::nofile_low, "the job ran out of open files", user,
+     "run `ulimit -n $(ulimit -Hn)` before the program; if that is still too few, ask for "
+     "nofile=unlimited in /etc/ib-preflight.conf"},
+    {Code::env_disables_rdma, "the job's settings leave it no RDMA transport that this node has",
+     user,
+     "correct or unset what selects the network, such as NCCL_IB_DISABLE, NCCL_NET, UCX_TLS, "
+     "FI_PROVIDER or Open MPI's pml and btl"},
+    {Code::env_no_such_device, "the job names a device that is absent, down or hidden", user,
+     "correct or unset its device list, such as NCCL_IB_HCA or UCX_NET_DEVICES"},
+    {Code::env_no_such_interface,
+     "the job's ranks meet on a network interface that is absent, or that its peers cannot "
+     "reach",
+     user,
+     "name one that has an address on every node, in NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME or "
+     "btl_tcp_if_include"},
+    {Code::env_bad_gid, "the job uses a GID index that is empty, or that its peers cannot reach",
+     user,
+     "unset NCCL_IB_GID_INDEX and UCX_IB_GID_INDEX, or name the RoCE v2 entry that has the "
+     "port's address"},
+    {Code::env_bad_pkey, "the job asks for a partition that the port is not in", user,
+     "correct or unset UCX_IB_PKEY, NCCL_IB_PKEY or PSM2_PKEY, or have the port added to the "
+     "partition"},
+    {Code::dat_conf_stale, "DAPL found no entry in dat.conf that works", administrator,
+     "correct dat.conf, or name an entry that works in I_MPI_DAPL_PROVIDER"},
+    {Code::mixed_link_layers, "the job tried to connect an InfiniBand port to an Ethernet port",
+     user, "name ports of one kind, in NCCL_IB_HCA or UCX_NET_DEVICES"},
+    {Code::default_gid_prefix, "separate fabrics may share the default subnet prefix",
+     administrator, "give each fabric a prefix of its own in its subnet manager"},
+    {Code::rdma_cm_missing, "the RDMA connection manager is not available", administrator,
+     "run `modprobe rdma_ucm`, or pass /dev/infiniband/rdma_cm into the container"},
+    {Code::link_unreachable, "RDMA traffic to a peer got no answer", administrator,
+     "unless the peer's rank had died, check the cables and switch ports of both ends, and on "
+     "RoCE their routes and whatever drops UDP port 4791"},
+    {Code::link_flapping, "a port went down and came back during the job", administrator,
+     look_at_cable},
+    {Code::gpudirect_missing, "the adapter cannot use GPU memory", administrator,
+     "run `modprobe nvidia_peermem`, or install a driver and a kernel that have dma-buf"},
+    {Code::acs_enabled, "the adapter was denied access to GPU memory, as it is under PCIe ACS",
+     administrator,
+     "on bare metal, turn ACS off on the PCIe switches; until then NCCL_NET_GDR_LEVEL=0 avoids "
+     "it"},
+};
+
+// srun takes no address, and a long list is no command to read.
+std::string srun_on(Strings hosts) {
+    const auto is_address = [](const std::string& host) {
+        return contains(host, '.') || contains(host, ':');
+    };
+    if (any(hosts, is_address)) hosts.clear();
+    const std::string list = fold_hosts(hosts);
+    return list.empty() || list.size() > 200 ? "srun " : "srun -w " + shell_word(list) + " ";
+}
 
 std::string place_of(const Quote& quote, const Strings& files) {
     return "line " + std::to_string(quote.number) +
@@ -17,12 +124,6 @@ std::string place_of(const Quote& quote, const Strings& files) {
 }
 
 std::string quoted_line(const Quote& quote) { return "      " + quote.text + "\n"; }
-
-std::string hosts_in_short(const Strings& hosts) {
-    const std::string list = fold_hosts_for_people(hosts);
-    return list.size() <= 400 ? list
-                              : counted(hosts.size(), "node") + ", which --format=json lists";
-}
 
 Strings other_codes(const LikelyCause& cause) {
     Strings names;
@@ -34,7 +135,7 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
     const Finding advice = advice_for(cause);
     std::string text = painted("likely cause", Severity::failure, colour) + " [" +
                        name_of(cause.code) + "]" +
-                       (cause.nodes.empty() ? "" : " " + hosts_in_short(cause.nodes)) + "\n";
+                       (cause.nodes.empty() ? "" : " " + few_hosts(cause.nodes, see_json)) + "\n";
     text += wrapped(advice.message, 2, 2);
     text += "  shown by " + place_of(cause.line, files) + ":\n" + quoted_line(cause.line);
     if (cause.hint && cause.hint->text != cause.line.text) {
@@ -42,11 +143,12 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
             "  together with " + place_of(*cause.hint, files) + ":\n" + quoted_line(*cause.hint);
     }
     if (!cause.peer.empty()) {
-        text += wrapped("the silent peer is " + cause.peer +
-                            (cause.reported_by.empty()
-                                 ? ""
-                                 : "; the errors come from " + hosts_in_short(cause.reported_by)),
-                        2, 4);
+        text +=
+            wrapped("the silent peer is " + cause.peer +
+                        (cause.reported_by.empty()
+                             ? ""
+                             : "; the errors come from " + few_hosts(cause.reported_by, see_json)),
+                    2, 4);
     }
     if (!cause.others.empty()) text += "  or else: " + join(other_codes(cause), ", ") + "\n";
     text +=
@@ -61,6 +163,33 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 }
 
 }  // namespace
+
+std::string confirming_command(const LikelyCause& cause) {
+    const Scope scope = scope_of(cause.code);
+    if (scope == Scope::link || scope == Scope::fabric) {
+        // Blame needs healthy nodes too, so it runs on all of the job's.
+        return std::string("srun --mpi=pmi2 ib-preflight fabric") +
+               (cause.code == Code::link_slow ? " --bandwidth" : "");
+    }
+    if (scope == Scope::monitored) return "sudo ib-preflight health";
+    return srun_on(cause.nodes) +
+           (cause.code == Code::nofile_low ? "prlimit --nofile" : "ib-preflight check");
+}
+
+Finding advice_for(const LikelyCause& cause) {
+    Finding advice{cause.code,
+                   {},
+                   "ib-preflight found this itself",
+                   by_administrator("apply the fix that it printed with this line")};
+    for (const AdviceRow& row : advice_table) {
+        if (row.code != cause.code) continue;
+        if (!cause.is_our_own) advice.message = row.message;
+        advice.remedy = {
+            std::string(row.who),
+            (cause.is_our_own ? advice.remedy.text + "; in general, " : "") + std::string(row.fix)};
+    }
+    return advice;
+}
 
 std::string as_text(const Diagnosis& diagnosis, const Strings& files, bool colour) {
     Strings parts;

@@ -1,4 +1,4 @@
-#include "explain/fragments.h"
+#include "explain/signatures.h"
 
 namespace ibp::explain {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "text/text.h"
+
 namespace ibp::explain {
 namespace {
 
@@ -37,6 +39,120 @@ void clean(std::string_view line, std::string& result) {
         }
     }
     result.resize(static_cast<std::size_t>(end - begin));
+}
+
+constexpr std::size_t max_name = 253;
+constexpr auto nowhere = std::string_view::npos;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
+bool in_name(char c) { return is_digit(c) || is_letter(c) || c == '-' || c == '.' || c == '_'; }
+bool in_address(char c) { return in_name(c) || c == ':'; }
+
+template <class Predicate>
+std::string_view leading(std::string_view text, Predicate belongs) {
+    const auto end = std::find_if_not(text.begin(), text.end(), belongs);
+    return text.substr(0, static_cast<std::size_t>(end - text.begin()));
+}
+
+std::string_view name_before(std::string_view line, std::size_t end) {
+    std::size_t start = end;
+    while (start > 0 && in_name(line[start - 1])) --start;
+    return line.substr(start, end - start);
+}
+
+bool is_ipv4(std::string_view name) {
+    return std::count(name.begin(), name.end(), '.') == 3 &&
+           name.find_first_not_of("0123456789.") == nowhere;
+}
+
+// Without its domain. A bare number is a rank or a time.
+std::string_view as_host(std::string_view name) {
+    if (name.empty() || name.size() > max_name) return {};
+    if (!is_digit(name[0]) && !is_letter(name[0])) return {};
+    if (is_ipv4(name)) return name;
+    name = name.substr(0, std::min<std::size_t>(name.find('.'), 64));
+    const bool is_date = name.size() == 13 && name[4] == '-' && name[7] == '-' && name[10] == 'T';
+    return is_date || leading(name, is_digit) == name ? std::string_view() : name;
+}
+
+// Takes a number and then `next` off the text, if it starts so.
+bool take_number(std::string_view& text, std::string_view next) {
+    const std::size_t digits = leading(text, is_digit).size();
+    const std::size_t size =
+        digits + leading(text.substr(digits), [](char c) { return c == ' '; }).size();
+    if (digits == 0 || !starts_with(text.substr(size), next)) return false;
+    text.remove_prefix(size + next.size());
+    return true;
+}
+
+// Whether "name:rest" is how a library gives its host and process.
+bool is_prefix(std::string_view name, std::string_view rest, bool in_brackets) {
+    if (take_number(rest, ":")) {
+        if (!in_brackets) return take_number(rest, "[") && take_number(rest, "]");  // NCCL
+    } else if (!in_brackets || !take_number(rest, "]")) {
+        // MVAPICH, PSM3 and DAPL
+        const std::string_view word =
+            leading(rest, [](char c) { return is_letter(c) || c == '_'; });
+        return word.size() < rest.size() &&
+               (is_digit(rest[word.size()]) ? one_of(word, {"mpi_rank_", "rank", "pid"})
+                                            : one_of(word, {"CMA", "SCM", "UCM"}));
+    }
+    // UCX and Open MPI, unless it is a place in the source.
+    const std::size_t dot = name.rfind('.');
+    return dot == nowhere ||
+           !one_of(name.substr(dot), {".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".py", ".go"});
+}
+
+std::string_view library_prefix(std::string_view line, std::size_t at) {
+    const std::size_t first = at > 400 ? at - 400 : 0;
+    for (std::size_t i = at; i-- > first;) {
+        if (line[i] != ':' && line[i] != ']') continue;
+        const std::string_view name = name_before(line, i);
+        const bool in_brackets = name.size() < i && line[i - name.size() - 1] == '[';
+        const std::string_view rest = line.substr(i + 1);
+        // Open MPI's transports print "[n7][[5397,1],43]".
+        const bool fits = line[i] == ':' ? is_prefix(name, rest, in_brackets)
+                                         : in_brackets && starts_with(rest, "[[");
+        if (fits && !as_host(name).empty()) return as_host(name);
+    }
+    return {};
+}
+
+// PSM2 prints "n7.4711", and its message with no space between.
+std::string_view psm_prefix(std::string_view line) {
+    for (const std::string_view start : {"hfi_", "ipath_", "PSM2 "}) {
+        const std::size_t at = line.find(start);
+        if (at == nowhere || at == 0 || !is_digit(line[at - 1])) continue;
+        const std::string_view name = name_before(line, at);
+        if (contains(name, '.')) return as_host(name);
+    }
+    return {};
+}
+
+// "n7: " from pdsh, clush and DeepSpeed, and "[pod/n7/main] " from kubectl.
+std::string_view label_of(std::string_view line) {
+    if (starts_with(line, "[pod/")) return host_at_start(line.substr(5));
+    const std::string_view name = leading(line, in_name);
+    // A program's name stands there just as well, but seldom ends in a number.
+    const std::string_view host = as_host(name);
+    const bool fits = !host.empty() && is_digit(host.back()) && !starts_with(host, "mlx") &&
+                      !starts_with(host, "python") && starts_with(line.substr(name.size()), ": ");
+    return fits ? host : std::string_view();
+}
+
+// What libraries print for a peer that they cannot name. Many hosts print it, yet it is no one
+// peer.
+bool is_placeholder(std::string_view text) {
+    return starts_with(text, "N/A") ||
+           one_of(leading(text, in_address), {"unknown", "::", "::ffff:0.0.0.0", "0.0.0.0"});
+}
+
+std::string_view address_at_start(std::string_view text) {
+    if (starts_with(text, "::ffff:")) text.remove_prefix(7);
+    const std::string_view address = leading(text, in_address);
+    if (std::count(address.begin(), address.end(), ':') < 2) return host_at_start(text);
+    return address.size() <= 45 && address[0] != '-' ? address : std::string_view();
 }
 
 }  // namespace
@@ -84,6 +200,35 @@ void LineCutter::hand_over(std::string_view line) {
         repeated -= std::min(repeated, part.size() + 1);
         line.remove_prefix(std::min(part.size() + 1, line.size()));
     }
+}
+
+std::string_view host_at_start(std::string_view text) {
+    return as_host(leading(trim(text), in_name));
+}
+
+std::string_view speaker_of(std::string_view line, std::size_t at) {
+    std::string_view host = library_prefix(line, at);
+    if (host.empty()) host = psm_prefix(line);
+    return host.empty() ? label_of(line) : host;
+}
+
+std::string peer_of(std::string_view line) {
+    for (const std::string_view before :
+         {"from peer ", "Peer host:", "Peer host id: ", "Peer EFA addr: fi_addr_efa://[",
+          "remote GID ", "dgid=", " dgid ", " to: "}) {
+        const std::size_t at = line.find(before);
+        if (at == nowhere) continue;
+        const std::string_view peer = trim(line.substr(at + before.size()));
+        if (!is_placeholder(peer)) return std::string(address_at_start(peer));
+    }
+    const std::size_t at = line.find(" rlid ");
+    const std::string_view lid = at == nowhere ? "" : leading(line.substr(at + 6, 5), is_digit);
+    return lid.empty() || lid == "0" ? "" : "LID " + std::string(lid);
+}
+
+std::string_view interface_address(std::string_view text) {
+    const std::size_t colon = text.find(':');
+    return colon == nowhere ? std::string_view() : address_at_start(text.substr(colon + 1));
 }
 
 }  // namespace ibp::explain

@@ -1,6 +1,4 @@
-#include "explain/own_reports.h"
-
-#include "explain/names.h"
+#include "explain/scanner.h"
 #include "model/finding_json.h"
 
 namespace ibp::explain {

@@ -1,9 +1,9 @@
-#include "explain/patterns.h"
-
 #include <strings.h>
 
 #include <stdexcept>
 #include <utility>
+
+#include "explain/signatures.h"
 
 namespace ibp::explain {
 namespace {

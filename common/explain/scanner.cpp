@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "explain/names.h"
 #include "settings/hostlist.h"
 
 namespace ibp::explain {

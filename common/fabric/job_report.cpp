@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/terminal.h"
+#include "settings/findings.h"
 #include "settings/hostlist.h"
 
 namespace ibp {

@@ -1,8 +1,8 @@
-#include "fabric/protocol.h"
-
 #include <map>
 #include <random>
 #include <unordered_set>
+
+#include "fabric/rank.h"
 
 namespace ibp::fabric {
 namespace {

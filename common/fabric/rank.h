@@ -2,12 +2,52 @@
 
 // One rank of `fabric`, from meeting the others to leaving the job. It prints nothing itself.
 
+#include <functional>
+#include <stdexcept>
+
 #include "fabric/job_report.h"
-#include "fabric/protocol.h"
+#include "fabric/plan/conductor.h"
+#include "fabric/pmi/rendezvous.h"
 #include "judge/judge.h"
 #include "model/variables.h"
 
 namespace ibp::fabric {
+
+// One rank's way through a run. Every rank passes the same barriers:
+//
+//     put a NodeInfo | rank 0 puts orders | put a result | rank 0 puts orders | ... until "stop"
+
+// The launcher has failed, or a barrier has run out of time.
+struct MeetingFailed : std::runtime_error {
+    explicit MeetingFailed(const RendezvousError& error)
+        : std::runtime_error(error.message), timed_out(error.timed_out) {}
+
+    bool timed_out;
+};
+
+struct Participant {
+    NodeInfo node;
+    // Is called only if the node has a name.
+    std::function<WorkResult(const WorkOrder&, Deadline)> carry_out;
+    bool bandwidth = false;
+    // Measuring takes a batch for each flow of a node, and each batch gets this long.
+    Milliseconds batch_timeout{0};
+};
+
+struct ProtocolResult {
+    // On rank 0, once every NodeInfo has come.
+    std::optional<Conductor> conductor;
+    std::optional<MeetingFailed> failure;
+};
+
+ProtocolResult take_part(Rendezvous& rendezvous, const Participant& self, Deadline deadline);
+
+// Gives the node the usable ports that count, and that NCCL's or UCX's device list selects if the
+// job has one. A node that did not pass its own check offers none.
+void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node);
+
+// Where NCCL's and UCX's variables disagree, NCCL's count.
+AddressWishes wishes_of_job(const JobSettings& variables);
 
 struct RankOptions {
     std::string node;

@@ -1,7 +1,6 @@
-#include "fleet/assembler.h"
-
 #include <stdexcept>
 
+#include "fleet/sweep.h"
 #include "text/text.h"
 
 namespace ibp {

@@ -1,8 +1,74 @@
 #include "fleet/fleet.h"
 
+#include <cstring>
+#include <set>
 #include <tuple>
 
+#include "fleet/host_set.h"
+#include "settings/hostlist.h"
+
 namespace ibp {
+namespace {
+
+bool share_a_section(const Finding& a, const Finding& b) {
+    const auto details = [](const Finding& f) {
+        return std::tie(f.remedy.who, f.remedy.text, f.cause, f.remedy.commands);
+    };
+    return a.severity == b.severity && a.code_name() == b.code_name() &&
+           (a.severity == Severity::note || details(a) == details(b));
+}
+
+void add_variant(Section& section, const Finding& finding, const Strings& nodes) {
+    const auto extend = [&](Strings& list) { list.insert(list.end(), nodes.begin(), nodes.end()); };
+    section.variants.emplace_back(&finding, &nodes);
+    extend(section.nodes);
+    extend(section.messages[finding.message]);
+    for (const std::string& name : finding.subject.names) extend(section.subjects[name]);
+}
+
+// Nodes that are named alike, by their traits.
+using NodeFamily = std::map<const Traits*, Strings>;
+
+// From each trait to the value that most nodes have. In a tie the larger value is the usual one.
+Traits usual_traits(const NodeFamily& family) {
+    std::map<std::string, std::map<std::string, std::size_t>> votes;
+    for (const auto& [traits, nodes] : family) {
+        for (const auto& [trait, value] : *traits) votes[trait][value] += nodes.size();
+    }
+    const auto is_rarer = [](const auto& a, const auto& b) {
+        if (a.second != b.second) return a.second < b.second;
+        return strverscmp(a.first.c_str(), b.first.c_str()) < 0;
+    };
+    Traits usual;
+    for (const auto& [trait, values] : votes) {
+        usual[trait] = std::max_element(values.begin(), values.end(), is_rarer)->first;
+    }
+    return usual;
+}
+
+// Either the ports' names, or all else.
+void compare(const NodeFamily& family, const Traits& usual, bool names, DifferingNodes& found) {
+    for (const auto& [traits, nodes] : family) {
+        for (const auto& [trait, value] : *traits) {
+            if ((trait == "port_names") != names || value == usual.at(trait)) continue;
+            Strings& list = found[{trait, value, usual.at(trait)}];
+            list.insert(list.end(), nodes.begin(), nodes.end());
+        }
+    }
+}
+
+void compare_family(const NodeFamily& family, DifferingNodes& found) {
+    const Traits usual = usual_traits(family);
+    compare(family, usual, false, found);
+    // A node that lacks a port lacks its name too, and that is no second difference.
+    NodeFamily complete;
+    for (const auto& kind : family) {
+        if (kind.first->at("usable_ports") == usual.at("usable_ports")) complete.insert(kind);
+    }
+    compare(complete, usual_traits(complete), true, found);
+}
+
+}  // namespace
 
 bool FindingOrder::operator()(const Finding& a, const Finding& b) const {
     const auto words = [](const Finding& f) {
@@ -53,20 +119,12 @@ void Fleet::add_result(const std::string& node, const NodeResult& result) {
 }
 
 Verdict Fleet::own_verdict() const {
-    const auto some_node = [&](Verdict wanted) {
-        return any(verdicts, [&](const auto& entry) { return entry.second == wanted; });
-    };
-    const auto some_between = [&](Severity wanted) {
-        return any(between, [&](const auto& entry) { return entry.first.severity == wanted; });
-    };
-    const Verdict of_log = launches ? launches->verdict() : Verdict::pass;
-    if (some_node(Verdict::fail) || some_between(Severity::failure) || of_log == Verdict::fail) {
-        return Verdict::fail;
-    }
-    const bool unsure = some_node(Verdict::unknown) || some_between(Severity::unknown) ||
-                        of_log == Verdict::unknown || (verdicts.empty() && !launches) ||
-                        !missing.empty() || nameless > 0 || !without_report.empty();
-    return unsure ? Verdict::unknown : Verdict::pass;
+    const bool has_gaps = (verdicts.empty() && !launches) || !missing.empty() || nameless > 0 ||
+                          !without_report.empty();
+    Verdict worst = has_gaps ? Verdict::unknown : Verdict::pass;
+    for (const auto& entry : verdicts) worst = worse_of(worst, entry.second);
+    for (const auto& entry : between) worst = worse_of(worst, verdict_of({entry.first}));
+    return launches ? worse_of(worst, launches->verdict()) : worst;
 }
 
 Strings Fleet::nodes_with(Verdict verdict) const {
@@ -85,6 +143,62 @@ Strings Fleet::nodes_to_avoid() const {
         if (entry.second != Verdict::pass) nodes.push_back(entry.first);
     }
     return nodes;
+}
+
+std::vector<Section> sections_of(const Fleet& fleet) {
+    std::vector<Section> sections;
+    for (const auto& [finding, nodes] : fleet.findings) {
+        if (sections.empty() || !share_a_section(sections.back().first(), finding)) {
+            sections.emplace_back();
+        }
+        add_variant(sections.back(), finding, nodes);
+    }
+    std::stable_sort(sections.begin(), sections.end(), [](const Section& a, const Section& b) {
+        return a.first().code_name() < b.first().code_name();
+    });
+    for (const auto& [finding, nodes] : fleet.between) {
+        add_variant(sections.emplace_back(), finding, nodes);
+    }
+    std::stable_sort(sections.begin(), sections.end(), [](const Section& a, const Section& b) {
+        return a.first().severity < b.first().severity;
+    });
+    return sections;
+}
+
+std::vector<NodeCard> cards_of(const Fleet& fleet) {
+    std::vector<NodeCard> cards;
+    std::set<std::pair<std::string, std::string_view>> listed;
+    const auto add = [&](const std::string& node, const Finding& finding) {
+        const auto probe = fleet.probes.find(node);
+        for (const Card& card : finding.cards) {
+            if (finding.severity == Severity::note || !listed.emplace(node, card.name).second) {
+                continue;
+            }
+            cards.push_back(
+                {node, &card, finding.severity, probe == fleet.probes.end() ? "" : probe->second});
+        }
+    };
+    for (const auto& [finding, nodes] : fleet.findings) {
+        for (const std::string& node : nodes) add(node, finding);
+    }
+    for (const auto& [finding, nodes] : fleet.between) add(fold_hosts(nodes), finding);
+    std::stable_sort(cards.begin(), cards.end(), [](const NodeCard& a, const NodeCard& b) {
+        return a.worst != b.worst ? a.worst < b.worst
+                                  : strverscmp(a.node.c_str(), b.node.c_str()) < 0;
+    });
+    return cards;
+}
+
+DifferingNodes differences_of(const Fleet& fleet) {
+    std::map<std::string, NodeFamily> families;
+    for (const auto& [traits, nodes] : fleet.alike) {
+        for (const std::string& node : nodes) families[shape_of(node)][&traits].push_back(node);
+    }
+    DifferingNodes found;
+    for (const auto& [shape, family] : families) {
+        if (family.size() > 1) compare_family(family, found);
+    }
+    return found;
 }
 
 }  // namespace ibp

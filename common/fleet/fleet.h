@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "fleet/launches.h"
-#include "model/finding.h"
 
 namespace ibp {
 
@@ -69,5 +68,35 @@ struct Fleet {
 
 std::string fleet_as_text(const Fleet& fleet, bool colour);
 std::string fleet_as_json(const Fleet& fleet);
+
+// Findings that are shown as one, since they have the same code, cause and fix. It points into its
+// fleet.
+struct Section {
+    std::vector<std::pair<const Finding*, const Strings*>> variants;  // each with its nodes
+    Strings nodes = {};
+    std::map<std::string, Strings> messages = {};  // each with the nodes that gave it
+    std::map<std::string, Strings> subjects = {};  // likewise
+
+    const Finding& first() const { return *variants.front().first; }
+};
+
+// Worst first. Notes need only have the same code.
+std::vector<Section> sections_of(const Fleet& fleet);
+
+// An adapter that has a finding worse than a note.
+struct NodeCard {
+    std::string node;
+    const Card* card;
+    Severity worst;
+    std::string probe;
+};
+
+// Worst first.
+std::vector<NodeCard> cards_of(const Fleet& fleet);
+
+// Nodes that are unlike most of those whose names differ from theirs only in digits.
+// By trait, value and usual value, so that families with the same difference share a line.
+using DifferingNodes = std::map<std::tuple<std::string, std::string, std::string>, Strings>;
+DifferingNodes differences_of(const Fleet& fleet);
 
 }  // namespace ibp

@@ -1,9 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "fleet/differences.h"
-#include "fleet/sections.h"
+#include "fleet/fleet.h"
 #include "model/finding_json.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -56,13 +55,15 @@ json node_card_object(const NodeCard& card) {
     return object;
 }
 
-json count_object(const JobCount& count) {
-    return {{"jobs", count.jobs}, {"users", count.users}, {"nodes", fold_hosts(count.nodes)}};
+json count_object(const JobSet& count) {
+    return {{"jobs", count.jobs()},
+            {"users", count.users.size()},
+            {"nodes", fold_hosts(count.nodes())}};
 }
 
 void add_launches(const Launches& launches, json& all) {
-    for (const auto& [code, count] : launches.by_code) {
-        all["launches"].push_back(count_object(count));
+    for (const std::string& code : launches.codes()) {
+        all["launches"].push_back(count_object(launches.by_code.at(code)));
         all["launches"].back()["code"] = code;
     }
     all["log"] = {{"lines", launches.lines},
@@ -95,11 +96,10 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["findings"].push_back(section_object(section));
     }
     for (const NodeCard& card : cards_of(fleet)) all["cards"].push_back(node_card_object(card));
-    for (const Difference& difference : differences_of(fleet)) {
-        all["differences"].push_back({{"in", difference.trait},
-                                      {"value", difference.value},
-                                      {"usual", difference.usual},
-                                      {"nodes", fold_hosts(difference.nodes)}});
+    for (const auto& [difference, nodes] : differences_of(fleet)) {
+        const auto& [trait, value, usual] = difference;
+        all["differences"].push_back(
+            {{"in", trait}, {"value", value}, {"usual", usual}, {"nodes", fold_hosts(nodes)}});
     }
     if (fleet.launches) add_launches(*fleet.launches, all);
     for (const auto& [reason, nodes] : fleet.doubts) all["bad_reports"][reason] = fold_hosts(nodes);

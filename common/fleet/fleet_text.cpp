@@ -1,7 +1,6 @@
 #include <set>
 
-#include "fleet/differences.h"
-#include "fleet/sections.h"
+#include "fleet/fleet.h"
 #include "report/terminal.h"
 #include "settings/hostlist.h"
 
@@ -11,13 +10,6 @@ namespace {
 constexpr std::size_t max_messages = 8;
 constexpr std::size_t max_sections = 16;  // of one code
 constexpr std::size_t max_cards = 32;
-
-// Names that follow no pattern do not fold, and a long list of them hides the rest.
-std::string few_hosts(const Strings& nodes) {
-    std::string list = fold_hosts_for_people(nodes);
-    if (list.size() <= 400) return list;
-    return counted(std::set(nodes.begin(), nodes.end()).size(), "node");
-}
 
 // The first few, each with the nodes that it came from.
 std::string messages_text(const std::map<std::string, Strings>& messages) {
@@ -53,10 +45,8 @@ std::string headline(const Fleet& fleet) {
 
 std::string section_text(const Section& section, bool colour) {
     Finding shown = section.first();
-    shown.nodes = fold_hosts_for_people(section.nodes);
-    if (shown.severity >= Severity::warning && shown.nodes != few_hosts(section.nodes)) {
-        shown.nodes = few_hosts(section.nodes) + ", which --format=json lists";
-    }
+    shown.nodes = shown.severity >= Severity::warning ? few_hosts(section.nodes, see_json)
+                                                      : fold_hosts_for_people(section.nodes);
     if (shown.severity == Severity::note) {
         shown.message = shown.cause = "";
         shown.remedy = {};
@@ -99,8 +89,7 @@ std::string cards_text(const Fleet& fleet) {
         text += card_text(node + " " + card->name, *card, probe.empty() ? "" : "probe " + probe);
     }
     if (cards.size() > max_cards) {
-        text += "  and " + counted(cards.size() - max_cards, "other card") +
-                ", which --format=json lists\n";
+        text += "  and " + counted(cards.size() - max_cards, "other card") + see_json + "\n";
     }
     return text.empty() ? "" : "cards with a finding:\n" + text;
 }
@@ -121,7 +110,8 @@ std::string differences_text(const Fleet& fleet) {
         {"usable_ports", "usable ports"}, {"port_names", "port names"}, {"rate_gbps", "Gb/s"},
         {"link_layer", "link layer"},     {"firmware", "firmware"},     {"mtu", "MTU"}};
     std::string text;
-    for (const auto& [trait, value, usual, nodes] : differences_of(fleet)) {
+    for (const auto& [difference, nodes] : differences_of(fleet)) {
+        const auto& [trait, value, usual] = difference;
         const bool names = trait == "port_names";
         text += "differs in " + titles.at(trait) + " (" +
                 (names ? names_only_in(value, usual) : value) + ", not " +
@@ -131,9 +121,9 @@ std::string differences_text(const Fleet& fleet) {
     return text;
 }
 
-std::string jobs_and_users(const JobCount& count) {
-    return counted(count.jobs, "job") +
-           (count.users > 0 ? " of " + counted(count.users, "user") : "");
+std::string jobs_and_users(const JobSet& count) {
+    return counted(count.jobs(), "job") +
+           (count.users.empty() ? "" : " of " + counted(count.users.size(), "user"));
 }
 
 std::string launches_headline(const Launches& launches, bool all_answered) {
@@ -155,17 +145,18 @@ std::string launches_headline(const Launches& launches, bool all_answered) {
 
 std::string codes_text(const Launches& launches) {
     std::vector<Strings> rows{{"CODE", "JOBS", "USERS", "NODES"}};
-    for (const auto& [code, count] : launches.by_code) {
-        rows.push_back({code, std::to_string(count.jobs), std::to_string(count.users),
-                        count.nodes.empty() ? "-" : few_hosts(count.nodes)});
+    for (const std::string& code : launches.codes()) {
+        const JobSet& count = launches.by_code.at(code);
+        rows.push_back({code, std::to_string(count.jobs()), std::to_string(count.users.size()),
+                        count.names.empty() ? "-" : few_hosts(count.nodes())});
     }
     return rows.size() > 1 ? table(rows) : "";
 }
 
 std::string gaps_text(const Launches& launches) {
-    const auto gap = [](const char* title, const JobCount& count) {
-        const std::string nodes = count.nodes.empty() ? "" : ", on " + few_hosts(count.nodes);
-        return count.jobs == 0 ? "" : title + jobs_and_users(count) + nodes + "\n";
+    const auto gap = [](const char* title, const JobSet& count) {
+        const std::string nodes = count.names.empty() ? "" : ", on " + few_hosts(count.nodes());
+        return count.jobs() == 0 ? "" : title + jobs_and_users(count) + nodes + "\n";
     };
     std::string text =
         gap("not checked: ", launches.unchecked) + gap("cannot tell: ", launches.cannot_tell);

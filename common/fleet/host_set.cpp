@@ -10,8 +10,6 @@ void HostSet::add(const std::string& name) {
     if (is_new && contains(name, '.')) ++full_names_[lower(short_name(name))];
 }
 
-bool HostSet::has_exactly(const std::string& name) const { return names_.count(lower(name)) > 0; }
-
 bool HostSet::has(const std::string& name) const {
     return has_exactly(name) || has_exactly(short_name(name)) || full_names_.count(lower(name)) > 0;
 }

@@ -13,7 +13,7 @@ class HostSet {
 public:
     void add(const std::string& name);
 
-    bool has_exactly(const std::string& name) const;
+    bool has_exactly(const std::string& name) const { return names_.count(lower(name)) > 0; }
     // A short name and a full one can be the same host; two full ones cannot.
     bool has(const std::string& name) const;
     // As n1.a.example and n1.b.example do. Their short name is then neither's.

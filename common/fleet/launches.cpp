@@ -7,6 +7,169 @@
 namespace ibp {
 namespace {
 
+constexpr std::string_view our_tag = "ib-preflight";
+constexpr std::string_view first_key = "job=";
+// Without its first quote, since JSON is full of those, and each would slow the search.
+constexpr std::string_view message_key = R"(MESSAGE")";
+constexpr std::size_t nowhere = std::string_view::npos;
+
+// What a log adds to a message.
+struct Envelope {
+    std::string_view host;
+    std::string_view tag;  // empty if the log does not say
+    std::string_view message;
+};
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+    if (!starts_with(text, prefix)) return false;
+    text = trim(text.substr(prefix.size()));
+    return true;
+}
+
+std::string_view take_word(std::string_view& text) {
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    text = trim(text.substr(word.size()));
+    return word;
+}
+
+std::string_view take_last_word(std::string_view& text) {
+    const std::string_view word = text.substr(text.find_last_of(" \t") + 1);
+    text = trim(text.substr(0, text.size() - word.size()));
+    return word;
+}
+
+// As journalctl and grep add them on a terminal, or under `ssh -t`.
+std::string without_colours(std::string_view line) {
+    std::string plain;
+    for (std::size_t at = 0; (at = line.find("\033[")) != nowhere;) {
+        plain += line.substr(0, at);
+        const std::size_t last = line.find_first_not_of("0123456789;:", at + 2);
+        line.remove_prefix(last == nowhere ? line.size() : last + 1);
+    }
+    return plain.append(line);
+}
+
+// A quoted key cannot stand inside a JSON string, and a launch's line needs no escapes. So the
+// entry need not be parsed, which would take most of the time.
+std::string_view journal_field(std::string_view entry, std::string_view quoted_key) {
+    const std::size_t key = entry.find(quoted_key);
+    if (key == nowhere) return {};
+    entry = trim(entry.substr(key + quoted_key.size()));
+    if (!take_prefix(entry, ":") || !take_prefix(entry, "\"")) return {};
+    return entry.substr(0, entry.find('"'));
+}
+
+std::optional<Envelope> from_journal_json(std::string_view line) {
+    const std::string_view message = journal_field(line, R"("MESSAGE")");
+    if (message.empty()) return std::nullopt;
+    return Envelope{journal_field(line, R"("_HOSTNAME")"),
+                    journal_field(line, R"("SYSLOG_IDENTIFIER")"), message};
+}
+
+// <28>1 2026-03-01T10:00:00Z n3 ib-preflight 812 - [origin ip="192.0.2.3"] job=...
+std::optional<Envelope> from_rfc_5424(std::string_view line) {
+    const std::string_view version = take_word(line);
+    if (version.substr(version.find('>') + 1) != "1") return std::nullopt;
+    take_word(line);
+    Envelope envelope;
+    envelope.host = take_word(line);
+    envelope.tag = take_word(line);
+    take_word(line);
+    take_word(line);
+    if (!take_prefix(line, "- ") && line.find("] ") != nowhere) {
+        line = trim(line.substr(line.find("] ") + 2));
+    }
+    take_prefix(line, "\ufeff");
+    envelope.message = line;
+    return envelope;
+}
+
+// Mar  1 10:00:00 n3 ib-preflight[812]: job=..., with the time in any form.
+std::optional<Envelope> from_tagged_line(std::string_view line) {
+    const std::size_t colon = line.substr(0, line.find(first_key)).find(": ");
+    if (colon == nowhere) return std::nullopt;
+    std::string_view head = line.substr(0, colon);
+    std::string_view tag = take_last_word(head);
+    // JSON that is not the journal's has no tag here.
+    if (contains(tag, '"')) return std::nullopt;
+    tag = tag.substr(tag.find('>') + 1);
+    std::string_view host = take_last_word(head);
+    // busybox puts the facility and the level after the host.
+    if (starts_with(host, "daemon.")) host = take_last_word(head);
+    const bool is_time = contains(host, ':') || head.empty();
+    return Envelope{is_time ? "" : host, tag.substr(0, tag.find('[')),
+                    trim(line.substr(colon + 2))};
+}
+
+Envelope open_envelope(std::string_view line) {
+    for (const auto read : {from_journal_json, from_rfc_5424, from_tagged_line}) {
+        if (const auto envelope = read(line)) return *envelope;
+    }
+    // journalctl's `cat`, `verbose` and `export`.
+    take_prefix(line, "MESSAGE=");
+    return {"", "", line};
+}
+
+// "message repeated 3 times: [ job=...]"
+std::uint32_t take_repeats(std::string_view& message) {
+    if (!take_prefix(message, "message repeated")) return 1;
+    const auto times = to_number<std::uint32_t>(take_word(message));
+    if (take_prefix(message, "times: [") && !message.empty() && message.back() == ']') {
+        message.remove_suffix(1);
+    }
+    return times.value_or(1);
+}
+
+bool is_list_of_codes(const std::string& text) {
+    return !starts_with(text, "-") && lower(keep_characters(text, "-,")) == text;
+}
+
+// Whether they are all there, and those of one launch. Later releases may add fields.
+bool read_fields(std::string_view message, LogLine& line) {
+    int steps = 0;
+    bool has_findings = false;
+    while (!message.empty()) {
+        const std::string_view word = take_word(message);
+        const std::string_view key = word.substr(0, word.find('='));
+        if (key.size() + 1 >= word.size()) continue;
+        const auto value = [&] {
+            return word.substr(key.size()) == "=-" ? "" : printable(word.substr(key.size() + 1));
+        };
+        if (key == "job") line.job = value();
+        if (key == "step") ++steps;
+        if (key == "user") line.user = value();
+        if (key == "mode") line.mode = value();
+        if (key == "outcome") line.outcome = value();
+        if (key == "findings") line.findings = value();
+        if (key == "node") line.node = value();
+        if (key == "would_refuse") line.would_refuse = value();
+        has_findings = has_findings || key == "findings";
+    }
+    const bool ends_well = line.would_refuse ? is_list_of_codes(*line.would_refuse) : !line.node;
+    return steps == 1 && has_findings && ends_well;
+}
+
+bool is_remark(std::string_view line) {
+    return take_prefix(line, "-- ") &&
+           one_of(take_word(line), {"No", "Boot", "Reboot", "Logs", "Journal"}) &&
+           take_last_word(line) == "--";
+}
+
+// The journal keeps each message twice, and the formats with a line for each field show both.
+bool is_journals_copy(std::string_view line) {
+    return starts_with(line, "SYSLOG_RAW=") || starts_with(line, R"("SYSLOG_RAW")");
+}
+
+bool has_words_of_a_launch(std::string_view text) {
+    return text.find(" step=") != nowhere && text.find(" outcome=") != nowhere;
+}
+
+// Without --all, journalctl's JSON has null in place of a long message.
+bool is_ours_without_text(std::string_view line) {
+    return line.find(message_key) != nowhere && journal_field(line, R"("MESSAGE")").empty() &&
+           journal_field(line, R"("SYSLOG_IDENTIFIER")") == our_tag;
+}
+
 // So that a few lines of "node=n[1-999999]" cannot fill the memory.
 constexpr std::size_t max_hostlist = 100'000;
 constexpr std::size_t max_names = 2'000'000;
@@ -42,65 +205,88 @@ const char* doubt_about(const LogLine& line) {
 
 }  // namespace
 
+bool holds_several_entries(std::string_view line) {
+    const std::size_t first = line.find(message_key);
+    return first != nowhere && line.find(R"("MESSAGE")", first) != nowhere;
+}
+
+std::optional<LogLine> read_log_line(std::string_view line) {
+    std::string plain;
+    if (line.find('\033') != nowhere) line = plain = without_colours(line);
+    line = trim(line);
+    if (is_remark(line)) return LogLine{LogLine::Kind::remark};
+    if (is_ours_without_text(line) ||
+        (holds_several_entries(line) && has_words_of_a_launch(line))) {
+        return LogLine{LogLine::Kind::unreadable};
+    }
+    if (line.find(first_key) == nowhere || is_journals_copy(line)) return std::nullopt;
+
+    auto [host, tag, message] = open_envelope(line);
+    if (!tag.empty() && tag != our_tag) return std::nullopt;
+    LogLine read;
+    read.host = host == "-" ? "" : printable(host);
+    read.times = take_repeats(message);
+    const bool starts_well = starts_with(message, first_key);
+    if (starts_well && read_fields(message, read)) return read;
+
+    const bool is_ours = (starts_well && tag == our_tag) || has_words_of_a_launch(message);
+    if (!is_ours) return std::nullopt;
+    return LogLine{LogLine::Kind::unreadable, 1, read.host};
+}
+
 Verdict Launches::verdict() const {
-    if (would_refuse.jobs > 0) return Verdict::fail;
-    const bool unsure = checked_lines == 0 || cannot_tell.jobs > 0 || unreadable_lines > 0;
+    if (would_refuse.jobs() > 0) return Verdict::fail;
+    const bool unsure = checked_lines_ == 0 || cannot_tell.jobs() > 0 || unreadable_lines > 0;
     return unsure ? Verdict::unknown : Verdict::pass;
 }
 
-void LaunchCounter::add(const LogLine& line, const std::string& host) {
+void Launches::add(const LogLine& line, const std::string& host) {
     if (line.kind == LogLine::Kind::remark) return;
-    ++totals_.lines;
+    ++lines;
     if (line.kind == LogLine::Kind::unreadable) {
-        ++totals_.unreadable_lines;
+        ++unreadable_lines;
         return;
     }
     const std::string nodes = line.node.value_or(host);
     const std::optional<Strings> codes = line.outcome == "off" ? Strings() : refusing_codes(line);
     const char* doubt = codes && codes->empty() ? doubt_about(line) : nullptr;
     if (!codes || doubt != nullptr) {
-        totals_.why_cannot_tell.emplace(
+        why_cannot_tell.emplace(
             codes
                 ? doubt
                 : "these lines are from release 1.0, which does not log what strict would refuse");
-        return add_to(cannot_tell_, line, nodes);
+        return add_to(cannot_tell, line, nodes);
     }
-    if (line.outcome == "off") return add_to(unchecked_, line, nodes);
-    ++totals_.checked_lines;
-    for (const std::string& code : *codes) add_to(by_code_[excerpt(code)], line, nodes);
-    if (!codes->empty()) add_to(would_refuse_, line, nodes);
+    if (line.outcome == "off") return add_to(unchecked, line, nodes);
+    ++checked_lines_;
+    for (const std::string& code : *codes) add_to(by_code[excerpt(code)], line, nodes);
+    if (!codes->empty()) add_to(would_refuse, line, nodes);
 }
 
-void LaunchCounter::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {
+void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {
     if (line.job.empty()) {
         set.outside_jobs += std::max<std::size_t>(line.times, 1);
     } else {
-        set.jobs.insert(line.job);
+        set.ids.insert(line.job);
     }
     if (!line.user.empty()) set.users.insert(line.user);
     if (nodes.empty() || !set.lists.insert(nodes).second) return;
 
     const auto names = names_in(nodes, max_hostlist);
     if (!names) throw std::length_error("a line of the log names more than 100,000 nodes");
-    for (const std::string& name : *names) names_ += set.nodes.insert(name).second ? 1 : 0;
+    for (const std::string& name : *names) names_ += set.names.insert(name).second ? 1 : 0;
     if (names_ > max_names) {
         throw std::length_error("the log's codes name more than two million nodes between them");
     }
 }
 
-JobCount LaunchCounter::JobSet::count() const {
-    return {jobs.size() + outside_jobs, users.size(), {nodes.begin(), nodes.end()}};
-}
-
-Launches LaunchCounter::launches() const {
-    Launches all = totals_;
-    all.would_refuse = would_refuse_.count();
-    all.unchecked = unchecked_.count();
-    all.cannot_tell = cannot_tell_.count();
-    for (const auto& [code, set] : by_code_) all.by_code.emplace_back(code, set.count());
-    std::stable_sort(all.by_code.begin(), all.by_code.end(),
-                     [](const auto& a, const auto& b) { return a.second.jobs > b.second.jobs; });
-    return all;
+Strings Launches::codes() const {
+    Strings codes;
+    for (const auto& entry : by_code) codes.push_back(entry.first);
+    std::stable_sort(codes.begin(), codes.end(), [&](const std::string& a, const std::string& b) {
+        return by_code.at(a).jobs() > by_code.at(b).jobs();
+    });
+    return codes;
 }
 
 }  // namespace ibp

@@ -1,64 +1,79 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <unordered_set>
-#include <vector>
 
-#include "fleet/log_line.h"
 #include "model/finding.h"
 
 namespace ibp {
 
-struct JobCount {
-    std::size_t jobs = 0;
-    std::size_t users = 0;
-    Strings nodes;
+// The line that a launch logs, as a system log gives it back. All of its text is printable. What
+// the line gives as "-" is empty.
+struct LogLine {
+    enum class Kind {
+        launch,
+        unreadable,  // a launch's, but cut short or in a wrapping that is not known
+        remark,      // journalctl's own, such as "-- No entries --"
+    };
+
+    Kind kind = Kind::launch;
+    std::uint32_t times = 1;  // rsyslog folds repeats into one line
+    std::string host = {};    // as the log has it, if it does
+    std::string job = {};
+    std::string user = {};
+    std::string mode = {};
+    std::string outcome = {};
+    std::string findings = {};
+    std::optional<std::string> node = {};  // release 1.0 logs neither of these
+    std::optional<std::string> would_refuse = {};
+};
+
+// As a JSON array of the journal's entries does.
+bool holds_several_entries(std::string_view line);
+
+// Nothing for other programs' lines, and for our own plain sentences.
+std::optional<LogLine> read_log_line(std::string_view line);
+
+// A job counts once, however many of its steps and nodes logged a line.
+struct JobSet {
+    std::size_t jobs() const { return ids.size() + outside_jobs; }
+    Strings nodes() const { return {names.begin(), names.end()}; }
+
+    std::unordered_set<std::string> ids;
+    std::size_t outside_jobs = 0;  // `run` needs no scheduler, and then each line is a launch
+    std::unordered_set<std::string> users;
+    std::unordered_set<std::string> names;  // of nodes
+    std::unordered_set<std::string> lists;  // those that `names` already holds
 };
 
 // What strict would have refused, as a log tells it.
-struct Launches {
-    std::vector<std::pair<std::string, JobCount>> by_code;  // most jobs first
-    JobCount would_refuse;                                  // for any code
-    JobCount unchecked;
-    JobCount cannot_tell;
-    std::set<std::string> why_cannot_tell;
-    std::size_t lines = 0;
-    std::size_t checked_lines = 0;
-    std::size_t unreadable_lines = 0;
-
-    // A log without a checked launch may be the wrong host's, so it is no pass.
-    Verdict verdict() const;
-};
-
-// A job counts once, however many of its steps and nodes logged a line.
-class LaunchCounter {
+class Launches {
 public:
     // `host` stands in where the line names no node. Throws std::length_error past the limits.
     void add(const LogLine& line, const std::string& host);
 
-    bool empty() const { return totals_.lines == 0; }
-    Launches launches() const;
+    // A log without a checked launch may be the wrong host's, so it is no pass.
+    Verdict verdict() const;
+    // Most jobs first.
+    Strings codes() const;
+
+    std::map<std::string, JobSet> by_code;
+    JobSet would_refuse;  // for any code
+    JobSet unchecked;
+    JobSet cannot_tell;
+    std::set<std::string> why_cannot_tell;
+    std::size_t lines = 0;
+    std::size_t unreadable_lines = 0;
 
 private:
-    struct JobSet {
-        std::unordered_set<std::string> jobs;
-        std::size_t outside_jobs = 0;  // `run` needs no scheduler, and then each line is a launch
-        std::unordered_set<std::string> users;
-        std::unordered_set<std::string> lists;  // those that `nodes` already holds
-        std::unordered_set<std::string> nodes;
-
-        JobCount count() const;
-    };
-
     void add_to(JobSet& set, const LogLine& line, const std::string& nodes);
 
-    Launches totals_;
-    std::map<std::string, JobSet> by_code_;
-    JobSet would_refuse_;
-    JobSet unchecked_;
-    JobSet cannot_tell_;
+    std::size_t checked_lines_ = 0;
     std::size_t names_ = 0;
 };
 

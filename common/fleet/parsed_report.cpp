@@ -1,12 +1,9 @@
-#include "fleet/parsed_report.h"
-
 #include <set>
 #include <tuple>
 
-#include "fleet/host_set.h"
-#include "model/card.h"
+#include "fleet/sweep.h"
 #include "model/finding_json.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp {
 namespace {

@@ -3,7 +3,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "fleet/parsed_report.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "settings/hostlist.h"
@@ -189,14 +188,14 @@ Fleet Sweep::fleet(const Strings& expected) const {
     Strings all_expected = std::exchange(fleet.missing, {});
     all_expected.insert(all_expected.end(), expected.begin(), expected.end());
     add_reports_to(fleet, all_expected);
-    if (!launches_.empty()) fleet.launches = launches_.launches();
+    if (launches_.lines > 0) fleet.launches = launches_;
     return fleet;
 }
 
 // Any line under a node's label may be part of its log, unless the launcher says that it failed.
 Fleet Sweep::fleet_of_logs(const Strings& expected) const {
     Fleet fleet;
-    fleet.launches = launches_.launches();
+    fleet.launches = launches_;
     fleet.skipped_lines = skipped_lines_ + reports_.size();
     HostSet accounted_for = all_labels();
     for (const std::string& host : logging_) accounted_for.add(host);

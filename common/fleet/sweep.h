@@ -1,14 +1,32 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fleet/fleet.h"
 #include "fleet/host_set.h"
+#include "text/json_nesting.h"
 
 namespace ibp {
+
+// A JSON report, as far as a summary needs it.
+struct ParsedReport {
+    // Each with the nodes that have it. A name is empty if the report is too damaged to say.
+    std::vector<std::pair<NodeResult, Strings>> results;
+
+    // Only those of `fabric` and `summary` have these.
+    std::optional<Verdict> verdict_of_all = {};
+    std::vector<std::pair<Finding, Strings>> between = {};
+    Strings missing = {};
+};
+
+// Takes any text that was meant to be a report. Nothing if it is some other JSON. The names in its
+// host lists come out of `names_left`, and past that it throws std::length_error.
+std::optional<ParsedReport> parse_report(const std::string& text, std::size_t& names_left);
 
 // What came back from running the command on many nodes. Only when all of it is in can one tell
 // what each node is called, and which labels and files stand for nodes that sent no report.
@@ -53,9 +71,47 @@ private:
     Strings silent_tasks_;
     Strings empty_files_;
     std::size_t skipped_lines_ = 0;
-    LaunchCounter launches_;
+    Launches launches_;
     // Labels and hosts whose log came back; one is empty if a line had neither.
     std::set<std::string> logging_;
+};
+
+// Finds the JSON objects in what srun -l, clush or pdsh printed, in three steps:
+//
+//  1. `feed` cuts the bytes into lines.
+//  2. `take_line` takes off a line's label, such as "n17: ", and passes on a system log's line.
+//  3. `take_text` adds the rest to the object that is open under that label, since srun cuts long
+//     lines into pieces and mixes those of different tasks.
+//
+// The sweep gets each object, whole or cut short, and each line that is part of none.
+class ReportAssembler {
+public:
+    explicit ReportAssembler(Sweep& sweep) : sweep_(sweep) {}
+
+    // Any bytes, in pieces of any size. Throws std::length_error past the limits.
+    void feed(std::string_view bytes);
+    void end_of_file();
+
+private:
+    struct OpenObject {
+        std::string text;
+        JsonNesting nesting;
+        // Of its first brace, if it comes in many short lines, as `jq .` writes it.
+        std::optional<std::size_t> indent;
+    };
+
+    void take_line(std::string_view line, bool whole);
+    void close_if_another_starts(const std::string& label, std::string_view line);
+    void take_text(const std::string& label, std::string_view text);
+    // Tells how much of the piece belongs to the object that is open under this label.
+    std::size_t extend_object(const std::string& label, std::string_view piece);
+    void close_object(const std::string& label);
+
+    Sweep& sweep_;
+    std::string line_;
+    std::optional<std::string> long_line_label_;  // if the start of the line has been taken
+    std::map<std::string, OpenObject> open_;      // by label
+    std::size_t open_bytes_ = 0;
 };
 
 }  // namespace ibp

@@ -1,15 +1,49 @@
-// Adapters whose probe failed.
+// Adapters whose probe failed, hung or died.
 
 #include <cerrno>
 #include <tuple>
 
 #include "judge/rules.h"
-#include "model/phrases.h"
 
 namespace ibp {
 namespace {
 
 using Adapters = std::vector<const Adapter*>;
+
+// In words that can follow "while": "creating the second completion queue (512 entries)".
+std::string describe_last_step(const Adapter& adapter) {
+    constexpr std::array ordinals{"a", "the first", "the second", "the third", "the fourth"};
+    const Trial& trial = adapter.trial;
+    const auto nth = static_cast<std::size_t>(trial.nth);
+    switch (trial.step) {
+        case Step::queued:
+            return "starting";
+        case Step::sysfs:
+        case Step::uverbs:
+            return "reading its files in /sys";
+        case Step::node:
+            return "opening " + adapter.node.path;
+        case Step::library:
+        case Step::list:
+        case Step::provider:
+            return "getting the list of devices from libibverbs";
+        case Step::open:
+            return "opening the device";
+        case Step::cq:
+            return std::string("creating ") + ordinals.at(nth < ordinals.size() ? nth : 0) +
+                   " completion queue (" + std::to_string(trial.amount) + " entries)";
+        case Step::mr:
+            return "registering " + describe_size(Limit{static_cast<rlim_t>(trial.amount)}) +
+                   (trial.nth > 1 ? " more" : " of memory");
+        case Step::qp:
+            return "creating a queue pair";
+        case Step::loopback:
+            return "sending a message to itself";
+        case Step::close:
+            break;
+    }
+    return "closing the device";
+}
 
 Code code_of(const Adapter& adapter) {
     const Trial& trial = adapter.trial;
@@ -40,9 +74,7 @@ bool matters(const Adapter& adapter, const Census& census) {
 
 Strings node_paths(const Adapters& group) {
     Strings paths;
-    for (const Adapter* adapter : group) {
-        if (!contains(paths, adapter->node.path)) paths.push_back(adapter->node.path);
-    }
+    for (const Adapter* adapter : group) add_once(paths, adapter->node.path);
     return paths;
 }
 
@@ -157,6 +189,26 @@ void judge_library(const Evidence& evidence, Findings& findings) {
          evidence.survey.host.library_error}));
 }
 
+// In words that can follow "while".
+std::string describe(Stage stage) {
+    constexpr std::array phrases{"starting",
+                                 "looking up the user",
+                                 "listing the devices",
+                                 "loading libibverbs and its providers",
+                                 "trying the adapters",
+                                 "ending"};
+    return phrases.at(static_cast<std::size_t>(stage));
+}
+
+Finding unfinished(const Evidence& evidence, const Subject& subject, const std::string& doing,
+                   const std::string& ending) {
+    std::string cause = ending.empty() ? evidence.survey.failure : ending;
+    if (cause.empty()) cause = "ended without an answer";
+    return unfinished_probe(subject, doing,
+                            ending.empty() && evidence.survey.timed_out ? "" : cause,
+                            evidence.facts.time_allowed);
+}
+
 }  // namespace
 
 void judge_adapters(const Evidence& evidence, Findings& findings) {
@@ -183,6 +235,40 @@ void judge_adapters(const Evidence& evidence, Findings& findings) {
     for (const Adapters& group : group_by(failed, fault_of)) {
         findings.push_back(
             note_unless(matters(*group[0], evidence.census), explain(group, evidence.facts)));
+    }
+}
+
+void judge_unfinished(const Evidence& evidence, Findings& findings) {
+    const Survey& survey = evidence.survey;
+    Adapters stuck;
+    bool unreached = false;
+    for (const Adapter& adapter : survey.adapters) {
+        if (adapter.skipped != Adapter::Skipped::no) continue;
+        if (adapter.trial.state != Trial::State::running) continue;
+        if (adapter.trial.step == Step::queued && adapter.ending.empty()) {
+            unreached = true;
+        } else {
+            stuck.push_back(&adapter);
+        }
+    }
+    const auto fault_of = [&](const Adapter* adapter) {
+        return std::make_tuple(evidence.census.counts(*adapter), describe_last_step(*adapter),
+                               adapter->ending);
+    };
+    for (const auto& group : group_by(stuck, fault_of)) {
+        const Adapter& first = *group[0];
+        const Strings names = names_of(group);
+        findings.push_back(note_unless(
+            evidence.census.counts(first),
+            unfinished(evidence, {Subject::adapters, names},
+                       describe_last_step(first) + " on " + in_words(names), first.ending)));
+    }
+
+    // An adapter can also fail, and then hang or crash while it is closed. The failure says enough.
+    const bool all_answered = !survey.adapters.empty() && survey.stage == Stage::adapters;
+    if (unreached || (!survey.finished() && !all_answered)) {
+        findings.push_back(unfinished(evidence, {Subject::whole_probe, {"probe"}},
+                                      describe(std::min(survey.stage, Stage::adapters)), ""));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "judge/judge.h"
 
 #include "judge/rules.h"
-#include "model/card.h"
 
 namespace ibp {
 namespace {
@@ -34,8 +33,8 @@ void apply_rules(const Evidence& evidence, bool strict, Findings& findings) {
     if (!wanted && container_lacks_rdma_software(evidence)) judge_adapters(evidence, findings);
     judge_links(evidence, findings);
     if (!wanted || (settings.probe == Depth::none && evidence.facts.limits)) return;
-    for (const auto rules : {judge_adapters, judge_supply, judge_ports, judge_environment,
-                             judge_host, judge_gpudirect}) {
+    for (const auto rules :
+         {judge_adapters, judge_supply, judge_ports, judge_environment, judge_host}) {
         rules(evidence, findings);
     }
 }

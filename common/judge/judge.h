@@ -3,8 +3,6 @@
 // From facts and settings to findings. Nothing here touches the system.
 
 #include "judge/census.h"
-#include "model/facts.h"
-#include "model/finding.h"
 #include "settings/findings.h"
 
 namespace ibp {
@@ -16,5 +14,17 @@ struct Judgement {
 
 // Unless `strict`, a node without RDMA has no fault, as long as the settings expect none.
 Judgement judge(const Facts& facts, const Configuration& configuration, bool strict);
+
+inline Card card_of(const Adapter& adapter) {
+    const Hardware& hardware = adapter.hardware;
+    return {adapter.name, hardware.model, hardware.board_id, adapter.pci_address,
+            adapter.slot, hardware.guid,  hardware.firmware};
+}
+
+// Whether anything but its name is known.
+inline bool is_identified(const Card& card) {
+    return !(card.model + card.board_id + card.pci_address + card.slot + card.guid + card.firmware)
+                .empty();
+}
 
 }  // namespace ibp

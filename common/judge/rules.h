@@ -26,7 +26,6 @@ void judge_supply(const Evidence& evidence, Findings& findings);
 void judge_ports(const Evidence& evidence, Findings& findings);
 void judge_host(const Evidence& evidence, Findings& findings);
 void judge_links(const Evidence& evidence, Findings& findings);
-void judge_gpudirect(const Evidence& evidence, Findings& findings);
 void judge_environment(const Evidence& evidence, Findings& findings);
 
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding);

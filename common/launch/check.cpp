@@ -3,7 +3,7 @@
 #include "judge/judge.h"
 #include "launch/answer/answer.h"
 #include "limits/limits.h"
-#include "probe/gather.h"
+#include "probe/probe.h"
 
 namespace ibp {
 namespace {

@@ -6,8 +6,8 @@
 #include "model/capture.h"
 #include "model/history.h"
 #include "os/files.h"
-#include "probe/gather.h"
-#include "report/formats.h"
+#include "probe/probe.h"
+#include "report/report.h"
 
 namespace ibp {
 namespace {

@@ -3,18 +3,68 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <memory>
+#include <thread>
 
-#include "probe/loopback.h"
+#include "os/deadline.h"
+#include "probe/verbs/queues.h"
 
 namespace ibp {
 namespace {
 
-template <class Object>
-using Owned = std::unique_ptr<Object, int (*)(Object*)>;
+void await_completion(const Verbs& verbs, ibv_cq* cq, TrialLog& log) {
+    const Deadline deadline(Milliseconds(1000));
+    for (bool last_look = false; !last_look;) {
+        last_look = deadline.passed();
+        ibv_wc completion{};
+        const int count = ibv_poll_cq(cq, 1, &completion);
+        if (count < 0) log.fail(0, "the completion queue cannot be read");
+        if (count > 0 && completion.status != IBV_WC_SUCCESS) {
+            log.fail(0, verbs.wc_status_str(completion.status));
+        }
+        if (count > 0) return;
+        std::this_thread::sleep_for(Milliseconds(1));
+    }
+    log.fail(0, "no completion within 1 s");
+}
+
+void exchange(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, TrialLog& log) {
+    constexpr std::string_view message = "ib-preflight";
+    char* sent = static_cast<char*>(region->addr);
+    char* received = sent + message.size();
+    message.copy(sent, message.size());
+
+    ibv_sge into = span_of(region, message.size(), message.size());
+    if (const int error = post(qp, ibv_recv_wr{0, nullptr, &into, 1})) log.fail(error);
+    ibv_sge from = span_of(region, 0, message.size());
+    if (const int error = post(qp, send_request(from))) log.fail(error);
+
+    await_completion(verbs, qp->send_cq, log);
+    await_completion(verbs, qp->recv_cq, log);
+    if (message != std::string_view(received, message.size())) log.fail(0, "it arrived changed");
+}
+
+// Connects a new queue pair to itself and sends one message through the first port where that can
+// work. It cannot on EFA or iWARP, on RoCE without an address, or without full membership of a
+// partition; then nothing is done. The message stays inside the adapter and proves no cable.
+void send_to_self(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, const std::vector<Port>& ports,
+                  TrialLog& log) {
+    if (qp->context->device->transport_type != IBV_TRANSPORT_IB) return;
+    log.begin(Step::loopback);
+    for (const Port& port : ports) {
+        if (!port.active()) continue;
+        const Endpoint self(verbs, Tree(""), qp->context, port.number, AddressWishes());
+        if (!self.obstacle().empty()) continue;
+        constexpr Retries a_quarter_second{14, 3};
+        if (const int error = self.connect(qp, self.address(), qp->qp_num, a_quarter_second)) {
+            log.fail(error);
+        }
+        exchange(verbs, qp, region, log);
+        return;
+    }
+}
 
 template <class Object>
-Owned<Object> own(Object* object, int (*release)(Object*), TrialLog& log) {
+VerbsObject<Object> own(Object* object, int (*release)(Object*), TrialLog& log) {
     if (object == nullptr) log.fail(errno);
     return {object, release};
 }
@@ -36,7 +86,7 @@ auto map_buffer(std::size_t size, TrialLog& log) {
     return std::unique_ptr<void, decltype(unmap)>(address, unmap);
 }
 
-Owned<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& log) {
+VerbsObject<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& log) {
     const auto transport = pd->context->device->transport_type;
     ibv_qp_init_attr wanted{};
     wanted.send_cq = cq;
@@ -61,7 +111,7 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
     const auto pd = own(verbs.alloc_pd(context.get()), verbs.dealloc_pd, log);
 
     // Held at once: under a low limit the first fits and the second does not.
-    std::vector<Owned<ibv_cq>> cqs;
+    std::vector<VerbsObject<ibv_cq>> cqs;
     const auto add_cq = [&](int entries) {
         if (most.max_cqe > 0) entries = std::min(entries, most.max_cqe);
         log.begin(Step::cq, cq_bytes(entries), static_cast<std::size_t>(entries));
@@ -74,7 +124,7 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
     const std::size_t size = depth == Depth::full ? MiB : 128 * KiB;
     log.begin(Step::mr, size, size);
     const auto buffer = map_buffer(size, log);
-    std::vector<Owned<ibv_mr>> regions;
+    std::vector<VerbsObject<ibv_mr>> regions;
     const auto add_region = [&] {
         regions.push_back(own(verbs.reg_mr(pd.get(), buffer.get(), size, IBV_ACCESS_LOCAL_WRITE),
                               verbs.dereg_mr, log));

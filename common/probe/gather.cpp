@@ -1,10 +1,8 @@
-#include "probe/gather.h"
-
 #include <ctime>
 
-#include "os/child.h"
 #include "os/privilege.h"
 #include "os/process.h"
+#include "probe/probe.h"
 #include "probe/reply.h"
 
 namespace ibp {

@@ -1,25 +1,91 @@
 #include "probe/probe.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <new>
 #include <stdexcept>
 
 #include "os/child.h"
 #include "os/fd.h"
-#include "os/files.h"
 #include "probe/exercise.h"
 #include "probe/job/job_facts.h"
-#include "probe/lanes.h"
-#include "probe/sysfs/cards.h"
-#include "probe/sysfs/dat_conf.h"
-#include "probe/sysfs/gpus.h"
-#include "probe/sysfs/host.h"
-#include "probe/sysfs/link_counters.h"
+#include "probe/sysfs/pci_bus.h"
 #include "probe/sysfs/sysfs.h"
 
 namespace ibp {
 namespace {
+
+constexpr std::size_t max_lanes = 32;
+constexpr timespec stall{0, 25'000'000};
+
+// In memory that the lanes share with their parent.
+struct Board {
+    std::atomic<std::size_t> taken{0};
+    std::array<std::atomic<pid_t>, max_devices> worked_on_by{};
+};
+
+Board& new_board() {
+    void* memory =
+        mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::runtime_error("mmap: " + error_text(errno));
+    return *new (memory) Board;
+}
+
+void take_items(Board& board, std::size_t count, const std::function<void(std::size_t)>& work) {
+    for (std::size_t item = 0; (item = board.taken++) < count;) {
+        board.worked_on_by.at(item) = getpid();
+        work(item);
+        board.worked_on_by.at(item) = 0;
+    }
+}
+
+// Tells whether a lane has been started.
+bool start_lane(const Work& lane) {
+    const pid_t child = fork();
+    if (child != 0) return child > 0;
+    die_with_parent();
+    lane();
+    _exit(0);
+}
+
+// Calls `work` with each number below `count`, in child processes that take one after another. Two
+// are enough while they get on. More are started whenever they all stall or one dies, so no item's
+// hang or crash keeps another from its turn. `died` is told of an item that took its process along.
+void run_in_lanes(std::size_t count, const std::function<void(std::size_t)>& work,
+                  const std::function<void(std::size_t, const std::string&)>& died) {
+    // With no other item to protect, the caller's caller can tell how this process ended.
+    if (count == 1) return work(0);
+
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_ended, nullptr);
+    Board& board = new_board();
+    const Work lane = [&] { take_items(board, count, work); };
+    std::size_t lanes = 0;
+    for (std::size_t wanted = 2; lanes > 0 || board.taken < count;) {
+        while (lanes < wanted && board.taken < count && start_lane(lane)) ++lanes;
+        if (lanes == 0) return lane();  // no process can be had
+
+        const std::size_t taken = board.taken;
+        sigtimedwait(&child_ended, nullptr, &stall);
+        if (board.taken == taken) wanted = std::min(2 * wanted, max_lanes);
+        int status = 0;
+        for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0; --lanes) {
+            for (std::size_t item = 0; item < count; ++item) {
+                if (board.worked_on_by.at(item) == ended) died(item, describe_ending(status));
+            }
+        }
+    }
+}
 
 struct Context {
     const Settings& settings;
@@ -33,7 +99,7 @@ struct Context {
 
 // libibverbs waits 5 s for a node that it may not open, and then gives a vague errno.
 void open_device_node(const std::string& path, const std::string& sysfs_class, TrialLog& log) {
-    send(log.adapter(), DeviceNode{path});
+    send(log.adapter(), "device_node", DeviceNode{path});
     log.begin(Step::node);
     if (Fd(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY))) return;
 
@@ -44,7 +110,7 @@ void open_device_node(const std::string& path, const std::string& sysfs_class, T
     if (barred) stat(folder.c_str(), &status);
     const std::string numbers =
         Tree("").value("/sys/class/" + sysfs_class + "/" + base_name(path) + "/dev");
-    send(log.adapter(),
+    send(log.adapter(), "device_node",
          DeviceNode{barred ? folder : path, numbers, static_cast<int>(status.st_mode & ACCESSPERMS),
                     status.st_uid, status.st_gid});
     log.fail(error);
@@ -88,22 +154,22 @@ void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports
     log.begin(Step::sysfs);
     const auto skipped = reason_to_skip(
         context.tree, name, uverbs != context.uverbs.end() || context.uverbs.count("") > 0);
-    if (skipped != Adapter::Skipped::no) return send(log.adapter(), skipped);
+    if (skipped != Adapter::Skipped::no) return send(log.adapter(), "skipped", skipped);
 
     // First, so that a card whose firmware hangs on a port's files can still be identified.
     const Hardware hardware = read_hardware(context.tree, name);
-    send(log.adapter(), hardware);
+    send(log.adapter(), "hardware", hardware);
     if (is_for_nvswitch(context, context.devices[log.adapter()], hardware)) {
-        return send(log.adapter(), Adapter::Skipped::nvswitch);
+        return send(log.adapter(), "skipped", Adapter::Skipped::nvswitch);
     }
     ports = read_ports(context.tree, name, context.gids_are_shown);
-    for (const Port& port : ports) send(log.adapter(), port);
+    for (const Port& port : ports) send(log.adapter(), "ports", std::vector{port});
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
         // It is not opened, but whether the job was given it matters.
         const std::string path =
             uverbs == context.uverbs.end() ? "" : "/dev/infiniband/" + uverbs->second;
-        if (exists(path)) send(log.adapter(), DeviceNode{path});
+        if (exists(path)) send(log.adapter(), "device_node", DeviceNode{path});
         return;
     }
 
@@ -121,7 +187,8 @@ void send_counters(const Context& context, std::size_t adapter, const std::vecto
     for (const Port& port : ports) {
         const std::string port_name = name + ":" + std::to_string(port.number);
         if (contains(context.options.refusing_ports, port_name)) continue;
-        if (const auto reading = read_counters(context.tree, name, port)) send(adapter, *reading);
+        const auto reading = read_counters(context.tree, name, port);
+        if (reading) send(adapter, "readings", std::vector{*reading});
     }
 }
 
@@ -135,19 +202,12 @@ void probe_adapter(const Context& context, std::size_t adapter) {
     } catch (const TrialLog::Stopped&) {
         send_counters(context, adapter, ports);
     } catch (const std::exception& error) {
-        send_ending(adapter, error.what());
+        send(adapter, "ending", std::string(error.what()));
     }
 }
 
-// A lane releases one adapter before it takes the next, so each has the whole limit.
-void probe_side_by_side(const Context& context, const std::vector<std::size_t>& adapters) {
-    run_in_lanes(
-        adapters.size(), [&](std::size_t item) { probe_adapter(context, adapters[item]); },
-        [&](std::size_t item, const std::string& ending) { send_ending(adapters[item], ending); });
-}
-
 void survey(Context& context) {
-    send(Stage::devices);
+    send("stage", Stage::devices);
     context.devices = list_devices(context.tree);
     if (context.options.details) find_slots(context.tree, context.devices);
     std::vector<std::size_t> adapters;
@@ -158,26 +218,33 @@ void survey(Context& context) {
         } else {
             adapters.push_back(i);
         }
-        send(device);
+        send("adapters", std::vector{device});
     }
-    for (const BareCard& card : find_bare_cards(context.tree)) send(card);
+    for (const BareCard& card : find_bare_cards(context.tree))
+        send("bare_cards", std::vector{card});
     if (adapters.empty()) return;
 
-    Host host;
-    read_host(context.tree, host);
-    for (const StaleEntry& entry : find_stale_entries(context.tree)) send(entry);
+    Host host = read_host(context.tree);
+    for (const StaleEntry& entry : find_stale_entries(context.tree)) {
+        send("stale_entries", std::vector{entry});
+    }
     context.gids_are_shown = shows_gids(context.tree, context.devices);
     if (context.tree.live()) {
-        send(Stage::library);
+        send("stage", Stage::library);
         context.verbs = load_verbs();
         // Only now, since libibverbs can have the kernel load ib_uverbs, as it would for a job.
         context.uverbs = list_uverbs(context.tree);
         host.library = context.verbs.path;
         host.library_error = context.verbs.error;
     }
-    send(host);
-    send(Stage::adapters);
-    probe_side_by_side(context, adapters);
+    send("host", host);
+    send("stage", Stage::adapters);
+    // A lane releases one adapter before it takes the next, so each has the whole limit.
+    run_in_lanes(
+        adapters.size(), [&](std::size_t item) { probe_adapter(context, adapters[item]); },
+        [&](std::size_t item, const std::string& ending) {
+            send(adapters[item], "ending", ending);
+        });
 }
 
 }  // namespace
@@ -187,18 +254,21 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
         Context context{settings, options, Tree(options.sysroot)};
         const Tree& tree = context.tree;
         survey(context);
-        send(Stage::finished);
+        send("stage", Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
         if (options.in_job || options.asked) {
-            send(read_job_facts(tree, context.devices, environment, options.in_job, options.asked));
+            send("job",
+                 read_job_facts(tree, context.devices, environment, options.in_job, options.asked));
         }
         for (Gpus& gpus : options.details ? find_gpus(tree) : std::vector<Gpus>()) {
             gpus.access = find_access(tree, gpus.make);
-            send(gpus);
+            send("gpus", std::vector{gpus});
         }
-        if (options.find_unused_plugstack) send_unused_plugstack(options.find_unused_plugstack());
+        if (options.find_unused_plugstack) {
+            send("unused_plugstack", options.find_unused_plugstack());
+        }
     } catch (const std::exception& error) {
-        send_failure(error.what());
+        send("failure", std::string(error.what()));
     }
 }
 

@@ -1,10 +1,11 @@
-// The only code that touches a driver. It runs as a worker: see os/child.h.
 #pragma once
+
+// The only code that touches a driver. It runs as a worker: see os/child.h.
 
 #include <functional>
 
 #include "model/variables.h"
-#include "settings/settings.h"
+#include "settings/plan.h"
 
 namespace ibp {
 
@@ -24,5 +25,10 @@ struct ProbeOptions {
 
 // Writes its reply to channel_fd.
 void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment);
+
+// This node's facts, as this process's user sees them under these limits; or those of a tree of
+// files, which has no limits. The caller should soon exit, as after `run_worker`.
+Facts gather(const Plan& plan, const std::optional<Limits>& limits, const ProbeOptions& options,
+             Deadline deadline);
 
 }  // namespace ibp

@@ -1,30 +1,11 @@
 #include "probe/reply.h"
 
 #include "model/capture.h"
-#include "model/facts_keys.h"
-#include "os/child.h"
-#include "os/files.h"
 
 namespace ibp {
 namespace {
 
 using keyed::Json;
-
-template <class Value>
-std::string member(const char* key, const Value& value) {
-    return "\"" + std::string(key) + "\":" + keyed::write(value).dump();
-}
-
-template <class Value>
-void send_line(const char* key, const Value& value) {
-    write_all(channel_fd, "{" + member(key, value) + "}\n");
-}
-
-template <class Value>
-void send_line(std::size_t adapter, const char* key, const Value& value) {
-    write_all(channel_fd,
-              "{\"adapter\":" + std::to_string(adapter) + "," + member(key, value) + "}\n");
-}
 
 void decode_line(std::string_view line, Survey& survey) {
     const Json json = Json::parse(line.begin(), line.end(), nullptr, false);
@@ -54,33 +35,6 @@ std::vector<std::string_view> lines_that_count(std::string_view reply) {
 }
 
 }  // namespace
-
-void send(Stage stage) { send_line("stage", stage); }
-void send(const Adapter& listed) { send_line("adapters", std::vector{listed}); }
-void send(const BareCard& card) { send_line("bare_cards", std::vector{card}); }
-void send(const StaleEntry& entry) { send_line("stale_entries", std::vector{entry}); }
-void send(const Host& host) { send_line("host", host); }
-void send(const JobFacts& job) { send_line("job", job); }
-void send(const Gpus& gpus) { send_line("gpus", std::vector{gpus}); }
-void send_unused_plugstack(const std::string& path) { send_line("unused_plugstack", path); }
-void send_failure(const std::string& failure) { send_line("failure", failure); }
-
-void send(std::size_t adapter, Adapter::Skipped skipped) { send_line(adapter, "skipped", skipped); }
-void send(std::size_t adapter, const Port& port) { send_line(adapter, "ports", std::vector{port}); }
-void send(std::size_t adapter, const DeviceNode& node) { send_line(adapter, "device_node", node); }
-void send(std::size_t adapter, const Trial& trial) { send_line(adapter, "trial", trial); }
-void send(std::size_t adapter, const Hardware& hardware) {
-    send_line(adapter, "hardware", hardware);
-}
-void send(std::size_t adapter, const Reading& reading) {
-    send_line(adapter, "readings", std::vector{reading});
-}
-void send_exhausted_cgroup(std::size_t adapter, const std::string& file) {
-    send_line(adapter, "exhausted_cgroup", file);
-}
-void send_ending(std::size_t adapter, const std::string& ending) {
-    send_line(adapter, "ending", ending);
-}
 
 Survey decode(std::string_view reply) {
     Survey survey;

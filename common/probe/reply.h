@@ -9,31 +9,22 @@
 // A line is one write, so the processes that probe adapters side by side can share a pipe, and
 // what was sent before a hang or a crash still counts.
 
-#include <string>
-#include <string_view>
-
-#include "model/facts.h"
+#include "model/facts_keys.h"
+#include "os/child.h"
+#include "os/files.h"
 
 namespace ibp {
 
-void send(Stage stage);
-void send(const Adapter& listed);
-void send(const BareCard& card);
-void send(const StaleEntry& entry);
-void send(const Host& host);
-void send(const JobFacts& job);
-void send(const Gpus& gpus);
-void send_unused_plugstack(const std::string& path);
-void send_failure(const std::string& failure);
+// `start` is what comes before the key.
+template <class Value>
+void send(const char* key, const Value& value, const std::string& start = "{") {
+    write_all(channel_fd, start + '"' + key + "\":" + keyed::write(value).dump() + "}\n");
+}
 
-void send(std::size_t adapter, Adapter::Skipped skipped);
-void send(std::size_t adapter, const Hardware& hardware);
-void send(std::size_t adapter, const Port& port);
-void send(std::size_t adapter, const DeviceNode& node);
-void send(std::size_t adapter, const Trial& trial);
-void send(std::size_t adapter, const Reading& reading);
-void send_exhausted_cgroup(std::size_t adapter, const std::string& file);
-void send_ending(std::size_t adapter, const std::string& ending);
+template <class Value>
+void send(std::size_t adapter, const char* key, const Value& value) {
+    send(key, value, "{\"adapter\":" + std::to_string(adapter) + ",");
+}
 
 // Takes any bytes. The survey ends before a line that is cut short or makes no sense.
 Survey decode(std::string_view reply);

@@ -1,9 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "judge/census.h"
-#include "model/card.h"
 #include "model/finding_json.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp {
 namespace {
@@ -11,10 +9,6 @@ namespace {
 using nlohmann::json;
 
 json text_or_null(const std::string& text) { return text.empty() ? json() : json(text); }
-
-json bytes_or_unlimited(Limit limit) {
-    return limit == Limit::unlimited ? json("unlimited") : json(value_of(limit));
-}
 
 json time_or_null(const std::optional<std::int64_t>& seconds) {
     const auto time = static_cast<std::time_t>(seconds.value_or(0));
@@ -65,19 +59,16 @@ json card_object(Card card) {
 
 std::string as_json(const Report& report, const std::string& node) {
     const Facts& facts = report.facts;
-    json rest{{"findings", json::array()},
+    json rest{{"findings", keyed::write(report.findings())},
               {"version", IBP_VERSION},
               {"time", time_or_null(facts.time)},
               {"probe", text_or_null(probe_depth(facts))},
               {"adapters", nullptr},
               {"library", nullptr},
               {"memlock", nullptr}};
-    for (const Finding& finding : report.findings()) {
-        rest["findings"].push_back(write_form(finding));
-    }
     if (facts.limits) {
-        rest["memlock"] = {{"soft", bytes_or_unlimited(facts.limits->memlock)},
-                           {"hard", bytes_or_unlimited(facts.limits->hard)},
+        rest["memlock"] = {{"soft", keyed::write(facts.limits->memlock)},
+                           {"hard", keyed::write(facts.limits->hard)},
                            {"exempt", facts.exempt}};
     }
     if (const auto& census = report.census()) {

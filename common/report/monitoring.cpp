@@ -2,7 +2,7 @@
 
 #include "judge/census.h"
 #include "model/counters.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using Series = std::map<std::string, std::int64_t>;
 
 std::string label(const std::string& name, const std::string& value) {
-    return name + "=\"" + join(split(join(split(value, '\\'), "\\\\"), '"'), "\\\"") + "\"";
+    return name + "=\"" + replaced(replaced(value, "\\", "\\\\"), "\"", "\\\"") + "\"";
 }
 
 std::string gauge(const std::string& name, const std::string& help, const Series& series) {
@@ -56,7 +56,7 @@ std::string finding_gauges(const Findings& findings) {
             return finding.code == code && finding.severity <= severity_of(code);
         });
         text +=
-            gauge(join(split(name_of(code), '-'), "_"),
+            gauge(std::string(entry_of(code).identifier),
                   "1 if the node has the finding " + name_of(code) + ".", {{"", found ? 1 : 0}});
     }
     return text;

@@ -1,6 +1,8 @@
 #include "report/terminal.h"
 
-#include <array>
+#include <set>
+
+#include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
@@ -37,6 +39,12 @@ std::string wrapped(const std::string& text, std::size_t indent, std::size_t han
         }
     }
     return result + line + "\n";
+}
+
+std::string few_hosts(const Strings& nodes, const std::string& otherwise) {
+    std::string list = fold_hosts_for_people(nodes);
+    if (list.size() <= 400) return list;
+    return counted(std::set(nodes.begin(), nodes.end()).size(), "node") + otherwise;
 }
 
 std::string table(const std::vector<Strings>& rows) {

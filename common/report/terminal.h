@@ -4,12 +4,16 @@
 #include <vector>
 
 #include "model/finding.h"
-#include "text/text.h"
 
 namespace ibp {
 
 // Broken at spaces to fit 80 columns; a longer word, such as a host list, stays whole.
 std::string wrapped(const std::string& text, std::size_t indent, std::size_t hang);
+
+// A host list, or "N nodes" and then `otherwise`. Names that follow no pattern do not fold, and a
+// long list of them hides the rest.
+std::string few_hosts(const Strings& nodes, const std::string& otherwise = "");
+inline constexpr const char* see_json = ", which --format=json lists";
 
 // Columns as wide as their widest cell.
 std::string table(const std::vector<Strings>& rows);

@@ -1,5 +1,6 @@
-#include "judge/census.h"
-#include "report/formats.h"
+#include <set>
+
+#include "report/report.h"
 #include "report/terminal.h"
 
 namespace ibp {
@@ -78,15 +79,13 @@ std::string port_table(const Census& census) {
 }
 
 std::string cards_text(const Findings& findings) {
-    std::vector<Card> cards;
+    std::set<std::string> listed;
+    std::string text;
     for (const Finding& finding : findings) {
         for (const Card& card : finding.cards) {
-            if (!any(cards, [&](const Card& other) { return other.name == card.name; }))
-                cards.push_back(card);
+            if (listed.insert(card.name).second) text += card_text(card.name, card);
         }
     }
-    std::string text;
-    for (const Card& card : cards) text += card_text(card.name, card);
     return text.empty() ? "" : "\nCards with a finding:\n" + text;
 }
 
@@ -98,14 +97,9 @@ std::string probe_depth(const Facts& facts) {
 }
 
 std::string probe_result(const Adapter& adapter) {
-    switch (adapter.trial.state) {
-        case Trial::State::passed:
-            return adapter.trial.step == Step::close ? "ok" : "untried";
-        case Trial::State::failed:
-            return "failed";
-        default:
-            return "unknown";
-    }
+    if (adapter.trial.state == Trial::State::running) return "unknown";
+    if (adapter.trial.state == Trial::State::failed) return "failed";
+    return adapter.trial.step == Step::close ? "ok" : "untried";
 }
 
 std::string as_text(const Report& report, const std::string& node, bool colour) {

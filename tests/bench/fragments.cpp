@@ -1,10 +1,8 @@
 // Prints how each fragment that `explain` seeks starts, for `grep -F -f`.
 
-#include "explain/fragments.h"
-
 #include <iostream>
 
-#include "text/text.h"
+#include "explain/signatures.h"
 
 int main() {
     for (const auto& entry : ibp::explain::fragment_table()) {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "fabric/plan/blame.h"
+#include "fabric/plan/results.h"
 
 namespace ibp::fabric {
 namespace {

@@ -1,11 +1,11 @@
 // A finding comes back whole from each boundary that it crosses.
 
 #include "fabric/job_report.h"
-#include "fleet/assembler.h"
+#include "fleet/sweep.h"
 #include "jobs/request.h"
 #include "jobs/whole_job.h"
 #include "properties.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp {
 namespace {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "explain/explanation.h"
+#include "explain/diagnosis.h"
 #include "explain/scanner.h"
 #include "properties.h"
 

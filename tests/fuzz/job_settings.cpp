@@ -2,7 +2,7 @@
 
 #include "judge/judge.h"
 #include "model/variables.h"
-#include "probe/job/conf_files.h"
+#include "probe/job/job_facts.h"
 #include "properties.h"
 
 namespace ibp {

@@ -8,16 +8,16 @@
 #include <stdexcept>
 
 #include "fabric/pmi/pmi1.h"
-#include "fleet/assembler.h"
 #include "fleet/fleet.h"
+#include "fleet/sweep.h"
 #include "job.h"
 #include "launch/answer/messages.h"
 #include "model/capture.h"
 #include "os/files.h"
 #include "probe/reply.h"
-#include "probe/sysfs/dat_conf.h"
+#include "probe/sysfs/host.h"
 #include "refusal_file.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "settings/hostlist.h"
 
 namespace ibp {

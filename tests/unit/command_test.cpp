@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "os/files.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp::command_test {
 

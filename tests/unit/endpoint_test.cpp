@@ -2,7 +2,7 @@
 
 #include "probe/verbs/endpoint.h"
 
-#include "fabric/job.h"
+#include "fabric/rank.h"
 #include "support.h"
 #include "verbs_double.h"
 

@@ -2,9 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "explain/advice.h"
-#include "explain/explanation.h"
-#include "explain/names.h"
+#include "explain/diagnosis.h"
+#include "explain/lines.h"
 #include "explain/scanner.h"
 #include "os/files.h"
 #include "settings/hostlist.h"

@@ -2,7 +2,7 @@
 
 #include "command.h"
 #include "os/files.h"
-#include "probe/sysfs/cgroup.h"
+#include "probe/sysfs/host.h"
 
 namespace ibp::hardware_test {
 

@@ -9,7 +9,7 @@
 #include "model/counters.h"
 #include "os/files.h"
 #include "probe/privileged/history_file.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 namespace ibp::history_test {
 

@@ -1,7 +1,7 @@
 // What a report says of the cards and of itself.
 
 #include "command.h"
-#include "probe/gather.h"
+#include "probe/probe.h"
 
 namespace ibp::identity_test {
 

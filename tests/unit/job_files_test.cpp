@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "command.h"
-#include "fabric/job.h"
+#include "fabric/rank.h"
 #include "model/capture.h"
-#include "probe/job/conf_files.h"
+#include "probe/job/job_facts.h"
 
 namespace ibp::job_files_test {
 

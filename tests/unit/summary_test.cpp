@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fleet/assembler.h"
+#include "fleet/sweep.h"
 #include "model/finding_json.h"
 #include "os/files.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "settings/hostlist.h"
 #include "support.h"
 

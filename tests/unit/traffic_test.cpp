@@ -5,9 +5,8 @@
 #include <condition_variable>
 #include <thread>
 
-#include "fabric/job.h"
 #include "fabric/job_report.h"
-#include "fabric/protocol.h"
+#include "fabric/rank.h"
 #include "model/finding_json.h"
 #include "support.h"
 #include "verbs_double.h"

@@ -1,9 +1,8 @@
-#include "fabric/plan/bandwidth.h"
 
 #include <map>
 #include <set>
 
-#include "fabric/plan/pairs.h"
+#include "fabric/plan/network.h"
 
 namespace ibp::fabric {
 namespace {

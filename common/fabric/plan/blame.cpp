@@ -1,19 +1,19 @@
-#include "fabric/plan/blame.h"
-
 #include <map>
 #include <set>
 #include <unordered_map>
 
+#include "fabric/plan/results.h"
+
 namespace ibp::fabric {
 namespace {
 
-template <class Predicate>
-void remove_pairs(Pairs& pairs, Predicate predicate) {
-    pairs.erase(std::remove_if(pairs.begin(), pairs.end(), predicate), pairs.end());
+template <class List, class Predicate>
+void remove_where(List& list, Predicate predicate) {
+    list.erase(std::remove_if(list.begin(), list.end(), predicate), list.end());
 }
 
 void remove_ports(Pairs& pairs, const std::set<PortId>& ports) {
-    remove_pairs(pairs,
+    remove_where(pairs,
                  [&](const Pair& pair) { return ports.count(pair.a) + ports.count(pair.b) > 0; });
 }
 
@@ -105,16 +105,16 @@ std::set<PortId> ports_of(const std::vector<PortFault>& faults) {
 void keep_those_above_the_background(const Network& network, Pairs others,
                                      std::vector<PortFault>& faults) {
     remove_ports(others, ports_of(faults));
-    remove_pairs(others, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
+    remove_where(others, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
     // A few links can all be spared by chance, so one more datagram counts as lost.
     const double sent = small_datagrams(Phase::first_round) * static_cast<double>(others.size());
     const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
     const auto ordinary = [&](const PortFault& fault) {
         Pairs measured = fault.proof;
-        remove_pairs(measured, [](const Pair& pair) { return pair.symptom != Symptom::lossy; });
+        remove_where(measured, [](const Pair& pair) { return pair.symptom != Symptom::lossy; });
         return mean_loss(network, measured) <= bound;
     };
-    faults.erase(std::remove_if(faults.begin(), faults.end(), ordinary), faults.end());
+    remove_where(faults, ordinary);
 }
 
 // Takes the pairs that the split explains out of `pairs`.
@@ -139,13 +139,13 @@ std::vector<PortIds> find_split(Pairs& pairs) {
         ports += groups[group].size();
     }
     if (ports < 3) return {};
-    remove_pairs(pairs, between);
+    remove_where(pairs, between);
     return split;
 }
 
 RailBlame blame_on_rail(const Network& network, Pairs pairs) {
     RailBlame blame;
-    if (!any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; })) return blame;
+    if (!any_failed(pairs)) return blame;
     if (any(pairs, [&](const Pair& pair) { return network.info_of(pair.a).unproven; })) {
         // Jobs there use no datagrams, so how many of ours arrive says little.
         for (Pair& pair : pairs) {
@@ -163,7 +163,7 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs) {
         blame.faults.insert(blame.faults.end(), faults.begin(), faults.end());
         if (symptom == Symptom::cut) blame.split = find_split(pairs);
     }
-    remove_pairs(pairs, [](const Pair& pair) { return !pair.failed_twice(); });
+    remove_where(pairs, [](const Pair& pair) { return !pair.failed_twice(); });
     blame.unexplained = std::move(pairs);
     return blame;
 }
@@ -175,7 +175,7 @@ std::vector<RailBlame> lay_blame(const Network& network) {
     const std::set<PortId> misplaced = find_misplaced(network, rails);
     std::vector<RailBlame> blame;
     for (Pairs& pairs : rails) {
-        remove_pairs(pairs, [&](const Pair& pair) { return is_across(network, pair); });
+        remove_where(pairs, [&](const Pair& pair) { return is_across(network, pair); });
         remove_ports(pairs, misplaced);
         blame.push_back(blame_on_rail(network, std::move(pairs)));
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "fabric/plan/bandwidth.h"
 #include "fabric/plan/network.h"
 
 namespace ibp::fabric {
@@ -23,7 +22,6 @@ public:
 private:
     Phase start_round(Phase round, std::size_t first_link);
     Phase start_batch();
-    bool anything_failed() const;
     void assign(LinkId link, PortId port);
 
     Network network_;

@@ -1,13 +1,30 @@
 #pragma once
 
-// What a run found, in words.
+// Which ports are at fault, by the evidence of both rounds, and what a run found, in words.
 
 #include <map>
 
-#include "fabric/plan/bandwidth.h"
 #include "fabric/plan/network.h"
 
 namespace ibp::fabric {
+
+// A port that failed with every peer, although those peers work with others.
+struct PortFault {
+    PortId port;
+    Symptom symptom;
+    Pairs proof;
+};
+
+struct RailBlame {
+    std::vector<PortFault> faults;
+    std::vector<PortIds> split;  // two or more groups between which nothing passes, or none
+    Pairs unexplained;           // failed twice, and neither end is to blame more than the other
+    PortIds misplaced;           // they belong on another rail, or on none
+    bool unproven = false;       // nothing passed, on hardware where that may be our own fault
+};
+
+// For each rail.
+std::vector<RailBlame> lay_blame(const Network& network);
 
 struct TestedRail {
     std::string name;
@@ -23,10 +40,6 @@ struct FabricResults {
     // From a port's name and the reason to the nodes.
     std::map<std::pair<std::string, std::string>, Strings> untested = {};
 };
-
-// Adds `ports-differ` to the findings of each node that has fewer ports than most, or another link
-// layer or rate.
-void judge_differences(const Network& network, std::vector<Findings>& by_rank);
 
 // What the nodes' own checks show, for a run that was cut short.
 FabricResults judge_nodes(const Network& network);

@@ -33,8 +33,7 @@ RendezvousError lost(const std::string& cause) {
 RendezvousFailure refusal_in(const PmiMessage& answer) {
     // mpiexec gives no status with some of its answers.
     if (one_of(answer["rc"], {"", "0"})) return std::nullopt;
-    std::string reason = answer["msg"];
-    std::replace(reason.begin(), reason.end(), '+', ' ');
+    const std::string reason = replaced(answer["msg"], "+", " ");
     if (!reason.empty()) return error(printable(reason.substr(0, 300)));
     return error("the launcher answered " + excerpt(answer["cmd"]) + " with the error " +
                  excerpt(answer["rc"]));

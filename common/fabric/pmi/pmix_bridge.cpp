@@ -32,10 +32,8 @@ const Deadline& never() {
     return deadline;
 }
 
-std::string failed(const std::string& answer, std::string reason) {
-    reason = printable(reason);
-    std::replace(reason.begin(), reason.end(), ' ', '+');
-    return "cmd=" + answer + " rc=1 msg=" + reason;
+std::string failed(const std::string& answer, const std::string& reason) {
+    return "cmd=" + answer + " rc=1 msg=" + replaced(printable(reason), " ", "+");
 }
 
 // Runs on libpmix's thread. One short line is sent whole, so it cannot mix with another.

@@ -1,7 +1,6 @@
 #include "fabric/pmi/rendezvous.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "fabric/pmi/pmi1.h"
 #include "os/child.h"
@@ -59,10 +58,6 @@ private:
     bool first_on_node_ = true;
 };
 
-JoinedRendezvous failed(const std::string& message) {
-    return {nullptr, RendezvousError{false, message}};
-}
-
 JoinedRendezvous join_pmi1(Fd socket, Deadline deadline) {
     fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
     auto client = std::make_unique<Pmi1>(std::move(socket));
@@ -95,13 +90,14 @@ bool started_by_mpirun() {
 JoinedRendezvous join_rendezvous(Deadline deadline) {
     const std::string named = environment_value("PMI_FD");
     const int socket = to_number<int>(named).value_or(-1);
-    struct stat status {};
-    if (fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode)) {
-        return join_pmi1(Fd(socket), deadline);
-    }
+    if (is_socket(socket)) return join_pmi1(Fd(socket), deadline);
     if (!environment_value("PMIX_RANK").empty()) return join_pmix(deadline);
-    return failed("PMI_FD=" + excerpt(named) +
-                  " is no open socket; a wrapper between the launcher and this command closed it");
+    return {
+        nullptr,
+        RendezvousError{
+            false,
+            "PMI_FD=" + excerpt(named) +
+                " is no open socket; a wrapper between the launcher and this command closed it"}};
 }
 
 }  // namespace ibp

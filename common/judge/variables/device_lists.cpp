@@ -6,13 +6,9 @@ namespace ibp {
 namespace {
 
 JobPorts named_by(const JobReview& job, const Selection& list, const std::string& item) {
-    JobPorts named;
-    for (const JobPort& port : job.ports) {
-        if (!item.empty() && list.matches(item, port.adapter->name, port.port->number)) {
-            named.push_back(port);
-        }
-    }
-    return named;
+    return ports_where(job.ports, [&](const JobPort& port) {
+        return !item.empty() && list.matches(item, port.adapter->name, port.port->number);
+    });
 }
 
 std::string why_misread(const std::string& item) {
@@ -61,15 +57,9 @@ JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
     wanted.everything = wanted.items.empty();
     unwanted.excludes = true;
     unwanted.everything = false;
-    JobPorts meant;
-    for (const JobPort& port : job.used_under(wanted)) {
-        if (port.is_picked_by(unwanted)) meant.push_back(port);
-    }
+    const auto is_kept = [&](const JobPort& port) { return port.is_picked_by(unwanted); };
+    const JobPorts meant = ports_where(job.used_under(wanted), is_kept);
     return meant.empty() ? job.used_under(plain_list("")) : meant;
-}
-
-void add_reason(Strings& reasons, const std::string& reason) {
-    if (!reason.empty() && !contains(reasons, reason)) reasons.push_back(reason);
 }
 
 }  // namespace
@@ -94,7 +84,8 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
     Strings reasons;
     for (const std::string& item : list.selection.items) {
         const std::string why_void = list.why_void ? list.why_void(item) : "";
-        add_reason(reasons, why_void.empty() ? fault_of_item(job, list, item) : why_void);
+        const std::string fault = why_void.empty() ? fault_of_item(job, list, item) : why_void;
+        if (!fault.empty()) add_once(reasons, fault);
         if (why_void.empty()) effective.items.push_back(item);
     }
     if (!effective.unread.empty()) {
@@ -107,7 +98,7 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
         if (!port.is_picked_by(effective)) continue;
         leaves_a_port = leaves_a_port || port.may_work();
         if (list.takes_ports_without_gid && port.state == JobPort::State::no_gid) {
-            add_reason(reasons, why_not_working(port));
+            add_once(reasons, why_not_working(port));
         }
     }
     if (reasons.empty() && (leaves_a_port || job.lost_an_adapter)) return;

@@ -1,5 +1,7 @@
 #include "judge/variables/environment.h"
 
+#include "model/address.h"
+
 namespace ibp {
 namespace {
 
@@ -50,6 +52,12 @@ bool JobPort::is_made_as(std::string_view family) const {
     return starts_with(adapter->hardware.driver, family) || starts_with(adapter->name, family);
 }
 
+JobPorts ports_where(const JobPorts& ports, const JobPortTest& test) {
+    JobPorts chosen;
+    std::copy_if(ports.begin(), ports.end(), std::back_inserter(chosen), test);
+    return chosen;
+}
+
 JobReview::JobReview(const Evidence& evidence, Findings& findings)
     : facts(evidence.survey.job),
       settings(settings_of_job(evidence.facts)),
@@ -70,14 +78,12 @@ JobReview::JobReview(const Evidence& evidence, Findings& findings)
 
 JobPorts JobReview::used_under(const Selection& list) const {
     const bool by_name = !list.excludes && !list.everything;
-    JobPorts used;
-    std::copy_if(ports.begin(), ports.end(), std::back_inserter(used), [&](const JobPort& port) {
+    return ports_where(ports, [&](const JobPort& port) {
         return port.works() && (port.counts || by_name) && port.is_picked_by(list);
     });
-    return used;
 }
 
-bool JobReview::has_port(const std::function<bool(const JobPort&)>& test) const {
+bool JobReview::has_port(const JobPortTest& test) const {
     return any(ports,
                [&](const JobPort& port) { return port.counts && port.may_work() && test(port); });
 }
@@ -107,6 +113,56 @@ void judge_environment(const Evidence& evidence, Findings& findings) {
          {judge_nccl, judge_ucx, judge_libfabric, judge_open_mpi, judge_mvapich, judge_gloo}) {
         rules(job);
     }
+}
+
+// The node's network interfaces, as the rules of several libraries look at them.
+
+bool is_ipv6(const InterfaceAddress& entry) { return contains(entry.address, ':'); }
+
+bool is_routable(const InterfaceAddress& entry) {
+    constexpr std::array local{"127.", "169.254.", "fe80:", "::1"};
+    return !entry.address.empty() &&
+           !any(local, [&](const char* start) { return starts_with(entry.address, start); });
+}
+
+std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet) {
+    const auto address = parse_gid(entry.address);
+    const auto inside = is_in_subnet(address.value_or(Gid()), subnet);
+    return inside && !address ? false : inside;
+}
+
+bool has_address(const JobFacts& facts, const std::string& interface) {
+    return any(facts.addresses, [&](const InterfaceAddress& entry) {
+        return entry.interface == interface && !entry.address.empty();
+    });
+}
+
+std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
+    for (const char* list : {"ib", "^lo,docker,virbr,br-,veth,cni,flannel,usb"}) {
+        const Selection preferred = nccl_interfaces(list);
+        for (const InterfaceAddress& entry : addresses) {
+            if (entry.running && is_routable(entry) && preferred.picks(entry.interface, 0)) {
+                return entry.interface;
+            }
+        }
+    }
+    return "";
+}
+
+std::string why_unusable(const JobFacts& facts, const Strings& interfaces) {
+    Strings reasons;
+    for (const std::string& name : interfaces) {
+        const bool exists = any(facts.addresses, [&](const InterfaceAddress& entry) {
+            return entry.interface == name;
+        });
+        if (!exists) {
+            reasons.push_back("there is no interface `" + excerpt(name) + "`");
+        } else {
+            reasons.push_back(name + (has_address(facts, name) ? " has no suitable address"
+                                                               : " has no IP address"));
+        }
+    }
+    return reasons_in_words(reasons);
 }
 
 }  // namespace ibp

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the rules for the job's own settings share. Each library's rules are in an env_*.cpp.
+// What the rules for the job's own settings share. Each family of libraries has a file of rules.
 
 #include "judge/rules.h"
 #include "judge/variables/selection.h"
@@ -25,6 +25,9 @@ struct JobPort : PortView {
     }
 };
 using JobPorts = std::vector<JobPort>;
+using JobPortTest = std::function<bool(const JobPort&)>;
+
+JobPorts ports_where(const JobPorts& ports, const JobPortTest& test);
 
 // A value that would work on this node.
 struct Advice {
@@ -40,7 +43,7 @@ public:
     // The working ports that a list leaves the job. One that does not count must be named.
     JobPorts used_under(const Selection& list) const;
     // Whether a port that counts is of this kind, and may work.
-    bool has_port(const std::function<bool(const JobPort&)>& test) const;
+    bool has_port(const JobPortTest& test) const;
 
     // `harm` follows "NAME=value".
     void warn(Code code, const Assignment& variable, const std::string& harm, const Advice& advice);
@@ -81,7 +84,7 @@ void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& po
 void judge_key_index(JobReview& job, const std::string& name, const JobPorts& ports);
 void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 
-// interfaces.cpp
+// The node's network interfaces
 
 bool is_ipv6(const InterfaceAddress& entry);
 // Neither link-local nor loopback.

@@ -105,9 +105,8 @@ void judge_nccl_ports(JobReview& job) {
     if (job.settings.has_any("NCCL_") || job.asked_on_a_gpu_node) judge_device_list(job, list);
 
     const JobPorts used = job.used_under(list.selection);
-    JobPorts roce;
-    std::copy_if(used.begin(), used.end(), std::back_inserter(roce),
-                 [](const JobPort& port) { return port.port->address_gid >= 0; });
+    const JobPorts roce =
+        ports_where(used, [](const JobPort& port) { return port.port->address_gid >= 0; });
     judge_gid_index(job, "NCCL_IB_GID_INDEX", roce, "-1");
     judge_nccl_address_search(job, roce);
     judge_key_index(job, "NCCL_IB_PKEY", used);
@@ -144,6 +143,24 @@ void judge_nccl(JobReview& job) {
     } else {
         judge_nccl_ports(job);
     }
+}
+
+// Gloo, which PyTorch uses beside NCCL.
+void judge_gloo(JobReview& job) {
+    const Assignment variable = job.settings["GLOO_SOCKET_IFNAME"];
+    if (variable.value.size() < 2 || job.facts.addresses.empty()) return;
+    Strings usable;
+    Strings unusable;
+    for (const std::string& name : names_between(',', variable.value).items) {
+        (has_address(job.facts, name) ? usable : unusable).push_back(name);
+    }
+    if (unusable.empty()) return;
+    const std::string better =
+        usable.empty() ? best_interface(job.facts.addresses) : join(usable, ",");
+    job.warn(Code::env_no_such_interface, variable,
+             "stops Gloo, which needs whole names that all have an address: " +
+                 why_unusable(job.facts, unusable),
+             better.empty() ? back_to_default("") : Advice{better});
 }
 
 }  // namespace ibp

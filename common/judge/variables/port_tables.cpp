@@ -57,12 +57,10 @@ std::string keys_in_words(const std::vector<int>& keys) {
 // The ports whose table was read and fails the test.
 JobPorts whose_keys_fail(const JobReview& job, const JobPorts& ports,
                          const std::function<bool(const std::vector<int>&)>& test) {
-    JobPorts failing;
-    for (const JobPort& port : ports) {
+    return ports_where(ports, [&](const JobPort& port) {
         const std::vector<int> keys = tables_of(job, port).keys;
-        if (!keys.empty() && !test(keys)) failing.push_back(port);
-    }
-    return failing;
+        return !keys.empty() && !test(keys);
+    });
 }
 
 std::string ports_in_words(const JobPorts& ports) {

@@ -128,18 +128,16 @@ void judge_ucx(JobReview& job) {
     judge_ucx_devices(job);
     if (used.empty()) return;
 
-    JobPorts infiniband;
-    JobPorts with_gids;
-    for (const JobPort& port : used) {
-        if (port.port->link_layer == "InfiniBand") infiniband.push_back(port);
-        if (port.port->link_layer == "InfiniBand" || port.port->address_gid >= 0) {
-            with_gids.push_back(port);
-        }
-    }
+    const auto infiniband = [](const JobPort& port) {
+        return port.port->link_layer == "InfiniBand";
+    };
+    const auto has_gids = [&](const JobPort& port) {
+        return infiniband(port) || port.port->address_gid >= 0;
+    };
     judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
-    judge_gid_index(job, "UCX_IB_GID_INDEX", with_gids, "auto");
+    judge_gid_index(job, "UCX_IB_GID_INDEX", ports_where(used, has_gids), "auto");
     judge_ucx_number(job, "UCX_IB_PKEY", Code::env_bad_pkey, "a key that starts with 0x");
-    judge_key(job, "UCX_IB_PKEY", infiniband);
+    judge_key(job, "UCX_IB_PKEY", ports_where(used, infiniband));
 }
 
 }  // namespace ibp

@@ -3,17 +3,122 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <future>
 #include <memory>
+#include <thread>
 
-#include "model/address.h"
 #include "os/files.h"
-#include "probe/job/job_files.h"
 
 namespace ibp {
 namespace {
+
+// What the libraries' buffers hold.
+constexpr std::size_t longest_nccl_value = 1023;
+constexpr std::size_t longest_ucx_line = 199;
+
+// Not `lines_of`: what that forgives, the libraries do not.
+Strings c_lines(std::string_view text) {
+    Strings lines = split(text, '\n');
+    for (std::string& line : lines) {
+        line.resize(std::min(line.size(), line.find('\0')));
+        if (!line.empty() && line.back() == '\r') line.pop_back();
+    }
+    return lines;
+}
+
+std::string_view without_ini_comment(std::string_view line) {
+    return line.substr(0, std::min(line.find(" ;"), line.find("\t;")));
+}
+
+constexpr std::size_t max_conf_bytes = 1 << 20;
+constexpr std::chrono::seconds time_for_users_files{1};
+
+struct FileSearch {
+    Variables environment;
+    bool for_nccl = true;
+    bool for_rccl = true;
+    bool in_a_job = true;  // or only as its user, with none of its variables and in another folder
+};
+
+// Each of these functions puts what wins first.
+using Assignments = std::vector<Assignment>;
+
+template <class Parse>
+void add_file(Parse parse, const std::string& path, const std::string& shown, Assignments& all) {
+    const Assignments found = parse(read_file(path, max_conf_bytes).text, printable(shown));
+    all.insert(all.end(), found.begin(), found.end());
+}
+
+Strings nccl_file_names(const FileSearch& search) {
+    Strings names;
+    if (search.for_nccl) names.emplace_back("nccl.conf");
+    if (search.for_rccl) names.emplace_back("rccl.conf");
+    return names;
+}
+
+Assignments in_users_files(const FileSearch& search) {
+    const JobSettings places(search.environment);
+    const passwd* account = getpwuid(getuid());
+    const std::string listed_home = account != nullptr ? account->pw_dir : "";
+    const std::string home = search.in_a_job ? places.value("HOME") : listed_home;
+
+    Assignments all;
+    const std::string named = places.value("NCCL_CONF_FILE");
+    if (!named.empty()) add_file(parse_nccl_conf, named, named, all);
+    // NCCL takes the home folder from the password database, and from 2.30 on from HOME.
+    for (const std::string& folder : {listed_home, home == listed_home ? "" : home}) {
+        if (folder.empty() || !named.empty()) continue;
+        for (const std::string& name : nccl_file_names(search)) {
+            add_file(parse_nccl_conf, folder + "/." + name, folder + "/." + name, all);
+        }
+    }
+    // Root may be in a user's folder, where a link could lead to a device that must not be opened.
+    if (search.in_a_job && geteuid() != 0 && exists("ucx.conf")) {
+        add_file(parse_ucx_conf, "ucx.conf", real_path(".") + "/ucx.conf", all);
+    }
+    for (const std::string& folder : {places.value("UCX_CONFIG_DIR"), home}) {
+        const std::string path = folder + "/ucx.conf";
+        if (!folder.empty()) add_file(parse_ucx_conf, path, path, all);
+    }
+    return all;
+}
+
+// A file server or a directory server may never answer. A thread costs a launch less than a
+// process.
+std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) {
+    std::packaged_task<Assignments()> task([search] { return in_users_files(search); });
+    std::future<Assignments> result = task.get_future();
+    std::thread(std::move(task)).detach();
+    if (result.wait_for(time_for_users_files) != std::future_status::ready) return std::nullopt;
+    return result.get();
+}
+
+// The lines that would take effect, of the files that the job's libraries would read. Skips what is
+// no regular file or too large, and the user's files if they are slow. A thread may then be left
+// waiting for them, so the caller should soon exit.
+std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& search) {
+    const auto users = tree.live() ? in_users_files_unless_slow(search) : Assignments();
+    // What could not be read may override anything in /etc.
+    if (!users) return {};
+    Assignments all = *users;
+    for (const std::string& name : nccl_file_names(search)) {
+        add_file(parse_nccl_conf, tree.locate("/etc/" + name), "/etc/" + name, all);
+    }
+    add_file(parse_ucx_conf, tree.locate("/etc/ucx/ucx.conf"), "/etc/ucx/ucx.conf", all);
+
+    Variables decided = search.environment;
+    Assignments in_effect;
+    for (const Assignment& assignment : all) {
+        const bool first = decided.emplace(assignment.name, assignment.value).second;
+        if (first && !assignment.value.empty()) in_effect.push_back(assignment);
+    }
+    return in_effect;
+}
 
 // As many items as a list of facts may have.
 constexpr std::size_t max_job_entries = 4096;
@@ -118,6 +223,55 @@ bool names_an_interface(const JobSettings& settings) {
 }
 
 }  // namespace
+
+std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string& file) {
+    std::vector<Assignment> found;
+    int number = 0;
+    for (const std::string& line : c_lines(text)) {
+        ++number;
+        const std::string name = line.substr(0, line.find('='));
+        if (name == line || !starts_with(name, "NCCL_") || !contains(job_variables, name)) continue;
+        if (any(found, [&](const Assignment& earlier) { return earlier.name == name; })) continue;
+        found.push_back(
+            {name, printable(line.substr(name.size() + 1, longest_nccl_value)), file, number});
+    }
+    return found;
+}
+
+std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string& file) {
+    constexpr std::string_view byte_order_mark = "\ufeff";
+    text.remove_prefix(starts_with(text, byte_order_mark) ? byte_order_mark.size() : 0);
+    std::vector<Assignment> found;
+    std::string name;
+    bool conditional = false;
+    int number = 0;
+    for (const std::string& whole : c_lines(text)) {
+        ++number;
+        const std::string_view line = trim(std::string_view(whole).substr(0, longest_ucx_line));
+        if (line.empty() || line[0] == '#' || line[0] == ';') continue;
+        std::string_view value = line;
+        // An indented line is another value for the name before it.
+        if (name.empty() || line.data() == whole.data()) {
+            if (line[0] == '[') {
+                name.clear();
+                conditional = false;
+                continue;
+            }
+            const std::string_view pair = without_ini_comment(line);
+            const std::size_t sign = pair.find_first_of("=:");
+            if (sign == std::string_view::npos) continue;
+            name = trim(pair.substr(0, sign));
+            value = trim(pair.substr(sign + 1));
+        }
+        conditional = conditional || one_of(name, {"CPU vendor", "CPU model", "Product name"});
+        if (starts_with(name, "UCX_") && contains(job_variables, name)) {
+            const auto same = [&](const Assignment& earlier) { return earlier.name == name; };
+            found.erase(std::remove_if(found.begin(), found.end(), same), found.end());
+            found.push_back({name, conditional ? "" : printable(value), file, number});
+        }
+    }
+    return found;
+}
 
 JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
                         const Variables& environment, bool in_job, bool asked) {

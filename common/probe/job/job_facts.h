@@ -1,9 +1,20 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "model/variables.h"
 #include "os/tree.h"
 
 namespace ibp {
+
+// Each file is read as its library reads it. Only the judged variables are kept, each with the line
+// that wins: NCCL's first, and UCX's last.
+std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string& file);
+
+// A line that applies only to some kinds of machine gets an empty value, which stands for unknown.
+std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string& file);
 
 // Reads the job's files, and then only as much of the node as its settings refer to.
 JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,

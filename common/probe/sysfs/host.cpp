@@ -2,14 +2,19 @@
 
 #include <sys/statvfs.h>
 
+#include <cerrno>
+
 #include "os/files.h"
 
 namespace ibp {
 namespace {
 
+Strings lines_in(const Tree& tree, const std::string& path) {
+    return split(read_file(tree.locate(path), 1 << 20).text, '\n');
+}
+
 std::int64_t total_memory(const Tree& tree) {
-    const FileText meminfo = read_file(tree.locate("/proc/meminfo"), 65536);
-    for (const std::string& line : split(meminfo.text, '\n')) {
+    for (const std::string& line : lines_in(tree, "/proc/meminfo")) {
         if (!starts_with(line, "MemTotal:")) continue;
         const auto size = parse_size(line.substr(line.find(':') + 1));
         return static_cast<std::int64_t>(value_of(size.value_or(Limit{0})));
@@ -17,9 +22,67 @@ std::int64_t total_memory(const Tree& tree) {
     return 0;
 }
 
+// A stock file has about fifty.
+constexpr std::size_t max_entries = 128;
+constexpr std::size_t max_file_bytes = 1 << 20;
+
+// By the text of ld.so.cache. Loading a library would run its code.
+bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name) {
+    // A capture that holds no libraries proves nothing about them.
+    if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
+    if (contains(name, '/')) return tree.lacks(name);
+    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
+           tree.lacks("/usr/lib/" + name);
+}
+
+Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const std::string& cache) {
+    Strings lacks;
+    const std::string device = "/sys/class/infiniband/" + entry.device;
+    const std::string port = std::to_string(entry.port);
+    if (entry.port == 0) {
+        const bool address = entry.device.find_first_not_of("0123456789.") == std::string::npos;
+        if (!address && tree.lacks("/sys/class/net/" + entry.device)) {
+            lacks.push_back("no interface " + excerpt(entry.device));
+        }
+    } else if (tree.lacks(device)) {
+        lacks.push_back("no device " + excerpt(entry.device));
+    } else if (tree.lacks(device + "/ports/" + port)) {
+        lacks.push_back("no port " + excerpt(entry.device) + ":" + port);
+    }
+    if (lacks_library(tree, cache, entry.library)) {
+        lacks.push_back("no library " + excerpt(entry.library));
+    }
+    return lacks;
+}
+
+// From "mlx5_0 hca_handle=2 hca_object=max". Nothing for "max".
+std::optional<std::int64_t> figure(const Strings& lines, const std::string& device,
+                                   const std::string& key) {
+    for (const std::string& line : lines) {
+        if (!starts_with(line, device + " ")) continue;
+        for (const std::string& word : nonempty_pieces(line, ' ')) {
+            if (starts_with(word, key + "=")) return to_number(word.substr(key.size() + 1));
+        }
+    }
+    return std::nullopt;
+}
+
+bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device,
+                  bool wants_handle) {
+    const Strings limits = lines_in(tree, folder + "/rdma.max");
+    const Strings usage = lines_in(tree, folder + "/rdma.current");
+    const auto has_less_than = [&](std::int64_t needed, const std::string& key) {
+        const auto limit = figure(limits, device, key);
+        return limit && *limit - figure(usage, device, key).value_or(0) < needed;
+    };
+    // One call can need several objects, and gives them back when it fails.
+    return (wants_handle && has_less_than(1, "hca_handle")) || has_less_than(32, "hca_object");
+}
+
 }  // namespace
 
-void read_host(const Tree& tree, Host& host) {
+Host read_host(const Tree& tree) {
+    Host host;
     const std::string mlx4 = "/sys/module/mlx4_core/parameters/";
     host.log_num_mtt = to_number<int>(tree.value(mlx4 + "log_num_mtt")).value_or(-1);
     if (host.log_num_mtt >= 0) {
@@ -27,7 +90,7 @@ void read_host(const Tree& tree, Host& host) {
         host.memory = total_memory(tree);
         host.page_size = static_cast<std::int64_t>(tree.page_size());
     }
-    if (!tree.live()) return;
+    if (!tree.live()) return host;
 
     struct statvfs shm {};
     // A tmpfs without a size has no blocks to count.
@@ -35,6 +98,60 @@ void read_host(const Tree& tree, Host& host) {
         host.shm_free = static_cast<std::int64_t>(shm.f_bavail * shm.f_frsize);
     }
     host.lacks_rdma_cm = tree.lacks("/dev/infiniband/rdma_cm");
+    return host;
+}
+
+std::vector<DatEntry> parse_dat_conf(const std::string& text) {
+    std::vector<DatEntry> entries;
+    for (std::string line : lines_of(text)) {
+        std::replace(line.begin(), line.end(), '\t', ' ');
+        // Six fields, then the quoted "device port".
+        const Strings quoted = split(line.substr(0, line.find('#')), '"');
+        if (quoted.size() < 3) continue;
+        const Strings fields = nonempty_pieces(quoted[0], ' ');
+        const Strings where = nonempty_pieces(quoted[1], ' ');
+        const auto port = where.size() >= 2 ? to_number<std::uint8_t>(where[1]) : std::nullopt;
+        if (fields.size() == 6 && port) entries.push_back({fields[0], fields[4], where[0], *port});
+    }
+    return entries;
+}
+
+std::vector<StaleEntry> find_stale_entries(const Tree& tree) {
+    std::vector<StaleEntry> stale;
+    for (const char* path : {"/etc/dat.conf", "/etc/rdma/dat.conf", "/etc/ofed/dat.conf"}) {
+        const FileText file = read_file(tree.locate(path), max_file_bytes);
+        if (file.error == EFBIG) stale.push_back({path, "not read, since it is larger than 1 MiB"});
+        std::vector<DatEntry> entries = parse_dat_conf(file.text);
+        if (entries.empty()) continue;
+        if (entries.size() > max_entries) {
+            stale.push_back(
+                {path, "only the first " + std::to_string(max_entries) + " entries were read"});
+            entries.resize(max_entries);
+        }
+        const std::string cache = read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
+        for (const DatEntry& entry : entries) {
+            const Strings lacks = what_it_lacks(entry, tree, cache);
+            if (lacks.empty()) continue;
+            stale.push_back({path, excerpt(entry.name) + " (" + join(lacks, ", ") + ")"});
+        }
+    }
+    return stale;
+}
+
+std::string find_exhausted_cgroup(const Tree& tree, const std::string& device, bool wants_handle) {
+    for (const std::string& line : lines_in(tree, "/proc/self/cgroup")) {
+        // "0::/path" under cgroup v2, and "7:rdma:/path" under v1.
+        const Strings fields = split(line, ':');
+        if (fields.size() < 3 || !one_of(fields[1], {"", "rdma"})) continue;
+        const std::string top = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/rdma";
+        Strings path = nonempty_pieces(join({fields.begin() + 2, fields.end()}, ":"), '/');
+        for (path.insert(path.begin(), top); !path.empty(); path.pop_back()) {
+            if (is_exhausted(tree, join(path, "/"), device, wants_handle)) {
+                return join(path, "/") + "/rdma.max";
+            }
+        }
+    }
+    return "";
 }
 
 }  // namespace ibp

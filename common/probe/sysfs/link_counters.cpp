@@ -1,11 +1,10 @@
-#include "probe/sysfs/link_counters.h"
-
 #include <sys/stat.h>
 
 #include <cerrno>
 
 #include "model/counters.h"
 #include "os/files.h"
+#include "probe/sysfs/sysfs.h"
 
 namespace ibp {
 namespace {

@@ -30,4 +30,7 @@ Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, boo
 Hardware read_hardware(const Tree& tree, const std::string& device);
 std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown);
 
+// Nothing for a port that has no counters. On InfiniBand each read is a firmware command.
+std::optional<Reading> read_counters(const Tree& tree, const std::string& device, const Port& port);
+
 }  // namespace ibp

@@ -32,25 +32,9 @@ Verbs load_verbs() {
             reinterpret_cast<std::decay_t<decltype(function)>>(dlsym(RTLD_DEFAULT, name.c_str()));
         if (function == nullptr) verbs.error = verbs.path + " lacks " + name;
     };
-    bind(verbs.get_device_list, "ibv_get_device_list");
-    bind(verbs.open_device, "ibv_open_device");
-    bind(verbs.close_device, "ibv_close_device");
-    bind(verbs.query_device, "ibv_query_device");
-    bind(verbs.query_port, "ibv_query_port");
-    bind(verbs.query_gid, "ibv_query_gid");
-    bind(verbs.query_pkey, "ibv_query_pkey");
-    bind(verbs.alloc_pd, "ibv_alloc_pd");
-    bind(verbs.dealloc_pd, "ibv_dealloc_pd");
-    bind(verbs.create_cq, "ibv_create_cq");
-    bind(verbs.destroy_cq, "ibv_destroy_cq");
-    bind(verbs.reg_mr, "ibv_reg_mr");
-    bind(verbs.dereg_mr, "ibv_dereg_mr");
-    bind(verbs.create_qp, "ibv_create_qp");
-    bind(verbs.modify_qp, "ibv_modify_qp");
-    bind(verbs.destroy_qp, "ibv_destroy_qp");
-    bind(verbs.wc_status_str, "ibv_wc_status_str");
-    bind(verbs.create_ah, "ibv_create_ah");
-    bind(verbs.destroy_ah, "ibv_destroy_ah");
+#define IBP_BIND(name) bind(verbs.name, "ibv_" #name);
+    IBP_VERBS(IBP_BIND)
+#undef IBP_BIND
     if (!verbs.error.empty()) return verbs;
     errno = 0;
     verbs.devices = verbs.get_device_list(nullptr);

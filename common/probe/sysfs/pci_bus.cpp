@@ -1,10 +1,60 @@
-#include "probe/sysfs/gpus.h"
+#include "probe/sysfs/pci_bus.h"
 
 #include "os/files.h"
 #include "probe/privileged/pci_config.h"
 
 namespace ibp {
 namespace {
+
+constexpr const char* bus = "/sys/bus/pci/devices/";
+
+using Kind = BareCard::Kind;
+
+struct Family {
+    std::string_view vendor;
+    std::string_view module;
+    Kind kind;
+    std::string_view ids;  // how its PCI device ids begin; empty for all
+};
+
+// The first row that fits counts. Mellanox's kind is decided by the card's class.
+constexpr Family families[] = {
+    {"0x15b3", "mlx4_ib", Kind::ethernet, "0x100 0x1010 0x6"},  // ConnectX-3 and older
+    {"0x15b3", "mlx5_ib", Kind::ethernet, ""},
+    {"0x8086", "hfi1", Kind::fabric, "0x24f0 0x24f1"},  // Omni-Path
+    {"0x434e", "hfi1", Kind::fabric, ""},               // Cornelis
+    {"0x1077", "ib_qib", Kind::fabric, "0x7220 0x7322"},
+    {"0x1fc1", "ib_qib", Kind::fabric, ""},
+    {"0x1d0f", "efa", Kind::fabric, "0xefa"},
+    {"0x14e4", "bnxt_re", Kind::onboard,
+     "0x1605 0x1614 0x16c0 0x16ce 0x16cf 0x16d6 0x16d7 0x16d8 0x16d9 0x16df 0x16e2 0x16e3 0x16eb "
+     "0x16ed 0x16ef 0x16f0 0x16f1 0x175 0x176 0x1803 0x1804 0x1805 0xd80"},
+    {"0x8086", "irdma", Kind::onboard,  // E810, E822, E823 and X722
+     "0x124c 0x124d 0x124e 0x124f 0x151d 0x1591 0x1592 0x1593 0x1599 0x159a 0x159b 0x188 0x189 "
+     "0x37c 0x37d"},
+    {"0x1dd8", "ionic_rdma", Kind::onboard, "0x1002"},
+};
+
+const Family* family_of(const std::string& vendor, const std::string& id) {
+    for (const Family& family : families) {
+        const auto begins_id = [&](const std::string& start) { return starts_with(id, start); };
+        if (family.vendor == vendor && any(split(family.ids, ' '), begins_id)) return &family;
+    }
+    return nullptr;
+}
+
+Kind kind_of_mellanox(const Tree& tree, const std::string& folder, const std::string& pci_class) {
+    // A ConnectX-3 that can do both may have been set to "eth", or have sensed "auto (eth)".
+    const std::string types =
+        tree.value(folder + "/mlx4_port1") + tree.value(folder + "/mlx4_port2");
+    const bool fabric =
+        types.empty() ? pci_class != "0x0200" : types.find("ib") != std::string::npos;
+    return fabric ? Kind::fabric : Kind::ethernet;
+}
+
+bool is_kept_for_guests(const std::string& driver) {
+    return driver.find("vfio") != std::string::npos || one_of(driver, {"pci-stub", "pciback"});
+}
 
 using Make = Gpus::Make;
 using Access = Gpus::Access;
@@ -44,9 +94,29 @@ bool kernel_may_take_peer_memory(const Tree& tree) {
 
 }  // namespace
 
+std::vector<BareCard> find_bare_cards(const Tree& tree) {
+    std::vector<BareCard> cards;
+    for (const std::string& address : list_folder(tree.locate(bus))) {
+        const std::string folder = bus + address;
+        // Ethernet, InfiniBand (two codes), fabric, and the "other" of a ConnectX-3 with both.
+        const std::string pci_class = tree.value(folder + "/class").substr(0, 6);
+        if (!one_of(pci_class, {"0x0200", "0x0207", "0x0c06", "0x0208", "0x0280"})) continue;
+        // A virtual function, which has a physfn, is bare on purpose.
+        if (!tree.lacks(folder + "/infiniband") || tree.has(folder + "/physfn")) continue;
+
+        const Family* family =
+            family_of(tree.value(folder + "/vendor"), tree.value(folder + "/device"));
+        const std::string driver = tree.link_name(folder, "driver");
+        if (family == nullptr || is_kept_for_guests(driver)) continue;
+        cards.push_back({address, driver, std::string(family->module),
+                         family->kind == Kind::ethernet ? kind_of_mellanox(tree, folder, pci_class)
+                                                        : family->kind});
+    }
+    return cards;
+}
+
 std::vector<Gpus> find_gpus(const Tree& tree) {
     if (tree.live() && !has_gpu_driver()) return {};
-    const std::string bus = "/sys/bus/pci/devices/";
     std::map<Make, Strings> found;
     for (const std::string& address : list_folder(tree.locate(bus))) {
         const std::string driver =
@@ -81,7 +151,7 @@ bool manages_nvswitch(const Tree& tree, const Adapter& device, const Hardware& h
     // No card for data has four functions on two lanes.
     const std::string& address = device.pci_address;
     if (hardware.model != "MT4129" || address.empty()) return false;
-    const std::string slot = "/sys/bus/pci/devices/" + address.substr(0, address.size() - 1);
+    const std::string slot = bus + address.substr(0, address.size() - 1);
     return tree.has(slot + "3") && tree.value(slot + address.back() + "/max_link_width") == "2";
 }
 
