@@ -172,6 +172,13 @@ std::variant<Options, ExitCode> parse_options(const Strings& arguments,
 SettingsSources sources_of(const Options& options) {
     SettingsSources sources{options.node.empty() ? host_name() : options.node, options.settings,
                             flags_name, geteuid() == 0};
+    // mpirun and mpiexec may hand every rank the SLURMD_NODENAME of the node where they were
+    // started.
+    if (options.node.empty() && options.sysroot.empty() && !options.from &&
+        environment_value("OMPI_COMM_WORLD_RANK").empty() &&
+        environment_value("MPI_LOCALRANKID").empty()) {
+        sources.node = environment_value("SLURMD_NODENAME");
+    }
     for (Word& word : sources.arguments) {
         if (word.key == "config" && !starts_with(word.value.value_or(""), "/")) {
             word.value = real_path(".") + "/" + word.value.value_or("");

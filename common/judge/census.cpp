@@ -26,8 +26,9 @@ Survey without_the_ignored(Survey survey, const Settings& settings) {
 
 // Many ordinary NICs have an RDMA device that nobody has set up.
 bool is_unused_nic(const PortView& view, const Host& host) {
-    return !view.port->fabric() && (!view.active() || !host.library_error.empty() ||
-                                    view.adapter->trial.step == Step::provider);
+    return !view.port->fabric() &&
+           ((!view.active() && view.port->sign_of_use.empty()) || !host.library_error.empty() ||
+            view.adapter->trial.step == Step::provider);
 }
 
 bool is_of_the_kind(const Port& port, bool ethernet) {
@@ -43,6 +44,10 @@ bool hidden(const Adapter& adapter) {
     if (trial.state != Trial::State::failed) return false;
     if (trial.step == Step::node) return trial.error == ENOENT || trial.error == EPERM;
     return trial.step == Step::open && !adapter.exhausted_cgroup.empty();
+}
+
+bool withheld(const Adapter& adapter) {
+    return hidden(adapter) && adapter.trial.step == Step::node && adapter.trial.error == EPERM;
 }
 
 bool PortView::is(const PortName& wanted) const {
@@ -83,6 +88,9 @@ Census::Census(const Survey& found, const Settings& settings)
                       any(named, [&](const PortName& wanted) { return view.is(wanted); });
         has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
+    expects_rdma = has_rdma || settings.expects_rdma() || survey->had_rdma ||
+                   any(survey->bare_cards,
+                       [](const BareCard& card) { return card.kind != BareCard::Kind::onboard; });
 }
 
 Shortfall Census::shortfall(const PortTest& works) const {

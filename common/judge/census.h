@@ -15,6 +15,9 @@ namespace ibp {
 // As a container's runtime or a scheduler hides the devices that a job was not given.
 bool hidden(const Adapter& adapter);
 
+// By a device cgroup, as where a scheduler hands adapters out.
+bool withheld(const Adapter& adapter);
+
 struct PortView {
     const Adapter* adapter;
     const Port* port;
@@ -58,7 +61,8 @@ struct Census {
     std::size_t needed = 0;
     std::size_t unread = 0;  // adapters whose ports the probe did not get to
     bool ethernet_counts = false;
-    bool has_rdma = false;  // as opposed to nothing, or an ordinary NIC's unused RDMA device
+    bool has_rdma = false;      // as opposed to nothing, or an ordinary NIC's unused RDMA device
+    bool expects_rdma = false;  // or the settings, the PCI bus or the history say that it should
 };
 
 // A fault in something that no job needs is only a note.

@@ -34,6 +34,19 @@ std::string keep_history(const Request& request, const std::optional<History>& s
 
 }  // namespace
 
+std::string drain_line(const Report& report, std::int64_t uptime) {
+    Report proven = report;
+    for (const bool idle : {false, true}) {
+        Findings& faults = proven.judgement.findings = {};
+        for (const Finding& finding : report.findings()) {
+            if (is_reason_to_drain(finding, uptime, idle)) faults.push_back(finding);
+        }
+        if (!faults.empty())
+            return replaced(as_line(proven), "ERROR ib-", idle ? "UNLESS-BUSY ib-" : "ERROR ib-");
+    }
+    return replaced(as_line(report), "ERROR ib-", "UNKNOWN ib-");
+}
+
 Report inspect_node(const Request& request, ProbeOptions options, const SaveHistory& save,
                     Deadline deadline) {
     const Plan& plan = request.plan;
@@ -71,6 +84,7 @@ Answer answer_inspection(const Request& request, const ProbeOptions& options, Ch
     const Inspection& inspection = request.inspection.value();
     if (inspection.subcommand == "capture")
         return {{}, {}, write_capture({request.job.node, inspection.host, report.facts})};
+    if (inspection.format == "drain") return {{}, {}, drain_line(report, this_moment().uptime)};
     return {without_notes(report.findings()),
             {},
             formatted(report, request.job.node, inspection.format, inspection.colour)};

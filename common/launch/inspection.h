@@ -12,7 +12,11 @@ namespace ibp {
 Report inspect_node(const Request& request, ProbeOptions options, const SaveHistory& save,
                     Deadline deadline);
 
-// The same for a caller, in the words that it asks for.
+// The format `drain`, which is `line` with only the faults that drain a node. It starts with
+// UNLESS-BUSY if load can cause them all.
+std::string drain_line(const Report& report, std::int64_t uptime);
+
+// `inspect_node` for a caller, in the words that it asks for.
 Answer answer_inspection(const Request& request, const ProbeOptions& options, Channel& caller,
                          Deadline deadline);
 

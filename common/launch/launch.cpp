@@ -25,7 +25,7 @@ Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHis
     return {child.finish(deadline)};
 }
 
-Reply inspect(Request& request, const std::string& user, bool raising) {
+Reply inspect(Request& request, const std::string& user, bool raising, const std::string& command) {
     const Settings& settings = request.plan.settings();
     Inspection& inspection = request.inspection.value();
     request.plan.checks = !probe_in_doubt(request.plan.configuration);
@@ -47,10 +47,30 @@ Reply inspect(Request& request, const std::string& user, bool raising) {
     }
     request.time_left = deadline.left();
     // Spawned, so that the caller's LD_LIBRARY_PATH and LD_PRELOAD are left behind.
-    Strings command{"/proc/self/exe", launch_subcommand};
-    if (!user.empty()) command.push_back(user);
-    Child child(command, {});
+    Child child(user.empty() ? Strings{command, launch_subcommand}
+                             : Strings{command, launch_subcommand, user},
+                {});
     return ask(child, request, !user.empty(), save);
+}
+
+Look look_at_node(const Configuration& configuration, const std::string& node,
+                  const std::string& command, const std::function<bool()>& is_busy) {
+    Request request{{configuration},
+                    {},
+                    {"", "", "", node},
+                    {},
+                    false,
+                    Inspection{"health", "drain", node, false, true}};
+    Settings& settings = request.plan.configuration.settings;
+    constexpr Milliseconds longest(12'000);
+    // Where the site allows a check more time than it has here, a timeout proves nothing either.
+    const bool excused = settings.timeout > longest || is_busy();
+    settings.timeout = std::min(settings.timeout, longest);
+    const Reply reply = inspect(request, settings.health_user, true, command);
+    const std::string verdict = split(reply.first_line(), ' ')[0];
+    if (verdict == "OK") return {Look::fit, ""};
+    const bool unfit = verdict == "ERROR" || (verdict == "UNLESS-BUSY" && !excused && !is_busy());
+    return {unfit ? Look::unfit : Look::doubtful, reply.fault()};
 }
 
 std::string installed_program(const std::string& beside, const std::string& relative,

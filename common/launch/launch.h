@@ -28,6 +28,13 @@ struct Reply {
     std::string first_line() const {
         return result.ok() ? printable(result.output.substr(0, result.output.find('\n'))) : "";
     }
+    // Of "ERROR ib-preflight: port-down: mlx5_0:1 is DOWN", what follows the name.
+    std::string fault() const {
+        const std::string line = first_line().empty()
+                                     ? ": no answer: " + user_error.value_or(result.failure)
+                                     : first_line();
+        return keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
+    }
 };
 
 using SaveHistory = std::function<std::string(const std::string& text)>;
@@ -37,7 +44,18 @@ Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHis
 
 // Raises this process's limits, if `raising`, and has this node inspected by `user`, or else by the
 // caller's own. Root's part is to read PCI data, and to keep the history's file.
-Reply inspect(Request& request, const std::string& user, bool raising);
+Reply inspect(Request& request, const std::string& user, bool raising,
+              const std::string& command = "/proc/self/exe");
+
+struct Look {
+    enum Kind { fit, doubtful, unfit } kind;
+    std::string fault;  // safe as a drain reason
+};
+
+// Root's own check, after a job has met a fault here. It takes at most 14 s. A node is unfit for
+// what load can cause only if `is_busy` is false both before and after.
+Look look_at_node(const Configuration& configuration, const std::string& node,
+                  const std::string& command, const std::function<bool()>& is_busy);
 
 // A program of ours, by its path from the file that `beside` is in; or else as it was configured.
 std::string installed_program(const std::string& beside, const std::string& relative,

@@ -32,6 +32,7 @@ struct Port {
     bool lacks_address = false;
     // It carries no RDMA: a switchdev representor, or a port with RoCE switched off.
     bool lacks_gid_table = false;
+    std::string sign_of_use;  // of a port that is down: why it was meant to work, if it was
 
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
@@ -207,6 +208,7 @@ enum class Stage { starting, user, devices, library, adapters, finished };
 struct Survey {
     std::vector<Adapter> adapters;
     std::vector<BareCard> bare_cards;
+    bool had_rdma = false;  // by the history; it is asked only if no adapter is left
     std::vector<StaleEntry> stale_entries;
     Host host;
     std::vector<Gpus> gpus;

@@ -47,6 +47,7 @@ void keys(Port& port, Visit visit) {
     visit("address_is_v2", port.address_is_v2);
     visit("lacks_address", port.lacks_address);
     visit("lacks_gid_table", port.lacks_gid_table);
+    visit("sign_of_use", port.sign_of_use);
 }
 
 template <class Visit>
@@ -187,6 +188,7 @@ template <class Visit>
 void keys(Survey& survey, Visit visit) {
     visit("adapters", survey.adapters);
     visit("bare_cards", survey.bare_cards);
+    visit("had_rdma", survey.had_rdma);
     visit("stale_entries", survey.stale_entries);
     visit("host", survey.host);
     visit("gpus", survey.gpus);

@@ -51,8 +51,9 @@ struct Finding {
     Remedy remedy = {};
     std::string cause = {};
     Severity severity = severity_of(code);
-    std::string nodes = {};    // a host list; empty while it is on the node that it is about
-    bool blames_nodes = true;  // or nothing shows which of them is at fault, if any is
+    std::string nodes = {};      // a host list; empty while it is on the node that it is about
+    bool blames_nodes = true;    // or nothing shows which of them is at fault, if any is
+    bool expects_repair = true;  // or nothing says that the job was ever to have RDMA there
     std::vector<Card> cards = {};
     std::string later_code = {};  // the name of Code::unrecognised
 

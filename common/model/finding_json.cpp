@@ -47,6 +47,7 @@ Json write_form(const Finding& finding) {
             {"command", or_null(join(fix.commands, "\n"))},
             {"nodes", finding.nodes},
             {"blames_nodes", finding.blames_nodes},
+            {"expects_repair", finding.expects_repair},
             {"cards", keyed::write(finding.cards)}};
 }
 
@@ -70,6 +71,7 @@ void read_form(const Json& json, Finding& finding) {
         if (line_of(json, "severity") == name_of(known)) finding.severity = known;
     }
     keyed::read_key(json, "blames_nodes", finding.blames_nodes);
+    keyed::read_key(json, "expects_repair", finding.expects_repair);
     keyed::read_key(json, "cards", finding.cards);
 }
 

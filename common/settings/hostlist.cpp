@@ -85,4 +85,34 @@ bool HostList::matches(std::string_view host) const {
     });
 }
 
+std::optional<Strings> HostList::expand(std::size_t most) const {
+    Strings hosts;
+    for (const Pattern& pattern : patterns_) {
+        Strings names{""};
+        for (const Part& part : pattern) {
+            if (part.literal == "*") return std::nullopt;
+            Strings longer;
+            for (const std::string& name : names) {
+                if (part.ranges.empty()) longer.push_back(name + part.literal);
+                for (const Range& range : part.ranges) {
+                    if (hosts.size() + longer.size() + range.last - range.first >= most) {
+                        return std::nullopt;
+                    }
+                    for (std::uint64_t number = range.first; number <= range.last; ++number) {
+                        longer.push_back(name + padded(number, range.width));
+                    }
+                }
+            }
+            names = std::move(longer);
+        }
+        hosts.insert(hosts.end(), names.begin(), names.end());
+    }
+    return hosts;
+}
+
+Strings hosts_in(std::string_view list) {
+    const auto hosts = HostList::parse(list);
+    return hosts ? hosts->expand(1 << 20).value_or(Strings()) : Strings();
+}
+
 }  // namespace ibp

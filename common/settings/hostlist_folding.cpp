@@ -1,4 +1,4 @@
-// From a host list to its names, and back.
+// From names to a host list.
 
 #include <map>
 #include <set>
@@ -28,36 +28,6 @@ std::string fold_numbers(const Numbers& numbers, std::uint64_t max_range) {
 }
 
 }  // namespace
-
-std::optional<Strings> HostList::expand(std::size_t most) const {
-    Strings hosts;
-    for (const Pattern& pattern : patterns_) {
-        Strings names{""};
-        for (const Part& part : pattern) {
-            if (part.literal == "*") return std::nullopt;
-            Strings longer;
-            for (const std::string& name : names) {
-                if (part.ranges.empty()) longer.push_back(name + part.literal);
-                for (const Range& range : part.ranges) {
-                    if (hosts.size() + longer.size() + range.last - range.first >= most) {
-                        return std::nullopt;
-                    }
-                    for (std::uint64_t number = range.first; number <= range.last; ++number) {
-                        longer.push_back(name + padded(number, range.width));
-                    }
-                }
-            }
-            names = std::move(longer);
-        }
-        hosts.insert(hosts.end(), names.begin(), names.end());
-    }
-    return hosts;
-}
-
-Strings hosts_in(std::string_view list) {
-    const auto hosts = HostList::parse(list);
-    return hosts ? hosts->expand(1 << 20).value_or(Strings()) : Strings();
-}
 
 std::string fold_hosts(const Strings& hosts) {
     std::map<std::string, Numbers> numbered;

@@ -56,7 +56,9 @@ void add_problem(std::vector<Problem>& problems, const std::string& where,
 
 bool lists_host(const std::string& text, const std::string& host) {
     const auto list = HostList::parse(text);
-    return list && (list->matches(host) || list->matches(short_name(host)));
+    return list && any(split(host, ' '), [&](const std::string& name) {
+               return list->matches(name) || list->matches(short_name(name));
+           });
 }
 
 bool starts_with_nodes(const std::vector<Word>& words) {
@@ -151,7 +153,7 @@ void apply_file(Configuration& configuration, const std::string& path, bool opti
     std::string text;
     const std::string fault = read_settings(path, sources.only_roots_file, text);
     if (!fault.empty()) return reject_file(configuration, printable(path), fault);
-    apply_file_text(configuration, text, printable(path), sources.host);
+    apply_file_text(configuration, text, printable(path), sources.names());
 }
 
 }  // namespace
@@ -189,7 +191,7 @@ void apply_file_text(Configuration& configuration, const std::string& text, cons
 }
 
 Configuration load_settings(const SettingsSources& sources) {
-    const Hosts hosts = hosts_of(sources.arguments, sources.host);
+    const Hosts hosts = hosts_of(sources.arguments, sources.names());
     std::optional<std::string> named;
     std::vector<Word> arguments;
     for (const Word& word : sources.arguments) {
@@ -218,6 +220,12 @@ Configuration load_settings(const SettingsSources& sources) {
         settings.min_memlock = settings.min_memlock.value_or(Settings().needed_memlock());
     }
     return configuration;
+}
+
+Configuration site_settings(const Strings& arguments) {
+    return load_settings({host_name(), words_of(join(lines_of(join(arguments, " ")), " ")),
+                          "plugstack.conf", true, default_settings_path,
+                          environment_value("SLURMD_NODENAME")});
 }
 
 }  // namespace ibp

@@ -35,9 +35,15 @@ struct SettingsSources {
     std::string arguments_name;
     bool only_roots_file = true;  // a file that others can write is invalid as a whole
     std::string default_path = default_settings_path;
+    std::string node = {};  // the scheduler's name for the host, which nodes= matches too
+
+    std::string names() const { return node.empty() ? host : host + " " + node; }
 };
 
 Configuration load_settings(const SettingsSources& sources);
+
+// This host's, with the words of the plugin's line in plugstack.conf.
+Configuration site_settings(const Strings& arguments);
 
 // A bad word voids itself, or its line if it leaves unclear which hosts that is for.
 void apply_file_text(Configuration& configuration, const std::string& text, const std::string& path,

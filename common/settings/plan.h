@@ -29,7 +29,17 @@ struct Plan {
     bool may_refuse() const { return raises() && !held_back_by_typo(); }
     WholeJob whole_job() const {
         if (!checks || held_back_by_typo()) return WholeJob::no;
-        return mode == Mode::fabric ? WholeJob::fabric : settings().whole_job;
+        if (mode == Mode::fabric) return WholeJob::fabric;
+        if (settings().whole_job != WholeJob::automatic) return settings().whole_job;
+        return strict() ? WholeJob::nodes : WholeJob::no;
+    }
+    int requeues() const { return configuration.problems.empty() ? settings().requeue : 0; }
+    // By the site's mode alone, since no user may have a node drained.
+    bool drains() const {
+        const Settings& site = settings();
+        const Mode least = site.drain == DrainChoice::yes ? Mode::fix : Mode::strict;
+        return site.drain != DrainChoice::no && site.mode >= least && site.drain_limit.amount > 0 &&
+               configuration.problems.empty();
     }
 };
 

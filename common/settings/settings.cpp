@@ -8,7 +8,8 @@ namespace {
 // In the order of their enums.
 constexpr std::array link_names{"auto", "infiniband", "ethernet"};
 constexpr std::array job_names{"all", "multi-node"};
-constexpr std::array whole_job_names{"no", "nodes", "fabric"};
+constexpr std::array whole_job_names{"auto", "no", "nodes", "fabric"};
+constexpr std::array drain_names{"auto", "no", "yes"};
 
 constexpr std::string_view a_size =
     "a size with its unit, such as 512M, or unlimited (a bare number could be KiB or bytes)";
@@ -229,13 +230,16 @@ const std::vector<Setting>& setting_table() {
         {"check_jobs", "the jobs to check: all or multi-node", "all or multi-node",
          [](S& s, Text v) { return assign(s.check_jobs, choice<JobChoice>(job_names, v)); },
          [](const S& s) { return name_in(job_names, s.check_jobs); }},
-        {"whole_job", "check a Slurm job as a whole: no, nodes or fabric", "no, nodes or fabric",
+        {"whole_job", "check a job's nodes: auto, no, nodes or fabric", "auto, no, nodes or fabric",
          [](S& s, Text v) { return assign(s.whole_job, choice<WholeJob>(whole_job_names, v)); },
          [](const S& s) { return name_in(whole_job_names, s.whole_job); }},
-        {"requeue", "how often to requeue a refused batch job", "a number, such as 2",
+        {"requeue", "how often a batch job may move to other nodes", "a number, such as 2",
          [](S& s, Text v) { return assign(s.requeue, parse_small_number(v)); },
          [](const S& s) { return std::to_string(s.requeue); }},
-        {"drain_limit", "how many nodes the Slurm prolog may drain",
+        {"drain", "drain a broken node: auto, no or yes", "auto, no or yes",
+         [](S& s, Text v) { return assign(s.drain, choice<DrainChoice>(drain_names, v)); },
+         [](const S& s) { return name_in(drain_names, s.drain); }},
+        {"drain_limit", "how many nodes may be drained",
          "a number of nodes, or a share such as 10%",
          [](S& s, Text v) { return assign(s.drain_limit, parse_drain_limit(v)); },
          [](const S& s) { return s.drain_limit.text(); }},

@@ -17,7 +17,8 @@ enum class Mode { off, observe, fix, strict, fabric };
 inline auto words_for(Mode /*unused*/) {
     return std::array{"off", "observe", "fix", "strict", "fabric"};
 }
-enum class WholeJob { no, nodes, fabric };
+enum class WholeJob { automatic, no, nodes, fabric };
+enum class DrainChoice { automatic, no, yes };
 enum class LinkChoice { automatic, infiniband, ethernet };
 enum class JobChoice { all, multi_node };
 
@@ -57,8 +58,9 @@ struct Settings {
     std::vector<Code> ignore;
     std::vector<Code> fail;
     JobChoice check_jobs = JobChoice::all;
-    WholeJob whole_job = WholeJob::no;
-    int requeue = 0;
+    WholeJob whole_job = WholeJob::automatic;
+    int requeue = 2;
+    DrainChoice drain = DrainChoice::automatic;
     DrainLimit drain_limit;
     std::string health_user = "nobody";
     Depth probe = Depth::quick;

@@ -39,9 +39,6 @@ Each key's default is in brackets.
 	it for any other failure, and if the check is inconclusive. fabric is strict
 	with whole_job=fabric; under Torque it acts as strict.
 
-	Before you set strict or fabric, set *requeue* or have broken nodes drained.
-	Otherwise one broken node can fail the whole queue.
-
 *user_modes* (off,observe,fix,strict,fabric)
 	The modes that users may pick for their jobs, or none.
 
@@ -82,18 +79,24 @@ Each key's default is in brackets.
 	With multi-node, a job of one node has its limits raised but is not checked,
 	unless its user picks a mode.
 
-*whole_job* (no)
+*whole_job* (auto)
 	With nodes, a Slurm batch job checks all of its nodes before its script
 	starts. With fabric it also tests the traffic between them, and so does an
-	srun that makes its own allocation.
+	srun that makes its own allocation. auto means nodes for a job whose mode is
+	strict, and otherwise no.
 
-*requeue* (0)
-	How many times a Slurm batch job that is refused before its script starts
-	goes back to the queue, with the broken nodes excluded.
+*requeue* (2)
+	How many times a refused Slurm batch job moves to other nodes before it
+	waits for a repair instead. With 0, a refused job fails.
+
+*drain* (auto)
+	With yes, a node on which a job has met a fault is checked by root, and
+	drained if it is broken. auto means yes where the site's mode is strict or
+	fabric, and otherwise no.
 
 *drain_limit* (10%)
-	Once the Slurm prolog has drained this many nodes, it only logs. Give a
-	number of nodes, or a share of the cluster, which is rounded up.
+	Once this many nodes are drained, a broken node is only logged. Give a
+	number of nodes, or a share of each partition, which is rounded up.
 
 *health_user* (nobody)
 	The user that *ib-preflight health* and the Slurm prolog try the adapters as.

@@ -93,14 +93,10 @@ bool run_slurm_prolog(Request request) {
     // Where a job waits, no counter is read and no history is kept.
     inspection.upkeep = !job;
     const Reply reply = inspect(request, settings.health_user, true);
-    // "ERROR ib-preflight: port-down: mlx5_0:1 is DOWN Polling, not ACTIVE"
-    std::string line = reply.first_line();
-    if (line.empty())
-        line = "UNKNOWN: no answer: " + reply.user_error.value_or(reply.result.failure);
-    if (starts_with(line, "OK ")) return false;
-    const std::string fault =
-        keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
-    const DrainResult result = act_on(starts_with(line, "ERROR "), fault, request, job.has_value());
+    if (starts_with(reply.first_line(), "OK ")) return false;
+    const std::string fault = reply.fault();
+    const DrainResult result =
+        act_on(starts_with(reply.first_line(), "ERROR "), fault, request, job.has_value());
     log_for_prolog(printable(request.job.node) + " " + result.account + " [" + fault + "]" +
                    (job ? " (job " + std::to_string(*job) + ")" : ""));
     return result.out_of_service;

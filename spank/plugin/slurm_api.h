@@ -54,9 +54,11 @@ inline int components_of_batch_job(spank_t spank) {
     return std::max(1, to_number<int>(job_variable(spank, "SLURM_HET_SIZE")).value_or(1));
 }
 
-inline Configuration site_settings(const Strings& arguments) {
-    return load_settings(
-        {host_name(), words_of(join(lines_of(join(arguments, " ")), " ")), "plugstack.conf"});
+// "12_3" for a task of an array, whose own id may stand for all of the array.
+inline std::string job_to_requeue(spank_t spank) {
+    const std::uint32_t array = job_number(spank, S_JOB_ARRAY_ID);
+    if (array == 0) return std::to_string(job_number(spank, S_JOB_ID));
+    return std::to_string(array) + "_" + std::to_string(job_number(spank, S_JOB_ARRAY_TASK_ID));
 }
 
 }  // namespace ibp

@@ -25,6 +25,7 @@ Finding finding_from(const std::string& bytes) {
         finding.code = Code::unrecognised;
         finding.later_code = "of-a-later-release";
     }
+    finding.expects_repair = number % 2 == 0;
     finding.cards = {{"a", texts[6], texts[7], texts[8], texts[9], texts[10], texts[11]}};
     return finding;
 }
@@ -33,7 +34,7 @@ void require_whole(const Findings& back, const Finding& sent, const char* bounda
     const auto members = [](const Finding& f) {
         return std::tie(f.code, f.later_code, f.severity, f.subject.kind, f.subject.names,
                         f.message, f.cause, f.remedy.who, f.remedy.text, f.remedy.commands, f.nodes,
-                        f.blames_nodes);
+                        f.blames_nodes, f.expects_repair);
     };
     require(back.size() == 1 && members(back[0]) == members(sent) &&
                 keyed::write(back[0].cards) == keyed::write(sent.cards),

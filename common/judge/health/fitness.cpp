@@ -20,6 +20,12 @@ void soften(Finding& finding, const Facts& facts) {
     const auto open_to_others = [&](const Adapter& adapter) {
         return finding.subject.is_about(adapter.name) && open_to_some_users(adapter);
     };
+    // A cgroup is that of whatever started `health`, as when Slurm runs its prolog in the job.
+    const auto by_cgroup = [&](const Adapter& adapter) {
+        return finding.subject.is_about(adapter.name) &&
+               (withheld(adapter) || !adapter.exhausted_cgroup.empty());
+    };
+    if (any_adapter(by_cgroup)) finding.severity = Severity::unknown;
     switch (entry_of(finding.code).in_health) {
         case InHealth::same:
             break;
@@ -100,6 +106,29 @@ Judgement judge_fitness(const Facts& facts, const Configuration& configuration, 
         warn_of_strict(judgement.findings, facts, configuration);
     }
     return judgement;
+}
+
+bool is_reason_to_drain(const Finding& finding, std::int64_t uptime, bool idle) {
+    constexpr std::int64_t seconds_for_links_to_come_up = 300;
+    if (finding.severity != Severity::failure || !finding.expects_repair) return false;
+    switch (finding.code) {
+        case Code::shm_low:  // any job can fill it
+            return false;
+        case Code::port_down:
+        case Code::no_subnet_manager:
+        case Code::roce_no_address:
+            return uptime >= seconds_for_links_to_come_up;
+        case Code::probe_timeout:
+        case Code::probe_crashed:
+        case Code::open_failed:
+        case Code::cq_failed:
+        case Code::mr_failed:
+        case Code::qp_failed:
+        case Code::loopback_failed:
+            return idle;
+        default:
+            return true;
+    }
 }
 
 }  // namespace ibp
