@@ -90,18 +90,18 @@ TEST(StoredFiles, EveryHistoryOpensWhole) {
     }
 }
 
-// A key that is added after a release is named here until the next release writes a sample.
-TEST(StoredFiles, TheCapturesHaveEveryKeyThatACaptureCanHold) {
+TEST(StoredFiles, TheCapturesHaveEveryKeyThatAReleaseCouldWrite) {
     Capture capture{"node", "host", {}};
     fill_in(capture.facts);
     // Only `health` sets these, and it writes no capture. A history holds the keys of a reading.
     const std::string readings = ".facts.survey.adapters.readings";
-    Keys only_in_health{".facts.history_error", ".facts.switched_off",
-                        ".facts.survey.unused_plugstack"};
+    Keys lacking{".facts.history_error", ".facts.switched_off", ".facts.survey.unused_plugstack"};
     for (const std::string& key : keys_in(write_capture(capture))) {
-        if (starts_with(key, readings)) only_in_health.insert(key);
+        if (starts_with(key, readings)) lacking.insert(key);
     }
-    EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), only_in_health);
+    // These are later than release 1.1, and stay here until a release has written a sample.
+    lacking.insert({".facts.survey.adapters.ports.sign_of_use", ".facts.survey.had_rdma"});
+    EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), lacking);
 }
 
 TEST(StoredFiles, TheHistoriesHaveEveryKey) {
