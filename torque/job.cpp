@@ -19,10 +19,12 @@ std::optional<TorqueJob> read_job(const Strings& arguments) {
     if (arguments.size() < 6) return std::nullopt;
     // A node in doubt acts as a sister, which never exits with an error.
     const bool first_node = environment_value("PBS_NODENUM") == "0";
-    return TorqueJob{arguments[0], arguments[1],
-                     arguments[2], arguments[3],
-                     arguments[4], environment_value("PBS_O_WORKDIR"),
-                     first_node,   first_node ? read_nodes() : Strings()};
+    TorqueJob job{arguments[0], arguments[1], arguments[2],
+                  arguments[3], arguments[4], environment_value("PBS_O_WORKDIR"),
+                  first_node};
+    if (first_node) job.nodes = read_nodes();
+    job.asked_nodes = environment_value("PBS_RESOURCE_NODES");
+    return job;
 }
 
 Strings parse_node_file(std::string_view text) {

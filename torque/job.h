@@ -20,6 +20,7 @@ struct TorqueJob {
     std::string folder;  // PBS_O_WORKDIR
     bool first_node = false;
     Strings nodes = {};  // the first node, then its sisters; empty on a sister, or if unknown
+    std::string asked_nodes = {};  // as in `-l nodes=`, whole even if the resource list is cut
 
     // The resource list cannot tell: it leaves out `qsub -L`, and `procs=8` may be either.
     bool has_one_node() const { return nodes.size() == 1; }

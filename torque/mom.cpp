@@ -37,4 +37,20 @@ Limits raise_moms(const std::vector<pid_t>& moms, const Targets& targets) {
     return least;
 }
 
+std::string torque_command(pid_t mom, const std::string& name) {
+    const std::string program = executable_of(mom);
+    return real_path(program.substr(0, program.rfind('/')) + "/../bin") + "/" + name;
+}
+
+bool has_other_jobs(pid_t daemon, bool first_node) {
+    // It works in mom_priv. A sister saves a job there only after the prologue.
+    const std::string folder = "/proc/" + std::to_string(daemon) + "/cwd/jobs";
+    const Strings files = list_folder(folder);
+    const auto is_job = [](const std::string& name) {
+        return name.find(".JB") != std::string::npos;
+    };
+    return !exists(folder) ||
+           std::count_if(files.begin(), files.end(), is_job) > (first_node ? 1 : 0);
+}
+
 }  // namespace ibp

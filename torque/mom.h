@@ -16,4 +16,10 @@ std::vector<pid_t> find_moms();
 // Tells the limits of whichever is left with less.
 Limits raise_moms(const std::vector<pid_t>& moms, const Targets& targets);
 
+// One of Torque's commands, from the bin beside pbs_mom's sbin.
+std::string torque_command(pid_t mom, const std::string& name);
+
+// Whether the daemon has another job than this one, or may have.
+bool has_other_jobs(pid_t daemon, bool first_node);
+
 }  // namespace ibp

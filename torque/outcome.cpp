@@ -3,6 +3,7 @@
 #include "launch/answer/messages.h"
 #include "os/files.h"
 #include "refusal_file.h"
+#include "requeue.h"
 
 namespace ibp {
 
@@ -10,12 +11,17 @@ void pass_on_refusal(const TorqueJob& job, const Request& request,
                      const std::optional<Reply>& reply) {
     const Findings findings = answer_in(reply, request).findings;
     const bool refused = is_refused(request.plan, findings);
-    exchange_refusals(job, request.job.node, refused ? job_message(request, findings) : "",
-                      [] { write_all(channel_fd, "!"); });
+    const std::string refusal =
+        refused ? job_message(request, findings) + line_for(prospect_of(request.plan, findings))
+                : "";
+    exchange_refusals(job, request.job.node, refusal,
+                      [](const std::string& host, const std::string& text) {
+                          write_all(channel_fd, write_refusal({host, prospect_in(text)}));
+                      });
 }
 
 int conclude(const TorqueJob& job, const Request& request, const std::optional<Reply>& reply,
-             bool refused_by_sister) {
+             bool refused_by_sister, const std::string& fate) {
     const Answer answer = answer_in(reply, request);
     const bool refused_here = is_refused(request.plan, answer.findings);
     const bool refused = refused_here || refused_by_sister;
@@ -31,7 +37,13 @@ int conclude(const TorqueJob& job, const Request& request, const std::optional<R
     }
     write_all(STDERR_FILENO, message);
     send_to_syslog(log_entry(request, answer, refused));
-    return refused && job.first_node ? 1 : 0;
+    if (!refused || !job.first_node) return 0;
+    const std::string told =
+        fate.empty() ? "is not requeued: its folder did not answer" : printable(fate);
+    send_to_syslog({"job " + printable(job.id) + " " + told, true});
+    if (!starts_with(told, requeued)) return 1;
+    write_all(STDERR_FILENO, "ib-preflight: the job " + told + "\n");
+    return 2;
 }
 
 }  // namespace ibp

@@ -7,12 +7,12 @@
 namespace ibp {
 
 // As the job's user, in a worker: leaves a file if this node refuses the job. On the first node it
-// also answers on channel_fd if a sister has left one.
+// also answers on channel_fd with a line for each that a sister has left.
 void pass_on_refusal(const TorqueJob& job, const Request& request,
                      const std::optional<Reply>& reply);
 
-// Tells the job and syslog, and gives the prologue's exit status.
+// Tells the job and syslog, and gives the prologue's exit status. `fate` is from prepare_requeue.
 int conclude(const TorqueJob& job, const Request& request, const std::optional<Reply>& reply,
-             bool refused_by_sister);
+             bool refused_by_sister, const std::string& fate);
 
 }  // namespace ibp

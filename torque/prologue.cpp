@@ -1,16 +1,18 @@
 // Torque's prologue and prologue.parallel. Exit status 1 on a job's first node ends the job. Any
-// other failure requeues it, perhaps for ever, and on a sister also takes the node down.
+// other failure requeues it, as often as it comes, and on a sister also takes the node down.
 
 #include <unistd.h>
 
 #include <csignal>
 
 #include "mom.h"
+#include "offline.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/privilege.h"
 #include "os/syslog.h"
 #include "outcome.h"
+#include "requeue.h"
 
 namespace ibp {
 namespace {
@@ -40,6 +42,38 @@ std::optional<Reply> check_as_user(const TorqueJob& job, const Request& request)
     Child launch({installed_program("/proc/self/exe", "launch", IBP_LAUNCH), job.user, job.group},
                  {});
     return ask(launch, request, true);
+}
+
+// Findings and pbsnodes' listings are read in a worker that is not root.
+std::string without_root(const std::function<std::string()>& work) {
+    const auto answer = [&] {
+        give_up_root();
+        write_all(channel_fd, work());
+    };
+    const ChildResult result = run_worker(answer, Deadline(time_for_torque));
+    return result.ok() ? result.output : "";
+}
+
+void take_offline_if_unfit(const TorqueJob& job, const Request& request, pid_t daemon) {
+    const Look look =
+        look_at_node(request.plan.configuration, request.job.node,
+                     installed_program("/proc/self/exe", IBP_COMMAND_FROM_HERE, IBP_COMMAND),
+                     [&] { return has_other_jobs(daemon, job.first_node); });
+    if (look.kind != Look::unfit) return;
+    const std::string program = torque_command(daemon, "pbsnodes");
+    const auto pbsnodes = [&](Strings command) -> ChildResult {
+        if (!untrusted_part(program).empty()) return {"", -1, program + " is not root's alone"};
+        command.insert(command.begin(), program);
+        return run_program(command, Deadline(time_for_torque));
+    };
+    Offlining steps{host_name(), look.fault, request.plan.settings().drain_limit, pbsnodes({"-a"})};
+    const std::string set = without_root([&] { return arguments_to_set_offline(steps); });
+    if (set.empty()) return;
+    steps.set = pbsnodes(split(set, '\n'));
+    steps.after = pbsnodes({"-a"});
+    const std::string undo = without_root([&] { return arguments_to_take_back(steps); });
+    if (undo.empty() || pbsnodes(split(undo, '\n')).ok()) return;
+    send_to_syslog({"prologue: this node may be left offline, since pbsnodes -c failed", true});
 }
 
 int prologue(const Strings& arguments) {
@@ -78,10 +112,27 @@ int prologue(const Strings& arguments) {
     // A sister's pbs_mom does nothing else meanwhile, so a hung folder must not hold a healthy one.
     const Deadline for_folder(std::max(deadline.left(), kept) /
                               (admitted && !job->first_node ? 4 : 1));
-    const bool refused_by_sister = plan.raises() && !(admitted && job->has_one_node()) &&
-                                   !run_worker(in_folder, for_folder).output.empty();
+    std::string sisters;
+    if (plan.raises() && !(admitted && job->has_one_node())) {
+        sisters = run_worker(in_folder, for_folder).output;
+    }
+    // Before the job is requeued, or it could come straight back.
+    if (plan.drains() && !without_root([&] { return suspected_faults(request, reply); }).empty()) {
+        take_offline_if_unfit(*job, request, moms.back());
+    }
+
+    // A wrapper may take any status but 1 for a pass.
+    const Way way{getppid() == moms.front() || environment_value("IB_PREFLIGHT_REQUEUE") == "yes",
+                  isatty(STDERR_FILENO) != 0, torque_command(moms.front(), "qalter")};
+    const auto as_owner = [&] {
+        become(job->user, job->group);
+        write_all(channel_fd, prepare_requeue(*job, request, reply, sisters, way));
+    };
+    const bool may_be_refused = job->first_node && (!admitted || !sisters.empty());
+    const std::string fate =
+        may_be_refused ? run_worker(as_owner, Deadline(2 * time_for_torque)).output : "";
     give_up_root();
-    return conclude(*job, request, reply, refused_by_sister);
+    return conclude(*job, request, reply, !sisters.empty(), fate);
 }
 
 }  // namespace

@@ -19,34 +19,21 @@ namespace {
 constexpr mode_t fresh = S_IRUSR | S_IWUSR;
 constexpr mode_t spent = S_IRUSR;
 
-// A node's name for its file may be taken, by an earlier run of the job for one.
-constexpr int max_names = 100;
+// A node's name for its file may be taken, by an earlier run of the job for one. The last is used
+// again and again, since a job that waits for a repair is refused every hour.
+constexpr int max_names = 10;
 
 std::string numbered(const std::string& name, int number) {
     return number == 1 ? name : name + "." + std::to_string(number);
 }
 
-// Torque may know the host n1 as n1.cluster, n1-ib or ib-n1, but not as n10.
-bool is_name_for(const std::string& node, const std::string& host) {
-    const std::size_t start = lower(node).find(lower(host));
-    return start != std::string::npos && !contains(decimal_digits, node[start + host.size()]);
-}
-
-// qsub passes a relative -w on as it was typed, and pbs_mom takes it from the user's home.
-bool enter_folder(const TorqueJob& job) {
-    const passwd* account = getpwnam(job.user.c_str());
-    const std::string home = account != nullptr ? account->pw_dir : "/";
-    const std::string folder = starts_with(job.folder, "/") ? job.folder : home + "/" + job.folder;
-    return (access(folder.c_str(), W_OK) == 0 && chdir(folder.c_str()) == 0) ||
-           chdir(home.c_str()) == 0;
-}
-
-void write_new_file(const std::string& name, const std::string& text) {
+void write_new_file(const std::string& name, const std::string& text, mode_t mode) {
     umask(S_IRWXG | S_IRWXO);
     for (int number = 1; number <= max_names; ++number) {
+        if (number == max_names) unlink(numbered(name, number).c_str());
         // O_EXCL follows no link.
         const Fd file(
-            open(numbered(name, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fresh));
+            open(numbered(name, number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
         if (file) write_all(file.get(), text);
         if (file || errno != EEXIST) return;
     }
@@ -61,8 +48,7 @@ bool spend(const std::string& name) {
     struct stat status {};
     if (lstat(name.c_str(), &status) != 0 || !is_fresh(status)) return false;
     const Fd file(open(name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (!file || fstat(file.get(), &status) != 0 || !is_fresh(status)) return false;
-    fchmod(file.get(), spent);
+    if (file && fstat(file.get(), &status) == 0 && is_fresh(status)) fchmod(file.get(), spent);
     return true;
 }
 
@@ -77,17 +63,32 @@ void spend_earlier_files(const std::string& name) {
 }
 
 void look_for_sisters_files(const TorqueJob& job, const std::string& node,
-                            const std::function<void()>& on_finding) {
+                            const OnRefusal& on_finding) {
     const std::string prefix = refusal_prefix(job);
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("."), closedir);
     while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
         const std::string name = entry->d_name;
         if (!starts_with(name, prefix) || !spend(name)) continue;
-        if (may_be_sister(job.nodes, node, short_name(name.substr(prefix.size())))) on_finding();
+        const std::string host = keep_characters(short_name(name.substr(prefix.size())), "_-");
+        if (may_be_sister(job.nodes, node, host)) on_finding(host, read_file(name, 1 << 16).text);
     }
 }
 
 }  // namespace
+
+bool is_name_for(const std::string& node, const std::string& host) {
+    const std::size_t start = lower(node).find(lower(host));
+    return start != std::string::npos && !contains(decimal_digits, node[start + host.size()]);
+}
+
+// qsub passes a relative -w on as it was typed, and pbs_mom takes it from the user's home.
+bool enter_folder(const TorqueJob& job) {
+    const passwd* account = getpwnam(job.user.c_str());
+    const std::string home = account != nullptr ? account->pw_dir : "/";
+    const std::string folder = starts_with(job.folder, "/") ? job.folder : home + "/" + job.folder;
+    return (access(folder.c_str(), W_OK) == 0 && chdir(folder.c_str()) == 0) ||
+           chdir(home.c_str()) == 0;
+}
 
 std::string refusal_prefix(const TorqueJob& job) {
     return keep_characters(job.name.substr(0, 64), "._-") + ".ib-preflight." +
@@ -95,19 +96,19 @@ std::string refusal_prefix(const TorqueJob& job) {
 }
 
 bool may_be_sister(const Strings& nodes, const std::string& this_host, const std::string& host) {
-    // Where Torque's names are unlike the hosts' own, they rule nobody out.
-    if (nodes.empty() || !is_name_for(nodes.front(), this_host)) return host != this_host;
+    // Torque may have any name for another host, so the names rule out only this one.
+    if (nodes.empty() || (nodes.size() > 1 && host != this_host)) return true;
     return any(nodes, [&](const std::string& node) {
         return node != nodes.front() && is_name_for(node, host);
     });
 }
 
 void exchange_refusals(const TorqueJob& job, const std::string& node, const std::string& refusal,
-                       const std::function<void()>& on_finding) {
+                       const OnRefusal& on_finding) {
     const std::string name = refusal_prefix(job) + keep_characters(node, "._-");
     if (!enter_folder(job)) return;
     if (!job.first_node) spend_earlier_files(name);
-    if (!refusal.empty()) write_new_file(name, refusal);
+    if (!refusal.empty()) write_new_file(name, refusal, job.first_node ? spent : fresh);
     if (job.first_node) look_for_sisters_files(job, node, on_finding);
 }
 

@@ -8,11 +8,20 @@ WORK=/home/alice/work
 STRICT=nodes=n1+n2,other=ib-preflight=strict,neednodes=n1+n2
 RAISED='exit=0 shell=unlimited daemon=unlimited'
 REFUSED='exit=1 shell=unlimited daemon=unlimited'
+REQUEUED='exit=2 shell=unlimited daemon=unlimited'
 UNTOUCHED='exit=0 shell=64 daemon=64'
 
 setup_file() {
     install -D /bin/bash /opt/mom/pbs_mom
     ln -sf pbs_mom /opt/mom/qnoded
+    # Torque's commands note their calls. pbsnodes lists the file `nodes`, and sets n2 offline there.
+    install -D /dev/stdin /opt/bin/pbsnodes <<'END'
+#!/bin/bash
+[[ $* != -a ]] || exec cat /run/lab/nodes
+echo "$(id -un) ${0##*/} $*" >>/run/lab/calls
+[[ $1 != -o ]] || printf '     %s\n' 'state = offline' "note = $3" >>/run/lab/nodes
+END
+    ln -sf pbsnodes /opt/bin/qalter
 }
 
 setup() {
@@ -20,6 +29,8 @@ setup() {
     export PBS_O_WORKDIR=$WORK
     rm -rf $WORK /home/alice/job.*
     install -d -o alice -g alice $WORK
+    install -m 666 /dev/null /run/lab/calls
+    printf '%s\n     status = uname=Linux %s 6.1\n' n1 n1 n2-ib n2 >/run/lab/nodes
 }
 
 # mom first|sister [RESOURCES [JOB NAME]]: the first node is n1 and the sister n2.
@@ -171,12 +182,17 @@ mom() {
 @test "a refusal that no first node saw ends a later run only if that sister refuses again" {
     close_device n2
     mom sister $STRICT
-    NODES='n1 n20' mom first $STRICT
+    NODES='n1 n1' mom first $STRICT
     equal "$output" "$RAISED"
+
+    # Or if it may be a sister's, under another name.
+    mom sister $STRICT
+    NODES='n1 rack7b' ASKED=n1+rack7b mom first $STRICT
+    equal "$output" "$REFUSED"
 
     mom sister $STRICT
     mom sister $STRICT
-    NODES='n1-ib n2-ib' mom first $STRICT
+    NODES='n1-ib n2-ib' ASKED=n1-ib+n2-ib mom first $STRICT
     equal "$output" "$REFUSED"
 
     mom sister $STRICT
@@ -189,6 +205,81 @@ mom() {
     as alice touch $WORK/job.ib-preflight.7.lab.n1
     mom first $STRICT
     equal "$output" "$RAISED"
+}
+
+@test "a job that names no broken node is requeued, then waits, and after a week ends" {
+    close_device n2
+    local log=$WORK/job.ib-preflight-requeues.7.lab.log fate
+    for fate in '(1 of 2)' '(2 of 2)' 'waits 5 minutes'; do
+        mom sister $STRICT
+        ASKED=n1+1 mom first $STRICT
+        equal "$output" "$REQUEUED"
+        has "$(tail -1 $log)" 'refused by n2; the job is requeued' "$fate"
+    done
+    has "$(</run/lab/calls)" 'alice qalter -a 2' ' 7.lab'
+    seq 170 >>$log
+    mom sister $STRICT
+    ASKED=n1+1 mom first $STRICT
+    equal "$output" "$REFUSED"
+    has "$(logged)" 'job 7.lab is not requeued: it has waited for a week'
+}
+
+@test "a job ends at once under requeue=0, or if its requeues cannot be counted" {
+    close_device n1
+    settings requeue=0
+    ASKED=2 mom first $STRICT
+    equal "$output" "$REFUSED"
+    settings
+    as alice ln -s /dev/null $WORK/job.ib-preflight-requeues.7.lab.log
+    ASKED=2 mom first $STRICT
+    equal "$output" "$REFUSED"
+}
+
+@test "no job waits for a sister that was never meant to have RDMA" {
+    settings requeue=1
+    as alice tee $WORK/job.ib-preflight.7.lab.n2 <<<'  no job waits for this node to be repaired'
+    as alice tee $WORK/job.ib-preflight-requeues.7.lab.log <<<'is requeued'
+    ASKED=2 mom first $STRICT
+    equal "$output$(</run/lab/calls)" "$REFUSED"
+    has "$(logged)" 'no repair is expected'
+}
+
+@test "behind a script, the status is 2 only if the script says that it passes it on" {
+    close_device n1
+    printf '#!/bin/sh\n%s "$@"\n[ $? != 1 ] || exit 1\n' $PROLOGUE >/opt/mom/wrapper
+    chmod +x /opt/mom/wrapper
+    ASKED=2 SCRIPT=/opt/mom/wrapper mom first $STRICT
+    equal "$output" "$REFUSED"
+    printf '#!/bin/sh\nIB_PREFLIGHT_REQUEUE=yes %s "$@"\nexit\n' $PROLOGUE >/opt/mom/wrapper
+    ASKED=2 SCRIPT=/opt/mom/wrapper mom first $STRICT
+    equal "$output" "$REQUEUED"
+}
+
+@test "a sister that is refused again and again keeps ten files, of which the last is fresh" {
+    close_device n2
+    as alice bash -c "umask 277; touch $WORK/job.ib-preflight.7.lab.n2{,.{2..10}}"
+    mom sister $STRICT
+    equal "$(find $WORK -type f -perm -u+w)" $WORK/job.ib-preflight.7.lab.n2.10
+}
+
+@test "only the site's settings set a node offline, and only for what root's own check finds" {
+    close_device n2
+    local words
+    for words in mode=fix 'mode=strict drain=no' 'mode=strict drain_limit=0' 'mode=strict tiemout=1s'; do
+        settings "$words"
+        mom sister $STRICT
+    done
+    settings mode=strict
+    on n2 chown nobody /dev/infiniband/uverbs0
+    mom sister
+    on n2 chown root /dev/infiniband/uverbs0
+    equal "$(</run/lab/calls)" ''
+
+    settings mode=fix drain=yes
+    mom sister
+    equal "$output" 'exit=0 daemon=unlimited'
+    has "$(</run/lab/calls)" 'root pbsnodes -o -N ib-preflight: device-denied' ' n2-ib'
+    has "$(logged)" 'n2 is set offline'
 }
 
 @test "a relative working folder is taken from the user's home" {
@@ -250,7 +341,7 @@ mom() {
         mom first "other=ib-preflight=strict,x=$text" "$text"
         equal "$output" "$REFUSED"
         equal "$(find $WORK -mindepth 1 -user alice -type f -printf '%f\n' | grep -cE '^[A-Za-z0-9._-]{0,64}\.ib-preflight\.7\.lab\.n1$')" 1
-        equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom node=n1 subjects=rxe0 would_refuse=device-denied'
+        equal "$(logged)" 'job=7.lab step=prologue user=alice mode=strict outcome=refused findings=device-denied,memlock-raised memlock=unlimited memlock_was=64K origin=pbs_mom node=n1 subjects=rxe0 would_refuse=device-denied'$'\n''job 7.lab is not requeued: it names n1'
 
         : >/var/log/syslog
         mom first "other=ib-preflight=$text"

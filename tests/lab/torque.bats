@@ -15,6 +15,7 @@ setup() {
     [[ -d /lab/torque ]] || skip 'TORQUE names no installed Torque 6.1'
     start_clean
     rm -rf job.* sub "$TORQUE_HOME"-n?/mom_priv/prologue*
+    undo pbsnodes -c -N '' n1 n2
 }
 
 link_prologue() {
@@ -28,6 +29,10 @@ link_prologue() {
 field() { qstat -f "$job" | sed -n "s/^ *$1 = //p"; }
 
 has_ended() { [[ $(field job_state) == C ]]; }
+
+is_in_state() { [[ $(field job_state) == "$1" ]]; }
+
+offline() { pbsnodes -ln offline | tr -s ' '; }
 
 # submit SCRIPT [FLAG...]
 submit() {
@@ -44,6 +49,12 @@ start_job() {
 job() {
     submit "$2" -j oe -o job.out -l "nodes=$1" "${@:3}"
     start_job
+}
+
+# try STATE [FLAG...]: starts a job that is refused, and so gets to that state.
+try() {
+    eventually qrun "${@:2}" "$job"
+    eventually is_in_state "$1"
 }
 
 mom_limit() { prlimit --pid "$(mom_pid "$1")" --memlock --noheadings -o SOFT | xargs; }
@@ -117,7 +128,7 @@ requeue_after_refusal() {
     has "$(</run/lab/probes)" 'n1 uid=1000 gid=1000 groups=1 memlock=-1'
 }
 
-@test "a strict job on a broken node does not run, is not requeued, and its user has the reason" {
+@test "a strict job that names a broken node does not run, is not requeued, and its user has the reason" {
     link_prologue
     close_device n1
     job n1 'touch job.ran' -l other=ib-preflight=strict
@@ -164,9 +175,111 @@ requeue_after_refusal() {
 
 @test "a sister that is still broken after a requeue refuses again" {
     requeue_after_refusal
-    start_job -H n1+n2
+    try Q -H n1+n2
     [[ ! -e job.ran ]]
     has "$(<"job.ib-preflight.$job.n2.2")" 'n2: job refused'
+    qdel "$job"
+}
+
+@test "with only mode=strict, a broken node goes offline and every job runs on the other" {
+    link_prologue
+    settings mode=strict
+    close_device n1
+    submit 'hostname >job.ran.$PBS_ARRAYID' -t 1-3 -r n -l nodes=1:ppn=4
+    start_scheduler
+    all_ran() { [[ $(cat job.ran.* 2>/dev/null | xargs) == 'n2 n2 n2' ]]; }
+    eventually all_ran
+    has "$(offline)" 'n1 offline ib-preflight: device-denied'
+    equal "$(count "$(logged)" outcome=refused)" 1
+}
+
+@test "a broken sister goes offline, and a job of every node runs after the repair" {
+    link_prologue
+    settings mode=strict
+    close_device n2
+    pbsnodes -N 'new fan' n2
+    submit 'touch job.ran' -l nodes=2:ppn=4
+    try Q
+    has "$(offline)" 'n2 offline ib-preflight: device-denied' '(was: new fan)'
+    on n2 chmod 666 /dev/infiniband/uverbs0
+    pbsnodes -c n2
+    start_job
+    [[ -e job.ran ]]
+}
+
+@test "past drain_limit a node stays in service, and its job waits once its tries are used" {
+    link_prologue
+    settings mode=strict requeue=1
+    close_device n1
+    close_device n2
+    submit 'touch job.ran' -l nodes=1
+    try Q -H n1
+    try W -H n2
+    equal "$(offline | cut -d' ' -f1)" n1
+    has "$(logged)" 'n2 is not set offline: drain_limit=10% is reached' 'waits 5 minutes'
+    on n2 chmod 666 /dev/infiniband/uverbs0
+    as alice qalter -a "$(date -d '3 seconds' +%Y%m%d%H%M.%S)" "$job"
+    eventually is_in_state Q
+    start_job
+    [[ -e job.ran ]]
+}
+
+@test "a user's strict requeues the job, and takes no node out" {
+    link_prologue
+    close_device n1
+    submit 'touch job.ran' -l nodes=1,other=ib-preflight=strict
+    try Q -H n1
+    start_job -H n2
+    [[ -e job.ran ]]
+    equal "$(offline)" ''
+}
+
+@test "the script of the 1.1 manual ends a refused job, today's requeues it, and both take the node out" {
+    settings mode=strict
+    close_device n1
+    link_prologue /opt/torque/site-prologue
+    printf '%s\n' '#!/bin/sh' $PROLOGUE' "$@"' '[ $? != 1 ] || exit 1' | install /dev/stdin /opt/torque/site-prologue
+    job 1 'touch job.ran'
+    has "$(offline)" 'n1 offline'
+    pbsnodes -c n1
+    printf '%s\n' '#!/bin/sh' "IB_PREFLIGHT_REQUEUE=yes $PROLOGUE"' "$@"' \
+        'case $? in 1) exit 1 ;; 2) exit 2 ;; esac' >/opt/torque/site-prologue
+    submit 'touch job.ran' -l nodes=1
+    try Q -H n1
+    [[ ! -e job.ran ]]
+    equal "$(offline | grep -o ib-preflight:)" ib-preflight:
+    qdel "$job"
+}
+
+@test "a crash takes out an idle node, but not one that runs another job" {
+    link_prologue
+    settings mode=strict
+    submit 'touch job.busy; sleep 100' -l nodes=n1+n2
+    local other=$job
+    eventually qrun "$job"
+    eventually test -e job.busy
+    fault crash create_cq 1
+    job n1+n2 true
+    equal "$(offline)" ''
+    qdel "$other"
+    job=$other eventually has_ended
+    settings mode=strict drain_limit=2
+    job n1+n2 true
+    equal "$(count "$(offline)" probe-crashed)" 2
+}
+
+@test "where root on the node may not set it offline, syslog says so and the job is kept" {
+    link_prologue
+    settings mode=strict
+    close_device n1
+    # The server trusts root on its own host, which is every node's here. So another user asks.
+    mv /opt/torque/bin/pbsnodes{,.real}
+    undo mv /opt/torque/bin/pbsnodes{.real,}
+    printf '#!/bin/sh\nexec setpriv --reuid=bob /opt/torque/bin/pbsnodes.real "$@"\n' | install /dev/stdin /opt/torque/bin/pbsnodes
+    submit true -l nodes=1
+    try Q -H n1
+    has "$(logged)" 'n1 is not set offline' operators
+    qdel "$job"
 }
 
 @test "a user whom the server does not know has the group ???, and runs in their own" {
@@ -192,7 +305,7 @@ requeue_after_refusal() {
 
 @test "check_jobs=multi-node checks the first node of a job that -L spreads over two" {
     link_prologue
-    settings mode=strict check_jobs=multi-node
+    settings mode=strict check_jobs=multi-node requeue=0
     close_device n1
     submit 'touch job.ran' -L tasks=2:lprocs=4
     start_job -H n1:ppn=4+n2:ppn=4

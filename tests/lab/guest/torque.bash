@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# A Torque cluster on n1 and n2, whose pbs_mom have 64 KiB of locked memory. It has no scheduler:
-# jobs are started with qrun.
+# A Torque cluster on n1 and n2, whose pbs_mom have 64 KiB of locked memory. Jobs are started with
+# qrun, unless a test starts the scheduler.
 PATH+=:/opt/torque/bin:/opt/torque/sbin
 TORQUE_HOME=/var/spool/torque
 
 make_torque_home() {
-    mkdir -p "$1"/{aux,checkpoint,job_logs,mom_logs,mom_priv/jobs,server_logs,spool,undelivered} \
+    mkdir -p "$1"/{aux,checkpoint,job_logs,mom_logs,mom_priv/jobs,sched_logs,sched_priv,server_logs,spool,undelivered} \
         "$1"/server_priv/{accounting,acl_groups,acl_hosts,acl_svr,acl_users,arrays,credentials,jobs,queues}
     chmod 1777 "$1"/{spool,undelivered,checkpoint}
     echo lab >"$1/server_name"
@@ -39,6 +39,15 @@ start_torque() {
 
 start_mom() {
     detached on "$1" prlimit --memlock=65536 pbs_mom -m -M "300${1#n}1" -R "300${1#n}2" -d "$TORQUE_HOME-$1"
+}
+
+start_scheduler() {
+    printf '%s\n' 'by_queue: true ALL' 'sort_by: no_sort ALL' >$TORQUE_HOME/sched_priv/sched_config
+    touch $TORQUE_HOME/sched_priv/{resource_group,holidays,dedicated_time}
+    detached pbs_sched
+    undo stop_daemon $TORQUE_HOME/sched_priv/sched.lock
+    undo qmgr -c 'set server scheduling=false'
+    qmgr -c 'set server scheduler_iteration=5, scheduling=true'
 }
 
 mom_pid() { tr -dc 0-9 <"$TORQUE_HOME-$1/mom_priv/mom300${1#n}1.lock"; }

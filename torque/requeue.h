@@ -1,0 +1,47 @@
+// What becomes of a refused job. Torque neither counts a prologue's requeues nor keeps a job off a
+// node, so the first node counts them in a file, and has the job wait once its tries are used.
+#pragma once
+
+#include "job.h"
+#include "launch/answer/answer.h"
+
+namespace ibp {
+
+// What could let the job run, from the most hopeful on.
+enum class Prospect { repair, other_nodes, none };
+
+Prospect prospect_of(const Plan& plan, const Findings& findings);
+// The last line of a refusal file, which is how a sister tells the first node.
+std::string line_for(Prospect prospect);
+Prospect prospect_in(const std::string& refusal);
+
+struct Refusal {
+    std::string host;
+    Prospect prospect = Prospect::repair;
+};
+
+// One line.
+std::string write_refusal(const Refusal& refusal);
+
+// Whether the job would get `host` in every run. Both are short host names.
+bool names_node(const TorqueJob& job, const std::string& this_host, const std::string& host);
+
+// 0 once the earlier waits have come to a week.
+int minutes_to_wait(int earlier_waits);
+
+// How a job gets back into the queue.
+struct Way {
+    bool status_reaches_mom = false;
+    bool interactive = false;
+    std::string qalter;
+};
+
+inline constexpr std::string_view requeued = "is requeued";
+
+// As the job's user, on the first node. `sisters` are lines from write_refusal. Gives the rest of a
+// sentence about the job, which starts with `requeued` only if this requeue has been counted.
+std::string prepare_requeue(const TorqueJob& job, const Request& request,
+                            const std::optional<Reply>& reply, const std::string& sisters,
+                            const Way& way);
+
+}  // namespace ibp
