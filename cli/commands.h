@@ -12,6 +12,8 @@ int health_command(const Options& options);
 int check_as_user_command(const Options& options);  // and `capture`
 // Hidden behind libexec/ib-preflight/slurm-prolog, and takes the flags of `health`.
 int slurm_prolog_command(Strings flags);
+// For the plugin's exit hook: see jobs/exit_hook.h.
+int step_ended_command(const Strings& operands);
 
 // Root is given up once their input is open.
 int summary_command(const Options& options, std::vector<InputFile> files);

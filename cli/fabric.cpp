@@ -32,7 +32,7 @@ int run_as_rank(Site site, const Options& options) {
     // mpirun and mpiexec may hand every rank the SLURMD_NODENAME of the node where they were
     // started.
     fabric::Rank rank({printable(started_by_mpirun() ? short_name(site.host) : site.node),
-                       site.configuration.settings, options.bandwidth, options.no_traffic,
+                       site.configuration.settings, options.bandwidth, !options.for_launch.empty(),
                        takes_part});
     const fabric::RankResult result = rank.run([&](const Settings& settings) {
         site.configuration.settings = settings;
@@ -60,6 +60,8 @@ int fabric_command(const Options& options) {
     // A typo on one node is its own warning. If that rank left, all others would wait for it.
     const auto site = open_site(options, false);
     if (!site) return exit_usage;
+    // Where the plugin is loaded, it has reported for this node and this is not reached.
+    if (options.no_traffic) return print(report_for_job(site->node, {}), exit_pass);
     if (launcher_offers_rendezvous() && !in_interactive_shell()) return run_as_rank(*site, options);
     if (may_start_step()) return run_as_step(site->configuration.settings, options);
     return complain(usage);

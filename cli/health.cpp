@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "jobs/exit_hook.h"
 #include "jobs/prolog.h"
 #include "launch/launch.h"
 #include "os/privilege.h"
@@ -55,6 +56,26 @@ int slurm_prolog_command(Strings flags) {
     log_for_prolog(request ? "nothing was checked: it is for slurmd to run, as root"
                            : "nothing was checked: it was given a bad flag");
     return exit_usage;
+}
+
+int step_ended_command(const Strings& operands) {
+    isolate();
+    const Deadline deadline(time_for_exit_hook - Milliseconds(2000));
+    if (geteuid() != 0 || operands.size() < 3 || switched_off()) return exit_usage;
+    const std::string node = node_name();
+    const std::string& job = operands[2];
+    const NodeFate fate =
+        check_and_drain(site_settings({operands.begin() + 3, operands.end()}), node,
+                        Milliseconds(to_number(operands[0]).value_or(0)), deadline);
+    if (job.empty() || (fate != NodeFate::fit && fate != NodeFate::out_of_service))
+        return exit_pass;
+    // The job's record is the user's text, and only what its owner may change is changed. With a
+    // group that no user has, the owner cannot trace these processes, which are in no job's cgroup.
+    constexpr gid_t unassigned_group = 65533;
+    give_up_root(to_number<uid_t>(operands[1]).value_or(nobody_id), unassigned_group);
+    die_with_parent();
+    let_job_return(job, node, fate == NodeFate::fit, deadline);
+    return exit_pass;
 }
 
 }  // namespace ibp

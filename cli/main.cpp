@@ -9,6 +9,7 @@ int dispatch(const Strings& arguments) {
     const std::string first = arguments.empty() ? "" : arguments[0];
     const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (first == "--internal-slurm-prolog") return slurm_prolog_command(rest);
+    if (first == "--internal-step-ended" && is_socket(channel_fd)) return step_ended_command(rest);
     if (one_of(first, {"--internal-launch", "--internal-whole-job", "--internal-refused"}) &&
         is_socket(channel_fd)) {
         const auto started = Deadline::Clock::now();

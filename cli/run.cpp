@@ -38,7 +38,8 @@ int run_command(const Options& options) {
     // The caller could as well leave `run` out, so user_modes does not bind it.
     const Configuration& configuration = site->configuration;
     const bool picked = any(options.settings, [](const Word& word) { return word.key == "mode"; });
-    const Plan plan = picked ? Plan{configuration, configuration.settings.mode, true}
+    const Mode mode = configuration.settings.mode;
+    const Plan plan = picked ? Plan{configuration, mode, true, mode != Mode::off}
                              : make_plan(configuration, "", false);
 
     const Settings& settings = plan.settings();

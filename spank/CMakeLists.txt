@@ -1,4 +1,4 @@
-add_folder(jobs KNOWS fabric launch ROOT drain.cpp prolog.cpp slurm.cpp)
+add_folder(jobs KNOWS fabric launch ROOT drain.cpp exit_hook.cpp prolog.cpp slurm.cpp)
 
 # It names the command by its full path, since Slurm gives a prolog no PATH.
 install(CODE "
@@ -30,7 +30,7 @@ include_directories(SYSTEM "${Slurm_INCLUDE_DIR}")
 add_compile_definitions(IBP_COMMAND="${command}" IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}"
   IBP_LAUNCH_FROM_PLUGIN="${launch_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
 # The plugin knows only root's code and answers, so the judge and the probe cannot get into slurmstepd.
-add_folder(plugin KNOWS root launch_answer ROOT option.cpp step.cpp ENTRIES plugin.cpp)
+add_folder(plugin KNOWS root launch_answer ROOT installed.cpp option.cpp step.cpp ENTRIES plugin.cpp)
 add_library(ib_preflight MODULE plugin/plugin.cpp)
 set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 target_link_libraries(ib_preflight PRIVATE spank_plugin)

@@ -59,7 +59,7 @@ lab() {
     prepare_guest "$1"
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
-        fabric.bats | drain.bats | jobs.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
+        fabric.bats | drain.bats | jobs.bats | strict.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
         settings.bats) fetch_newer_ucx && lab_tests "$@" ;;
         containers.bats)
             prepare_apptainer
@@ -91,14 +91,14 @@ bookworm_lab() {
     local status=0
     lab_tests bookworm "$@" {history,slurm,agreement,fleet,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
     LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
-    LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,drain}.bats || status=1
+    LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,strict,drain}.bats || status=1
     return $status
 }
 
 trixie_lab() {
     local status=0
     lab_tests trixie "$@" slurm.bats || status=1
-    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,drain}.bats || status=1
+    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,strict,drain}.bats || status=1
     return $status
 }
 
@@ -126,5 +126,7 @@ bench() {
     tests/lab/boot "$CACHE/bookworm" guest/bench || status=1
     say 'traffic between nodes, on four guests (about five minutes)'
     LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/bench-fabric || status=1
+    say 'strict, on four guests (about four minutes)'
+    LAB_CLUSTER=yes tests/lab/boot "$CACHE/bookworm" guest/bench-strict || status=1
     return $status
 }

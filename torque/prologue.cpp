@@ -10,6 +10,7 @@
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/privilege.h"
+#include "os/process.h"
 #include "os/syslog.h"
 #include "outcome.h"
 #include "requeue.h"
@@ -58,7 +59,7 @@ void take_offline_if_unfit(const TorqueJob& job, const Request& request, pid_t d
     const Look look =
         look_at_node(request.plan.configuration, request.job.node,
                      installed_program("/proc/self/exe", IBP_COMMAND_FROM_HERE, IBP_COMMAND),
-                     [&] { return has_other_jobs(daemon, job.first_node); });
+                     [&] { return has_other_jobs(daemon, job.first_node) || users_are_at_work(); });
     if (look.kind != Look::unfit) return;
     const std::string program = torque_command(daemon, "pbsnodes");
     const auto pbsnodes = [&](Strings command) -> ChildResult {

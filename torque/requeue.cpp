@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "launch/answer/answer.h"
 #include "offline.h"
 #include "os/fd.h"
 #include "os/files.h"

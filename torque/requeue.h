@@ -3,14 +3,16 @@
 #pragma once
 
 #include "job.h"
-#include "launch/answer/answer.h"
+#include "launch/launch.h"
 
 namespace ibp {
+
+struct Finding;
 
 // What could let the job run, from the most hopeful on.
 enum class Prospect { repair, other_nodes, none };
 
-Prospect prospect_of(const Plan& plan, const Findings& findings);
+Prospect prospect_of(const Plan& plan, const std::vector<Finding>& findings);
 // The last line of a refusal file, which is how a sister tells the first node.
 std::string line_for(Prospect prospect);
 Prospect prospect_in(const std::string& refusal);

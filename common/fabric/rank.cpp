@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "fabric/traffic/traffic.h"
-#include "judge/variables/selection.h"
 #include "os/identity.h"
 
 namespace ibp::fabric {
@@ -17,17 +16,6 @@ std::optional<Forced> first_number(const JobSettings& variables, const Strings& 
     return std::nullopt;
 }
 
-bool job_selects(const JobSettings& variables, const PortView& view) {
-    const std::string for_nccl = variables.value("NCCL_IB_HCA");
-    const std::string for_ucx = variables.value("UCX_NET_DEVICES");
-    // NCCL reaches EFA through a plugin, which does not read its list.
-    const bool nccl_chooses = !for_nccl.empty() && view.port->link_layer != "Unknown";
-    if (!nccl_chooses && for_ucx.empty()) return true;
-    const std::string& device = view.adapter->name;
-    return (nccl_chooses && nccl_devices(for_nccl).picks(device, view.port->number)) ||
-           (!for_ucx.empty() && ucx_devices(for_ucx).picks(device, view.port->number));
-}
-
 // For saying goodbye to the launcher.
 constexpr Milliseconds parting_time(2000);
 
@@ -38,7 +26,7 @@ NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Work
     settings.probe = std::max(settings.probe, Depth::quick);
     const auto [judgement, variables] = check(settings);
     NodeInfo node{options.node, judgement.findings, {}, "", settings.ignore, settings.fail};
-    if (!options.no_traffic) offer_ports(judgement, variables, node);
+    offer_ports(judgement, variables, node);
     if (!node.ports.empty()) {
         worker.start(node, wishes_of_job(variables), options.bandwidth,
                      Deadline(deadline.left() / 2));
@@ -204,6 +192,14 @@ FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) 
     FabricResults results = test.conductor && test.conductor->links_settled()
                                 ? judge_network(network, needed)
                                 : judge_nodes(network);
+    const auto is_told = [&](const Finding& finding) {
+        return options_.links_only && scope_of(finding.code) != Scope::link &&
+               scope_of(finding.code) != Scope::fabric;
+    };
+    for (Findings& own_faults : results.by_rank) {
+        own_faults.erase(std::remove_if(own_faults.begin(), own_faults.end(), is_told),
+                         own_faults.end());
+    }
     if (test.failure) {
         results.between_nodes.push_back(
             name_silent_ranks(*test.failure, test.conductor ? &network : nullptr));

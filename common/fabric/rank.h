@@ -53,8 +53,8 @@ struct RankOptions {
     std::string node;
     Settings settings;
     bool bandwidth = false;
-    bool no_traffic = false;
-    bool takes_part = true;  // or it only passes the barriers, and its node is not reported
+    bool links_only = false;  // each node has reported its own faults already
+    bool takes_part = true;   // or it only passes the barriers, and its node is not reported
 };
 
 struct NodeCheck {

@@ -63,7 +63,9 @@ void compare_family(const NodeFamily& family, DifferingNodes& found) {
     // A node that lacks a port lacks its name too, and that is no second difference.
     NodeFamily complete;
     for (const auto& kind : family) {
-        if (kind.first->at("usable_ports") == usual.at("usable_ports")) complete.insert(kind);
+        const auto ports = kind.first->find("usable_ports");
+        if (ports != kind.first->end() && ports->second == usual.at("usable_ports"))
+            complete.insert(kind);
     }
     compare(complete, usual_traits(complete), true, found);
 }
@@ -74,7 +76,7 @@ bool FindingOrder::operator()(const Finding& a, const Finding& b) const {
     const auto words = [](const Finding& f) {
         return std::tie(f.severity, f.code, f.later_code, f.remedy.who, f.remedy.text, f.cause,
                         f.remedy.commands, f.message, f.subject.names, f.subject.kind,
-                        f.blames_nodes);
+                        f.blames_nodes, f.expects_repair);
     };
     if (words(a) != words(b)) return words(a) < words(b);
     const auto parts = [](const Card& c) {
@@ -187,6 +189,16 @@ std::vector<NodeCard> cards_of(const Fleet& fleet) {
                                   : strverscmp(a.node.c_str(), b.node.c_str()) < 0;
     });
     return cards;
+}
+
+std::map<std::string, Strings> modes_of(const Fleet& fleet) {
+    std::map<std::string, Strings> modes;
+    for (const auto& [traits, nodes] : fleet.alike) {
+        if (traits.count("mode") == 0) continue;
+        Strings& list = modes[traits.at("mode")];
+        list.insert(list.end(), nodes.begin(), nodes.end());
+    }
+    return modes;
 }
 
 DifferingNodes differences_of(const Fleet& fleet) {

@@ -94,6 +94,9 @@ struct NodeCard {
 // Worst first.
 std::vector<NodeCard> cards_of(const Fleet& fleet);
 
+// The nodes of each mode that a report gives.
+std::map<std::string, Strings> modes_of(const Fleet& fleet);
+
 // Nodes that are unlike most of those whose names differ from theirs only in digits.
 // By trait, value and usual value, so that families with the same difference share a line.
 using DifferingNodes = std::map<std::tuple<std::string, std::string, std::string>, Strings>;

@@ -70,7 +70,16 @@ void add_launches(const Launches& launches, json& all) {
                   {"unreadable_lines", launches.unreadable_lines},
                   {"would_refuse", count_object(launches.would_refuse)},
                   {"unchecked", count_object(launches.unchecked)},
-                  {"cannot_tell", count_object(launches.cannot_tell)}};
+                  {"cannot_tell", count_object(launches.cannot_tell)},
+                  {"unblamed", count_object(launches.unblamed)},
+                  {"requeues", launches.requeues},
+                  {"drains", launches.drains},
+                  {"drained", fold_hosts({launches.drained.begin(), launches.drained.end()})},
+                  {"ports", json::array()}};
+    for (const auto& [place, jobs] : launches.ports()) {
+        all["log"]["ports"].push_back(
+            {{"nodes", place.first}, {"port", place.second}, {"jobs", jobs}});
+    }
 }
 
 }  // namespace
@@ -81,6 +90,7 @@ std::string fleet_as_json(const Fleet& fleet) {
              {"findings", json::array()},
              {"cards", json::array()},
              {"differences", json::array()},
+             {"modes", json::object()},
              {"launches", json::array()},
              {"log", nullptr},
              {"bad_reports", json::object()},
@@ -101,6 +111,7 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["differences"].push_back(
             {{"in", trait}, {"value", value}, {"usual", usual}, {"nodes", fold_hosts(nodes)}});
     }
+    for (const auto& [mode, nodes] : modes_of(fleet)) all["modes"][mode] = fold_hosts(nodes);
     if (fleet.launches) add_launches(*fleet.launches, all);
     for (const auto& [reason, nodes] : fleet.doubts) all["bad_reports"][reason] = fold_hosts(nodes);
     return all.dump() + "\n";

@@ -106,10 +106,18 @@ std::string names_only_in(const std::string& list, const std::string& other) {
 }
 
 std::string differences_text(const Fleet& fleet) {
-    const std::map<std::string, std::string> titles{
-        {"usable_ports", "usable ports"}, {"port_names", "port names"}, {"rate_gbps", "Gb/s"},
-        {"link_layer", "link layer"},     {"firmware", "firmware"},     {"mtu", "MTU"}};
+    const std::map<std::string, std::string> titles{{"usable_ports", "usable ports"},
+                                                    {"port_names", "port names"},
+                                                    {"rate_gbps", "Gb/s"},
+                                                    {"link_layer", "link layer"},
+                                                    {"firmware", "firmware"},
+                                                    {"mtu", "MTU"},
+                                                    {"mode", "mode"},
+                                                    {"settings_digest", "settings"},
+                                                    {"version", "version"}};
     std::string text;
+    for (const auto& [mode, nodes] : modes_of(fleet))
+        text += "mode " + mode + ": " + few_hosts(nodes) + "\n";
     for (const auto& [difference, nodes] : differences_of(fleet)) {
         const auto& [trait, value, usual] = difference;
         const bool names = trait == "port_names";
@@ -151,6 +159,27 @@ std::string codes_text(const Launches& launches) {
                         count.names.empty() ? "-" : few_hosts(count.nodes())});
     }
     return rows.size() > 1 ? table(rows) : "";
+}
+
+std::string ports_text(const Launches& launches) {
+    constexpr std::size_t max_rows = 16;
+    std::vector<Strings> rows{{"NODE", "PORT", "JOBS"}};
+    for (const auto& [place, jobs] : launches.ports()) {
+        if (rows.size() <= max_rows)
+            rows.push_back({place.first, place.second, std::to_string(jobs)});
+    }
+    std::string text = rows.size() > 1 ? table(rows) : "";
+    const JobSet& pairs = launches.unblamed;
+    if (pairs.jobs() > 0)
+        text += "no node was blamed in " + counted(pairs.jobs(), "job") + ", on " +
+                few_hosts(pairs.nodes()) + "\n";
+    if (launches.requeues > 0)
+        text += "requeued: " + counted(launches.requeues, "time") + ", in " +
+                counted(launches.requeued.size(), "job") + "\n";
+    if (launches.drains > 0)
+        text += "drained: " + counted(launches.drains, "time") + ", on " +
+                few_hosts({launches.drained.begin(), launches.drained.end()}) + "\n";
+    return text;
 }
 
 std::string gaps_text(const Launches& launches) {
@@ -208,8 +237,9 @@ std::string fleet_as_text(const Fleet& fleet, bool colour) {
                  differences_text(fleet)};
     }
     if (const auto& launches = fleet.launches) {
-        parts.insert(parts.end(), {launches_headline(*launches, fleet.missing.empty()),
-                                   codes_text(*launches), gaps_text(*launches)});
+        parts.insert(parts.end(),
+                     {launches_headline(*launches, fleet.missing.empty()), codes_text(*launches),
+                      ports_text(*launches), gaps_text(*launches)});
     }
     parts.push_back(doubts_text(fleet));
     const Strings avoid = fleet.nodes_to_avoid();

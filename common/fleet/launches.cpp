@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "fleet/host_set.h"
+#include "os/identity.h"
 
 namespace ibp {
 namespace {
@@ -141,12 +142,39 @@ bool read_fields(std::string_view message, LogLine& line) {
         if (key == "mode") line.mode = value();
         if (key == "outcome") line.outcome = value();
         if (key == "findings") line.findings = value();
+        if (key == "subjects") line.subjects = value();
+        if (key == "blamed") line.blames_nodes = value() != "no";
         if (key == "node") line.node = value();
         if (key == "would_refuse") line.would_refuse = value();
         has_findings = has_findings || key == "findings";
     }
     const bool ends_well = line.would_refuse ? is_list_of_codes(*line.would_refuse) : !line.node;
     return steps == 1 && has_findings && ends_well;
+}
+
+// Such as "job 12 was requeued (1 of 2)" and "exit-hook: n1 is drained [port-down: ...]".
+std::optional<LogLine> read_action(std::string_view line) {
+    using Kind = LogLine::Kind;
+    struct Sentence {
+        std::string_view before, after;  // the job's or the node's name
+        Kind kind;
+    };
+    for (const auto& [before, after, kind] : {Sentence{"job", " was requeued (", Kind::requeue},
+                                              {"job", " is requeued", Kind::requeue},
+                                              {"exit-hook:", " is drained [", Kind::drain},
+                                              {"slurm-prolog:", " is drained [", Kind::drain},
+                                              {"prologue:", " is set offline", Kind::drain}}) {
+        const std::size_t end = line.find(after);
+        if (end == nowhere) continue;
+        std::string_view head = line.substr(0, end);
+        LogLine action{kind};
+        action.node = action.job = excerpt(take_last_word(head));
+        const std::string_view word = take_last_word(head);
+        const bool is_named =
+            kind == Kind::drain || to_number(short_name(split(action.job, '[')[0]));
+        if (is_named && word.substr(word.find_last_of("\"=") + 1) == before) return action;
+    }
+    return std::nullopt;
 }
 
 bool is_remark(std::string_view line) {
@@ -219,7 +247,8 @@ std::optional<LogLine> read_log_line(std::string_view line) {
         (holds_several_entries(line) && has_words_of_a_launch(line))) {
         return LogLine{LogLine::Kind::unreadable};
     }
-    if (line.find(first_key) == nowhere || is_journals_copy(line)) return std::nullopt;
+    if (is_journals_copy(line)) return std::nullopt;
+    if (line.find(first_key) == nowhere) return read_action(line);
 
     auto [host, tag, message] = open_envelope(line);
     if (!tag.empty() && tag != our_tag) return std::nullopt;
@@ -242,6 +271,16 @@ Verdict Launches::verdict() const {
 
 void Launches::add(const LogLine& line, const std::string& host) {
     if (line.kind == LogLine::Kind::remark) return;
+    if (line.kind == LogLine::Kind::requeue) {
+        ++requeues;
+        requeued.insert(line.job);
+        return;
+    }
+    if (line.kind == LogLine::Kind::drain) {
+        ++drains;
+        drained.insert(line.node.value_or(host));
+        return;
+    }
     ++lines;
     if (line.kind == LogLine::Kind::unreadable) {
         ++unreadable_lines;
@@ -259,8 +298,15 @@ void Launches::add(const LogLine& line, const std::string& host) {
     }
     if (line.outcome == "off") return add_to(unchecked, line, nodes);
     ++checked_lines_;
-    for (const std::string& code : *codes) add_to(by_code[excerpt(code)], line, nodes);
-    if (!codes->empty()) add_to(would_refuse, line, nodes);
+    if (codes->empty()) return;
+    const std::string blamed = line.blames_nodes ? nodes : "";
+    for (const std::string& code : *codes) add_to(by_code[excerpt(code)], line, blamed);
+    add_to(would_refuse, line, blamed);
+    if (!line.blames_nodes) return add_to(unblamed, line, nodes);
+    for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
+        const bool is_port = to_number(subject.substr(subject.find(':') + 1)).has_value();
+        if (is_port && !nodes.empty()) add_to(by_port_[{nodes, excerpt(subject)}], line, "");
+    }
 }
 
 void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {
@@ -278,6 +324,15 @@ void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes
     if (names_ > max_names) {
         throw std::length_error("the log's codes name more than two million nodes between them");
     }
+}
+
+std::vector<std::pair<Launches::Place, std::size_t>> Launches::ports() const {
+    std::vector<std::pair<Place, std::size_t>> ports;
+    ports.reserve(by_port_.size());
+    for (const auto& [place, set] : by_port_) ports.emplace_back(place, set.jobs());
+    std::stable_sort(ports.begin(), ports.end(),
+                     [](const auto& a, const auto& b) { return a.second > b.second; });
+    return ports;
 }
 
 Strings Launches::codes() const {

@@ -17,6 +17,8 @@ namespace ibp {
 struct LogLine {
     enum class Kind {
         launch,
+        requeue,     // of `job`
+        drain,       // of `node`
         unreadable,  // a launch's, but cut short or in a wrapping that is not known
         remark,      // journalctl's own, such as "-- No entries --"
     };
@@ -29,6 +31,8 @@ struct LogLine {
     std::string mode = {};
     std::string outcome = {};
     std::string findings = {};
+    std::string subjects = {};
+    bool blames_nodes = true;
     std::optional<std::string> node = {};  // release 1.0 logs neither of these
     std::optional<std::string> would_refuse = {};
 };
@@ -36,7 +40,8 @@ struct LogLine {
 // As a JSON array of the journal's entries does.
 bool holds_several_entries(std::string_view line);
 
-// Nothing for other programs' lines, and for our own plain sentences.
+// Nothing for other programs' lines, and for those of our sentences that tell of no requeue or
+// drain.
 std::optional<LogLine> read_log_line(std::string_view line);
 
 // A job counts once, however many of its steps and nodes logged a line.
@@ -61,18 +66,26 @@ public:
     Verdict verdict() const;
     // Most jobs first.
     Strings codes() const;
+    using Place = std::pair<std::string, std::string>;  // nodes, and a port of theirs
+    std::vector<std::pair<Place, std::size_t>> ports() const;
 
     std::map<std::string, JobSet> by_code;
     JobSet would_refuse;  // for any code
+    JobSet unblamed;      // the ends of a bad link, where nothing shows which is at fault
     JobSet unchecked;
     JobSet cannot_tell;
     std::set<std::string> why_cannot_tell;
+    std::unordered_set<std::string> requeued;  // jobs
+    std::set<std::string> drained;             // nodes
+    std::size_t requeues = 0;
+    std::size_t drains = 0;
     std::size_t lines = 0;
     std::size_t unreadable_lines = 0;
 
 private:
     void add_to(JobSet& set, const LogLine& line, const std::string& nodes);
 
+    std::map<Place, JobSet> by_port_;
     std::size_t checked_lines_ = 0;
     std::size_t names_ = 0;
 };

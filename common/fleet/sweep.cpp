@@ -188,7 +188,7 @@ Fleet Sweep::fleet(const Strings& expected) const {
     Strings all_expected = std::exchange(fleet.missing, {});
     all_expected.insert(all_expected.end(), expected.begin(), expected.end());
     add_reports_to(fleet, all_expected);
-    if (launches_.lines > 0) fleet.launches = launches_;
+    if (launches_.lines + launches_.requeues + launches_.drains > 0) fleet.launches = launches_;
     return fleet;
 }
 

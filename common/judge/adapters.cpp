@@ -66,7 +66,12 @@ Code code_of(const Adapter& adapter) {
 // A hidden device matters only while the job is short of ports.
 bool matters(const Adapter& adapter, const Census& census) {
     if (!hidden(adapter)) return census.counts(adapter);
-    const Shortfall shortfall = census.shortfall(&PortView::in_reach);
+    // Where a scheduler hands adapters out, the settings describe the node and not the job's share.
+    const bool has_some =
+        any(census.ports, [](const PortView& view) { return view.counts && view.in_reach(); });
+    const Shortfall shortfall = census.shortfall([&](const PortView& view) {
+        return view.in_reach() || (has_some && view.active() && withheld(*view.adapter));
+    });
     return any(census.ports, [&](const PortView& view) {
         return view.adapter == &adapter && view.active() && shortfall.needs(view);
     });

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "judge/variables/selection.h"
+
 namespace ibp {
 namespace {
 
@@ -27,7 +29,7 @@ Survey without_the_ignored(Survey survey, const Settings& settings) {
 // Many ordinary NICs have an RDMA device that nobody has set up.
 bool is_unused_nic(const PortView& view, const Host& host) {
     return !view.port->fabric() &&
-           ((!view.active() && view.port->sign_of_use.empty()) || !host.library_error.empty() ||
+           ((!view.active() && view.sign_of_use().empty()) || !host.library_error.empty() ||
             view.adapter->trial.step == Step::provider);
 }
 
@@ -48,6 +50,22 @@ bool hidden(const Adapter& adapter) {
 
 bool withheld(const Adapter& adapter) {
     return hidden(adapter) && adapter.trial.step == Step::node && adapter.trial.error == EPERM;
+}
+
+std::string PortView::sign_of_use() const {
+    const auto found = adapter->signs_of_use.find(std::to_string(port->number));
+    return found == adapter->signs_of_use.end() ? "" : found->second;
+}
+
+bool job_selects(const JobSettings& variables, const PortView& view) {
+    const std::string for_nccl = variables.value("NCCL_IB_HCA");
+    const std::string for_ucx = variables.value("UCX_NET_DEVICES");
+    // NCCL reaches EFA through a plugin, which does not read its list.
+    const bool nccl_chooses = !for_nccl.empty() && view.port->link_layer != "Unknown";
+    if (!nccl_chooses && for_ucx.empty()) return true;
+    const std::string& device = view.adapter->name;
+    return (nccl_chooses && nccl_devices(for_nccl).picks(device, view.port->number)) ||
+           (!for_ucx.empty() && ucx_devices(for_ucx).picks(device, view.port->number));
 }
 
 bool PortView::is(const PortName& wanted) const {
@@ -88,7 +106,9 @@ Census::Census(const Survey& found, const Settings& settings)
                       any(named, [&](const PortName& wanted) { return view.is(wanted); });
         has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
-    expects_rdma = has_rdma || settings.expects_rdma() || survey->had_rdma ||
+    expects_rdma = has_rdma ||
+                   any(ports, [](const PortView& view) { return view.counts && view.active(); }) ||
+                   settings.expects_rdma() || survey->had_rdma ||
                    any(survey->bare_cards,
                        [](const BareCard& card) { return card.kind != BareCard::Kind::onboard; });
 }

@@ -8,6 +8,7 @@
 
 #include "model/facts.h"
 #include "model/finding.h"
+#include "model/variables.h"
 #include "settings/settings.h"
 
 namespace ibp {
@@ -26,6 +27,8 @@ struct PortView {
     std::string name() const { return adapter->name + ":" + std::to_string(port->number); }
     bool is(const PortName& wanted) const;
     bool active() const { return port->active(); }
+    // Why this port, which is down, is taken to be meant for use. Empty if nothing says so.
+    std::string sign_of_use() const;
     bool in_reach() const { return active() && !hidden(*adapter); }
     bool usable() const {
         return active() && !port->lacks_gid_table && adapter->trial.state == Trial::State::passed;
@@ -33,6 +36,9 @@ struct PortView {
 };
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
+
+// By NCCL's or UCX's device list. A job that has neither selects every port.
+bool job_selects(const JobSettings& variables, const PortView& view);
 
 // What the settings ask for that a node's working ports do not give.
 struct Shortfall {

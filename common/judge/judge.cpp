@@ -39,6 +39,20 @@ void apply_rules(const Evidence& evidence, bool strict, Findings& findings) {
     }
 }
 
+// No job should wait for a node that may never have had RDMA, or for an adapter that it did not ask
+// the scheduler for.
+void doubt_repair(const Census& census, Finding& finding) {
+    if (finding.severity != Severity::failure || scope_of(finding.code) != Scope::node) return;
+    finding.expects_repair = !any(census.survey->adapters, [&](const Adapter& adapter) {
+        return withheld(adapter) && finding.subject.is_about(adapter.name);
+    });
+    if (census.expects_rdma || !census.survey->finished()) return;
+    finding.expects_repair = false;
+    if (finding.remedy.text.find("min_ports=0") == std::string::npos) {
+        finding.remedy.text += "; if the node is meant to have no RDMA, set min_ports=0 for it";
+    }
+}
+
 }  // namespace
 
 Judgement judge(const Facts& facts, const Configuration& configuration, bool strict) {
@@ -48,7 +62,10 @@ Judgement judge(const Facts& facts, const Configuration& configuration, bool str
     if (facts.survey) {
         const Census& census = judgement.census.emplace(*facts.survey, configuration.settings);
         apply_rules({facts, *census.survey, configuration.settings, census}, strict, findings);
-        for (Finding& finding : findings) add_cards(*census.survey, finding);
+        for (Finding& finding : findings) {
+            add_cards(*census.survey, finding);
+            doubt_repair(census, finding);
+        }
     }
     add_invalid_settings(findings, configuration);
     apply_site_choices(findings, configuration.settings);

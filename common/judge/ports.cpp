@@ -36,6 +36,36 @@ bool is_needed(const PortView& view, const Census& census) {
     return census.shortfall(stands_in).needs(view);
 }
 
+// The functions of one card differ only in the last part of their PCI addresses.
+bool on_one_card(const Adapter& a, const Adapter& b) {
+    return &a == &b ||
+           (!a.pci_address.empty() && split(a.pci_address, '.')[0] == split(b.pci_address, '.')[0]);
+}
+
+// Where the settings do not say how many ports a node has, the node itself must show which of them
+// are rails. A note for any other.
+Severity as_dead_rail(const PortView& view, const Evidence& evidence) {
+    const Adapter& adapter = *view.adapter;
+    const bool live = evidence.facts.limits.has_value();
+    if (evidence.settings.min_ports || !evidence.settings.ports.empty() || !view.counts ||
+        condition_of(view) != Condition::down || (live && !was_given_to_the_job(adapter)) ||
+        !job_selects(settings_of_job(evidence.facts), view)) {
+        return Severity::note;
+    }
+    const PortViews active =
+        evidence.census.where([](const PortView& other) { return other.counts && other.active(); });
+    const std::string& board = adapter.hardware.board_id;
+    const auto has_board = [&](const std::string& id) {
+        return any(active,
+                   [&](const PortView& other) { return other.adapter->hardware.board_id == id; });
+    };
+    if (!board.empty() && !has_board(board) && !has_board("")) return Severity::note;
+    if (!view.sign_of_use().empty()) return Severity::failure;
+    const bool card_works =
+        any(active, [&](const PortView& other) { return on_one_card(adapter, *other.adapter); });
+    return !board.empty() && has_board(board) && !card_works ? Severity::warning : Severity::note;
+}
+
 // A RoCE function needs none, and often has none.
 bool lacks_guid(const PortView& view) {
     return view.port->fabric() && view.adapter->hardware.lacks_guid;
@@ -91,14 +121,29 @@ Finding explain_inactive(const PortViews& group) {
 
 void judge_inactive(const Evidence& evidence, Findings& findings) {
     const Census& census = evidence.census;
+    const auto as_rail = [&](const PortView& view) {
+        return is_needed(view, census) ? Severity::note : as_dead_rail(view, evidence);
+    };
+    const auto why_a_rail = [&](const PortView& view) -> std::string {
+        const Severity severity = as_rail(view);
+        if (severity == Severity::note) return "";
+        return severity == Severity::failure
+                   ? "it was meant to work, since " + view.sign_of_use()
+                   : "its card has no active port, though cards of the same kind have";
+    };
     const auto fault_of = [&](const PortView& view) {
-        return std::make_tuple(is_needed(view, census), view.port->state, view.port->physical,
-                               view.port->ethernet(), lacks_guid(view));
+        return std::make_tuple(is_needed(view, census), why_a_rail(view), view.port->state,
+                               view.port->physical, view.port->ethernet(), lacks_guid(view));
     };
     const PortViews inactive = census.where([](const PortView& view) { return !view.active(); });
     for (const PortViews& group : group_by(inactive, fault_of)) {
-        findings.push_back(with_ethernet_hint(
-            evidence, note_unless(is_needed(group[0], census), explain_inactive(group))));
+        Finding finding = explain_inactive(group);
+        if (!is_needed(group[0], census)) finding.severity = as_rail(group[0]);
+        if (const std::string why = why_a_rail(group[0]); !why.empty()) {
+            finding.cause += (finding.cause.empty() ? "" : "; ") + why;
+            finding.remedy.text += "; if jobs do not need it, set min_ports or ports for this node";
+        }
+        findings.push_back(with_ethernet_hint(evidence, finding));
     }
 }
 

@@ -12,6 +12,8 @@
 namespace ibp {
 namespace {
 
+constexpr std::int64_t seconds_to_come_up = 300;
+
 Moment this_moment() {
     timespec uptime{};
     clock_gettime(CLOCK_BOOTTIME, &uptime);
@@ -34,12 +36,13 @@ std::string keep_history(const Request& request, const std::optional<History>& s
 
 }  // namespace
 
-std::string drain_line(const Report& report, std::int64_t uptime) {
+std::string drain_line(const Report& report, Occasion occasion) {
     Report proven = report;
     for (const bool idle : {false, true}) {
+        occasion.idle = idle;
         Findings& faults = proven.judgement.findings = {};
         for (const Finding& finding : report.findings()) {
-            if (is_reason_to_drain(finding, uptime, idle)) faults.push_back(finding);
+            if (is_reason_to_drain(finding, occasion)) faults.push_back(finding);
         }
         if (!faults.empty())
             return replaced(as_line(proven), "ERROR ib-", idle ? "UNLESS-BUSY ib-" : "ERROR ib-");
@@ -59,7 +62,7 @@ Report inspect_node(const Request& request, ProbeOptions options, const SaveHist
     options.pci = keyed::parse<PciConfig>(inspection.pci).value_or(PciConfig());
     options.counters = inspection.upkeep;
     options.refusing_ports = refusing_ports(history.value_or(History()), this_moment());
-    if (!inspection.upkeep) options.find_unused_plugstack = {};
+    if (!inspection.upkeep) options.find_plugin_use = {};
     Facts facts =
         gather(plan, options.sysroot.empty() ? std::optional(request.limits) : std::nullopt,
                options, deadline);
@@ -84,7 +87,9 @@ Answer answer_inspection(const Request& request, const ProbeOptions& options, Ch
     const Inspection& inspection = request.inspection.value();
     if (inspection.subcommand == "capture")
         return {{}, {}, write_capture({request.job.node, inspection.host, report.facts})};
-    if (inspection.format == "drain") return {{}, {}, drain_line(report, this_moment().uptime)};
+    if (inspection.format == "prolog") return {{}, {}, drain_line(report, {})};
+    if (inspection.format == "drain")
+        return {{}, {}, drain_line(report, {this_moment().uptime < seconds_to_come_up, true})};
     return {without_notes(report.findings()),
             {},
             formatted(report, request.job.node, inspection.format, inspection.colour)};

@@ -32,7 +32,6 @@ struct Port {
     bool lacks_address = false;
     // It carries no RDMA: a switchdev representor, or a port with RoCE switched off.
     bool lacks_gid_table = false;
-    std::string sign_of_use;  // of a port that is down: why it was meant to work, if it was
 
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
@@ -122,6 +121,8 @@ struct Adapter {
     std::string exhausted_cgroup;  // the rdma.max that explains a trial's EAGAIN
     std::string ending;            // how its probe died, if it did
     std::vector<Reading> readings;
+    // By the number of a port that is down: what shows that it was meant to work.
+    std::map<std::string, std::string> signs_of_use;
 };
 
 // An adapter on the PCI bus that has no RDMA device.
@@ -213,6 +214,7 @@ struct Survey {
     Host host;
     std::vector<Gpus> gpus;
     std::string unused_plugstack;  // Slurm's plugstack.conf, if it leaves out the installed plugin
+    bool plugin_fails_to_load = false;
     JobFacts job;
     Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;

@@ -47,7 +47,6 @@ void keys(Port& port, Visit visit) {
     visit("address_is_v2", port.address_is_v2);
     visit("lacks_address", port.lacks_address);
     visit("lacks_gid_table", port.lacks_gid_table);
-    visit("sign_of_use", port.sign_of_use);
 }
 
 template <class Visit>
@@ -112,6 +111,7 @@ void keys(Adapter& adapter, Visit visit) {
     visit("exhausted_cgroup", adapter.exhausted_cgroup);
     visit("ending", adapter.ending);
     visit("readings", adapter.readings);
+    visit("signs_of_use", adapter.signs_of_use);
 }
 
 template <class Visit>
@@ -193,6 +193,7 @@ void keys(Survey& survey, Visit visit) {
     visit("host", survey.host);
     visit("gpus", survey.gpus);
     visit("unused_plugstack", survey.unused_plugstack);
+    visit("plugin_fails_to_load", survey.plugin_fails_to_load);
     visit("job", survey.job);
     visit("stage", survey.stage);
     visit("timed_out", survey.timed_out);

@@ -20,6 +20,7 @@ void keys(PortHistory& port, Visit visit) {
     visit("card", port.card);
     visit("device", port.device);
     visit("active", port.active);
+    visit("was_active", port.was_active);
     visit("answered", port.answered);
     visit("age", port.age);
     visit("reading", port.reading);
@@ -85,6 +86,7 @@ void add_rises(PortHistory& port, const Reading& now, bool active) {
 }
 
 void take_reading(PortHistory& port, const Reading& now, bool active) {
+    port.was_active = port.was_active || port.active || active;
     const bool comparable = port.reading.instance == now.instance;
     // A port that has answered before is not given up for one error.
     if (now.refused && port.answered && port.age < one_day) return;
@@ -95,9 +97,13 @@ void take_reading(PortHistory& port, const Reading& now, bool active) {
     port.age = 0;
 }
 
+std::string lasting_name(const Adapter& adapter) {
+    const std::string card(trim(adapter.hardware.guid + " " + adapter.pci_address));
+    return card.empty() ? adapter.name : card;
+}
+
 PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, int number) {
-    std::string card(trim(adapter.hardware.guid + " " + adapter.pci_address));
-    if (card.empty()) card = adapter.name;
+    const std::string card = lasting_name(adapter);
     const auto found = std::find_if(ports.begin(), ports.end(), [&](const PortHistory& port) {
         return port.card == card && port.reading.port == number;
     });
@@ -140,6 +146,13 @@ Strings refusing_ports(const History& history, const Moment& now) {
         names.push_back(port.device + ":" + std::to_string(port.reading.port));
     }
     return names;
+}
+
+bool has_seen_active(const History& history, const Adapter& adapter, int port) {
+    return any(history.ports, [&](const PortHistory& seen) {
+        return seen.card == lasting_name(adapter) && seen.reading.port == port &&
+               (seen.active || seen.was_active);
+    });
 }
 
 void remember(History& history, Survey& survey, const Moment& now) {

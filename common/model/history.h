@@ -17,8 +17,9 @@ struct PortHistory {
     std::string card;    // its GUID and PCI address, which outlast a change of name
     std::string device;  // its name at the last reading
     bool active = false;
-    bool answered = false;  // outlasts a reboot, which the values do not
-    std::int64_t age = 0;   // of that reading, in seconds
+    bool was_active = false;  // at any reading
+    bool answered = false;    // outlasts a reboot, which the values do not
+    std::int64_t age = 0;     // of that reading, in seconds
     Reading reading;
 };
 
@@ -35,6 +36,9 @@ std::optional<History> read_history(std::string_view text);
 // The ports, as "mlx5_0:1", whose counters the driver has refused within the last day. Each
 // refusal can cost a line in the kernel's log.
 Strings refusing_ports(const History& history, const Moment& now);
+
+// Whether any reading has found this port active.
+bool has_seen_active(const History& history, const Adapter& adapter, int port);
 
 // Takes the survey's readings into the history, and gives each of them its rises.
 void remember(History& history, Survey& survey, const Moment& now);

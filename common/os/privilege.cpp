@@ -62,12 +62,11 @@ void become(const std::string& user, const std::string& group) {
     }
 }
 
-void give_up_root() {
-    constexpr uid_t nobody = 65534;
+void give_up_root(uid_t uid, gid_t gid) {
     if (geteuid() != 0) return;
     // In a container that has no other user, root's capabilities are all that there is to lose.
-    const bool changed = setgroups(0, nullptr) == 0 && setresgid(nobody, nobody, nobody) == 0 &&
-                         setresuid(nobody, nobody, nobody) == 0;
+    const bool changed = setgroups(0, nullptr) == 0 && setresgid(gid, gid, gid) == 0 &&
+                         setresuid(uid, uid, uid) == 0;
     if ((!changed && errno != EPERM && errno != EINVAL) || !drop_capabilities()) {
         throw std::runtime_error("cannot give up root: " + error_text(errno));
     }

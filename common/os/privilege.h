@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include "text/text.h"
 
 namespace ibp {
@@ -12,9 +14,9 @@ bool exempt_from_memlock();
 // can wait for a directory server, so this belongs under a deadline.
 void become(const std::string& user, const std::string& group);
 
-// The same for work that needs no user's rights, so with no look-up. Others than root stay as they
-// are.
-void give_up_root();
+// The same by number, so with no look-up and no other groups. Others than root stay as they are.
+inline constexpr uid_t nobody_id = 65534;
+void give_up_root(uid_t uid = nobody_id, gid_t gid = nobody_id);
 
 // The first call of a program that a `Child` has spawned. It isolates itself and, if a user is
 // named, becomes that user and says so with an empty line, or else with why it could not.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "os/files.h"
 #include "os/identity.h"
 
@@ -27,14 +29,39 @@ std::optional<Process> find_process(pid_t pid) {
     const FileText status = read_file(in_proc(pid, "status"), max_bytes);
     if (status.error != 0) return std::nullopt;
     Process process{pid, 0, "", false};
+    // A process whose first thread has ended is a zombie too, while its others run on.
+    const auto says = [&](const char* line) { return status.text.find(line) != std::string::npos; };
+    process.dying = says("\nState:\tZ") && says("\nThreads:\t1\n");
     for (const std::string& line : split(status.text, '\n')) {
         if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));
         if (starts_with(line, "PPid:\t")) {
             process.parent = to_number<pid_t>(line.substr(6)).value_or(0);
         }
+        const bool killed =
+            starts_with(line, "ShdPnd:\t") &&
+            (std::strtoull(line.c_str() + 8, nullptr, 16) >> (SIGKILL - 1) & 1) != 0;
+        process.dying = process.dying || killed;
         if (line == "Uid:\t0\t0\t0\t0") process.root = true;
     }
     return process;
+}
+
+bool is_in_a_step(pid_t pid) {
+    return read_file(in_proc(pid, "cgroup"), max_bytes).text.find("/step_") != std::string::npos;
+}
+
+bool users_are_at_work() {
+    return any(list_folder("/proc", 1 << 22), [](const std::string& name) {
+        const auto process = find_process(to_number<pid_t>(name).value_or(0));
+        if (!process || process->root || process->dying) return false;
+        const std::string files = in_proc(process->pid, "fd/");
+        const auto is_adapter = [&](const std::string& fd) {
+            return starts_with(read_link(files + fd), "/dev/infiniband/uverbs");
+        };
+        return is_in_a_step(process->pid) ||
+               find_process(process->parent).value_or(Process()).name == "slurmstepd" ||
+               any(list_folder(files), is_adapter);
+    });
 }
 
 std::vector<Process> ancestors() {

@@ -17,6 +17,7 @@
 #include "os/fd.h"
 #include "probe/exercise.h"
 #include "probe/job/job_facts.h"
+#include "probe/port_use.h"
 #include "probe/sysfs/pci_bus.h"
 #include "probe/sysfs/sysfs.h"
 
@@ -138,18 +139,19 @@ ibv_device* reach_device(const Context& context, const std::string& name, TrialL
     return device;
 }
 
-bool is_for_nvswitch(const Context& context, const Adapter& device, const Hardware& hardware) {
+bool is_for_nvswitch(const Context& context, const Adapter& device) {
     const auto names_it = [&](const PortName& port) {
         return is_named_by({port.device}, device.name, device.pci_address);
     };
     return (is_named_by(context.options.pci.nvswitch_devices, device.name, device.pci_address) ||
-            manages_nvswitch(context.tree, device, hardware)) &&
+            manages_nvswitch(context.tree, device, device.hardware)) &&
            !any(context.settings.ports, names_it);
 }
 
-// Leaves the adapter's ports in `ports`, however the trial ends.
-void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports) {
-    const std::string& name = context.devices[log.adapter()].name;
+// Leaves the adapter's hardware and ports in `adapter`, however the trial ends.
+void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
+    const std::string& name = adapter.name;
+    const std::vector<Port>& ports = adapter.ports;
     const auto uverbs = context.uverbs.find(name);
     log.begin(Step::sysfs);
     const auto skipped = reason_to_skip(
@@ -157,19 +159,22 @@ void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), "skipped", skipped);
 
     // First, so that a card whose firmware hangs on a port's files can still be identified.
-    const Hardware hardware = read_hardware(context.tree, name);
-    send(log.adapter(), "hardware", hardware);
-    if (is_for_nvswitch(context, context.devices[log.adapter()], hardware)) {
+    adapter.hardware = read_hardware(context.tree, name);
+    send(log.adapter(), "hardware", adapter.hardware);
+    if (is_for_nvswitch(context, adapter)) {
         return send(log.adapter(), "skipped", Adapter::Skipped::nvswitch);
     }
-    ports = read_ports(context.tree, name, context.gids_are_shown);
+    adapter.ports = read_ports(context.tree, name, context.gids_are_shown);
     for (const Port& port : ports) send(log.adapter(), "ports", std::vector{port});
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
         // It is not opened, but whether the job was given it matters.
         const std::string path =
             uverbs == context.uverbs.end() ? "" : "/dev/infiniband/" + uverbs->second;
-        if (exists(path)) send(log.adapter(), "device_node", DeviceNode{path});
+        // A device cgroup answers access() as it would open(), and no driver is called.
+        const bool given =
+            exists(path) && (access(path.c_str(), R_OK | W_OK) == 0 || errno != EPERM);
+        if (given) send(log.adapter(), "device_node", DeviceNode{path});
         return;
     }
 
@@ -180,29 +185,38 @@ void try_adapter(const Context& context, TrialLog& log, std::vector<Port>& ports
              std::min(settings.needed_memlock(), Limit{512 * MiB}), log);
 }
 
-// After the trial has ended, so that a hang here costs nothing but this reading.
-void send_counters(const Context& context, std::size_t adapter, const std::vector<Port>& ports) {
+// After the trial has ended, so that a hang here costs nothing but these readings.
+void read_after_trial(const Context& context, std::size_t index, const Adapter& adapter) {
+    const Settings& settings = context.settings;
+    const bool signs_matter =
+        context.options.details || (!settings.min_ports && settings.ports.empty());
+    std::map<std::string, std::string> signs;
+    for (const Port& port : adapter.ports) {
+        if (!signs_matter || port.state != "DOWN" || port.lacks_gid_table) continue;
+        const std::string sign = find_sign_of_use(context.tree, adapter, port, settings.state_dir);
+        if (!sign.empty()) signs[std::to_string(port.number)] = sign;
+    }
+    if (!signs.empty()) send(index, "signs_of_use", signs);
     if (!context.options.counters) return;
-    const std::string& name = context.devices[adapter].name;
-    for (const Port& port : ports) {
-        const std::string port_name = name + ":" + std::to_string(port.number);
+    for (const Port& port : adapter.ports) {
+        const std::string port_name = adapter.name + ":" + std::to_string(port.number);
         if (contains(context.options.refusing_ports, port_name)) continue;
-        const auto reading = read_counters(context.tree, name, port);
-        if (reading) send(adapter, "readings", std::vector{*reading});
+        const auto reading = read_counters(context.tree, adapter.name, port);
+        if (reading) send(index, "readings", std::vector{*reading});
     }
 }
 
-void probe_adapter(const Context& context, std::size_t adapter) {
-    TrialLog log(adapter, context.devices[adapter].name);
-    std::vector<Port> ports;
+void probe_adapter(const Context& context, std::size_t index) {
+    Adapter adapter = context.devices[index];
+    TrialLog log(index, adapter.name);
     try {
-        try_adapter(context, log, ports);
+        try_adapter(context, log, adapter);
         log.end(Trial::State::passed);
-        send_counters(context, adapter, ports);
+        read_after_trial(context, index, adapter);
     } catch (const TrialLog::Stopped&) {
-        send_counters(context, adapter, ports);
+        read_after_trial(context, index, adapter);
     } catch (const std::exception& error) {
-        send(adapter, "ending", std::string(error.what()));
+        send(index, "ending", std::string(error.what()));
     }
 }
 
@@ -256,6 +270,12 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
         survey(context);
         send("stage", Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
+        if (context.devices.empty()) {
+            const auto worked = [](const PortHistory& port) {
+                return port.active || port.was_active;
+            };
+            send("had_rdma", any(stored_history(tree, settings.state_dir).ports, worked));
+        }
         if (options.in_job || options.asked) {
             send("job",
                  read_job_facts(tree, context.devices, environment, options.in_job, options.asked));
@@ -264,8 +284,10 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
             gpus.access = find_access(tree, gpus.make);
             send("gpus", std::vector{gpus});
         }
-        if (options.find_unused_plugstack) {
-            send("unused_plugstack", options.find_unused_plugstack());
+        if (options.find_plugin_use) {
+            const PluginUse use = options.find_plugin_use();
+            send("unused_plugstack", use.unused_plugstack);
+            send("plugin_fails_to_load", use.fails_to_load);
         }
     } catch (const std::exception& error) {
         send("failure", std::string(error.what()));

@@ -9,6 +9,12 @@
 
 namespace ibp {
 
+// As in Survey.
+struct PluginUse {
+    std::string unused_plugstack;
+    bool fails_to_load = false;
+};
+
 // What the probe looks at, beyond the adapters that the settings name.
 struct ProbeOptions {
     std::string sysroot = {};
@@ -20,7 +26,7 @@ struct ProbeOptions {
     PciConfig pci = {};
     bool counters = false;
     Strings refusing_ports = {};  // their counters are left alone
-    std::function<std::string()> find_unused_plugstack = {};
+    std::function<PluginUse()> find_plugin_use = {};
 };
 
 // Writes its reply to channel_fd.

@@ -19,6 +19,21 @@ json time_or_null(const std::optional<std::int64_t>& seconds) {
     return text;
 }
 
+// FNV-1a, which unlike std::hash is the same in every build.
+std::string digest_of(const Settings& settings) {
+    std::uint32_t hash = 2166136261U;
+    for (const Setting& setting : setting_table()) {
+        // A later release's new keys change it only where they are set.
+        if (setting.show(settings) == setting.show(Settings())) continue;
+        for (const char byte : std::string(setting.key) + "=" + setting.show(settings) + " ") {
+            hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
+        }
+    }
+    std::array<char, 9> digits{};
+    (void)std::snprintf(digits.data(), digits.size(), "%08x", hash);
+    return digits.data();
+}
+
 json port_object(const PortView& view) {
     const Port& port = *view.port;
     return {{"port", port.number},
@@ -61,6 +76,8 @@ std::string as_json(const Report& report, const std::string& node) {
     const Facts& facts = report.facts;
     json rest{{"findings", keyed::write(report.findings())},
               {"version", IBP_VERSION},
+              {"mode", name_of(facts.switched_off ? Mode::off : report.plan.settings().mode)},
+              {"settings_digest", digest_of(report.plan.settings())},
               {"time", time_or_null(facts.time)},
               {"probe", text_or_null(probe_depth(facts))},
               {"adapters", nullptr},

@@ -113,6 +113,9 @@ manual lists these.
 
 # FILES
 
+/usr/libexec/ib-preflight/launch
+	The check that the plugin and the Torque prologue start as the job's user.
+
 /usr/libexec/ib-preflight/slurm-prolog
 	For Prolog= and HealthCheckProgram= in slurm.conf. It drains its node if
 	*health* would exit 1, until the setting drain_limit is reached. draining.md

@@ -17,10 +17,10 @@ for each node and step, it then tries the adapters as the job's user, and checks
 the job's NCCL, UCX and MPI settings. If the mode calls for a refusal, the step
 ends on every node, with a message that names the node, the cause and the fix.
 
-With the setting *whole_job*, a batch job checks all of its nodes before its
-script starts. With *requeue*, a batch job that is refused by then runs again on
-other nodes. Set these, or have broken nodes drained, before you use the mode
-strict. Otherwise one broken node can fail the whole queue.
+Under the mode strict, a batch job checks all of its nodes before its script
+starts. If it is refused by then, it runs again on other nodes or waits for the
+repair. Where the site has set that mode, root then checks the node and drains
+it if it is broken. See *whole_job*, *requeue* and *drain*.
 
 Give the plugin's full path unless it is in Slurm's PluginDir. Its arguments are
 the settings of *ib-preflight.conf*(5), and override that file. *config=*_PATH_

@@ -5,16 +5,20 @@
 
 #include "jobs/drain.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <algorithm>
 #include <map>
 #include <thread>
 #include <tuple>
 
+#include "os/identity.h"
+#include "settings/hostlist.h"
+
 namespace ibp {
 namespace {
 
-// For each of counting, draining with counting again, and taking back.
-constexpr Milliseconds time_for_a_phase(10'000);
 // Timestamps are whole seconds. After this long, no later drain can come before ours in the order.
 constexpr Milliseconds time_to_settle(1100);
 
@@ -22,6 +26,8 @@ struct NodeState {
     bool out_of_service = false;
     std::int64_t since = 0;
     std::string reason;
+    bool powered_up = true;
+    Strings partitions;
 
     bool drained_by_us() const {
         return out_of_service && starts_with(reason, drain_reason_prefix);
@@ -33,49 +39,52 @@ struct Listing {
     std::string error;
 };
 
+// Not with --Node, whose time grows with the square of the cluster's size.
 Listing list_nodes(const AskSlurm& ask, const std::string& node, bool alone, Deadline deadline) {
-    Strings command{"sinfo",      "--all",
-                    "--local",    "--Node",
-                    "--noheader", "--Format=NodeList:|,StateComplete:|,TimeStamp:|,Reason:0"};
+    Strings command{"sinfo", "--all", "--local", "--noheader",
+                    "--Format=PartitionName:|,NodeList:|,StateComplete:|,TimeStamp:|,Reason:0"};
     if (alone) command.push_back("--nodes=" + node);
     const ChildResult sinfo = ask(command, deadline);
     if (!sinfo.ok()) return {{}, "sinfo failed: " + complaint_of(sinfo)};
 
     Listing listing;
-    // A node has a line for each of its partitions.
     for (const std::string& line : split(sinfo.output, '\n')) {
         const Strings fields = split(line, '|');
-        if (fields.size() < 4) continue;
-        const std::string reason(trim(join({fields.begin() + 3, fields.end()}, "|")));
-        const auto stops_jobs = [](const std::string& state) {
-            return one_of(state, {"drain", "down", "fail"});
-        };
-        listing.nodes[fields[0]] = {any(split(fields[1], '+'), stops_jobs),
-                                    to_number(fields[2]).value_or(0),
-                                    reason == "none" ? "" : reason};
+        if (fields.size() < 5) continue;
+        const std::string reason(trim(join({fields.begin() + 4, fields.end()}, "|")));
+        for (const std::string& name : hosts_in(fields[1])) {
+            NodeState& state = listing.nodes[name];
+            state.out_of_service = is_out_of_service(fields[2]);
+            state.since = to_number(fields[3]).value_or(0);
+            state.reason = reason == "none" ? "" : reason;
+            state.powered_up = !contains(split(fields[2], '+'), "powered_down");
+            state.partitions.push_back(fields[0]);
+        }
     }
     if (listing.nodes.count(node) == 0) listing.error = "sinfo lists no node of this name";
     return listing;
 }
 
-// All of our drains come before a node that is not drained.
-std::size_t drains_before(const std::string& node, const Listing& listing) {
-    const NodeState& own = listing.nodes.at(node);
-    std::size_t count = 0;
-    for (const auto& [name, state] : listing.nodes) {
-        const bool earlier = std::tie(state.since, name) < std::tie(own.since, node);
-        if (state.drained_by_us() && (earlier || !own.drained_by_us())) ++count;
-    }
-    return count;
-}
-
-// Empty if the limit leaves room for this node.
+// Empty if the limit leaves room for this node. A number holds in the cluster, and a share in each
+// partition of the node.
 std::string want_of_room(const std::string& node, const Listing& listing, const DrainLimit& limit) {
     if (!listing.error.empty()) return listing.error;
-    const std::size_t drained = drains_before(node, listing);
-    if (drained < limit.out_of(listing.nodes.size())) return "";
-    return "drain_limit=" + limit.text() + " is reached, with " + counted(drained, "node") +
-           " drained";
+    const NodeState& own = listing.nodes.at(node);
+    for (const std::string& partition : limit.is_share ? own.partitions : Strings{""}) {
+        std::size_t size = 0;
+        std::size_t drained = 0;
+        for (const auto& [name, state] : listing.nodes) {
+            if (limit.is_share && !contains(state.partitions, partition)) continue;
+            if (state.powered_up || name == node) ++size;
+            // All of our drains come before a node that is not drained.
+            const bool earlier = std::tie(state.since, name) < std::tie(own.since, node);
+            if (state.drained_by_us() && (earlier || !own.drained_by_us())) ++drained;
+        }
+        if (drained < limit.out_of(size)) continue;
+        return "drain_limit=" + limit.text() + " is reached, with " + counted(drained, "node") +
+               " drained" + (limit.is_share ? " in the partition " + excerpt(partition) : "");
+    }
+    return "";
 }
 
 DrainResult left_as_it_is(const NodeState& own) {
@@ -93,7 +102,8 @@ std::string kept_from(const std::string& earlier) {
 }
 
 DrainResult drain_and_count_again(const std::string& node, const std::string& reason,
-                                  const DrainLimit& limit, const AskSlurm& ask) {
+                                  const DrainLimit& limit, const AskSlurm& ask,
+                                  Milliseconds time_for_a_phase) {
     const Strings drain{"scontrol", "update", "NodeName=" + node, "State=DRAIN",
                         "Reason=" + reason};
     const Deadline counted_by(time_for_a_phase + time_to_settle);
@@ -130,14 +140,44 @@ DrainResult drain_and_count_again(const std::string& node, const std::string& re
 }  // namespace
 
 DrainResult drain_within_limit(const std::string& node, const std::string& reason,
-                               const DrainLimit& limit, const AskSlurm& ask) {
+                               const DrainLimit& limit, const AskSlurm& ask,
+                               Milliseconds patience) {
+    // For each of counting, draining with counting again, and taking back.
+    const Milliseconds time_for_a_phase = (patience - time_to_settle) / 3;
     const Listing listing = list_nodes(ask, node, false, Deadline(time_for_a_phase));
     if (!listing.error.empty()) return {false, "is not drained: " + listing.error};
     const NodeState& own = listing.nodes.at(node);
     if (own.out_of_service) return left_as_it_is(own);
     const std::string no_room = want_of_room(node, listing, limit);
     if (!no_room.empty()) return {false, "is not drained: " + no_room};
-    return drain_and_count_again(node, reason + kept_from(own.reason), limit, ask);
+    return drain_and_count_again(node, reason + kept_from(own.reason), limit, ask,
+                                 time_for_a_phase);
+}
+
+DrainLock::DrainLock(Deadline deadline)
+    : file(open("/run/ib-preflight.lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) {
+    while (file && !timed_out && flock(file.get(), LOCK_EX | LOCK_NB) != 0 &&
+           errno == EWOULDBLOCK) {
+        timed_out = deadline.passed();
+        std::this_thread::sleep_for(Milliseconds(50));
+    }
+}
+
+void prepare_to_drain(const std::string& node, Milliseconds longest) {
+    // SINFO_PARTITION, SLURM_CLUSTERS and their like would change what is counted, and where.
+    std::map<std::string, std::string> kept;
+    for (const char* name : {"PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
+        kept[name] = environment_value(name);
+    }
+    // Slurm gives a prolog no PATH, so any that is set comes from the site's own script.
+    if (kept["PATH"].empty()) kept["PATH"] = "/usr/local/bin:/usr/bin:/bin";
+    kept["SLURM_TIME_FORMAT"] = "%s";
+    clearenv();
+    for (const auto& [name, value] : kept) {
+        if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
+    }
+    const auto most = static_cast<std::size_t>(longest.count());
+    std::this_thread::sleep_for(Milliseconds(std::hash<std::string>()(node) % (most + 1)));
 }
 
 }  // namespace ibp

@@ -63,14 +63,25 @@ private:
     int files_left_ = 256;
 };
 
-std::string plugstack_of(SlurmFiles& files, const std::string& slurm_conf) {
-    const std::string key = "plugstackconfig=";
-    std::string path = "plugstack.conf";
-    for (const Strings& words : files.lines(slurm_conf, false)) {
+// `key` is in lower case, and its last value counts.
+std::string value_in(const std::vector<Strings>& lines, const std::string& key) {
+    std::string value;
+    for (const Strings& words : lines) {
         const std::string line = join(words, "");
-        if (starts_with(lower(line), key)) path = join(split(line.substr(key.size()), '"'), "");
+        if (starts_with(lower(line), key + "="))
+            value = join(split(line.substr(key.size() + 1), '"'), "");
     }
-    return SlurmFiles::beside(slurm_conf, path);
+    return value;
+}
+
+std::string plugstack_of(SlurmFiles& files, const std::string& slurm_conf) {
+    const std::string path = value_in(files.lines(slurm_conf, false), "plugstackconfig");
+    return SlurmFiles::beside(slurm_conf, path.empty() ? "plugstack.conf" : path);
+}
+
+Strings candidates_for(const std::string& slurm_conf) {
+    if (!slurm_conf.empty()) return {slurm_conf};
+    return {"/run/slurm/conf/slurm.conf", "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf"};
 }
 
 // A plugin that is named without a folder is looked for in Slurm's PluginDir.
@@ -83,27 +94,36 @@ bool loads_plugin(SlurmFiles& files, const Tree& tree, const std::string& plugst
 
 }  // namespace
 
-std::string find_unused_plugstack(const Tree& tree, const std::string& sample,
-                                  const std::string& slurm_conf) {
-    if (!tree.has(sample)) return "";
-    // Which of these slurmd has read is not known, so one that loads the plugin is enough.
-    const Strings candidates = slurm_conf.empty()
-                                   ? Strings{"/run/slurm/conf/slurm.conf", "/etc/slurm/slurm.conf",
-                                             "/etc/slurm-llnl/slurm.conf"}
-                                   : Strings{slurm_conf};
+Plugstack find_plugstack(const Tree& tree, const std::string& sample,
+                         const std::string& slurm_conf) {
+    if (!tree.has(sample)) return {};
     SlurmFiles files(tree);
     std::string unused;
     try {
-        for (const std::string& candidate : candidates) {
+        // Which of these slurmd has read is not known, so one that loads the plugin is enough.
+        for (const std::string& candidate : candidates_for(slurm_conf)) {
             if (tree.lacks(candidate)) continue;
             const std::string plugstack = plugstack_of(files, candidate);
-            if (loads_plugin(files, tree, plugstack)) return "";
+            if (loads_plugin(files, tree, plugstack)) return {"", candidate};
             if (unused.empty()) unused = plugstack;
+        }
+    } catch (const std::runtime_error&) {
+        return {};
+    }
+    return {unused};
+}
+
+std::string slurm_setting(const std::string& slurm_conf, const std::string& key) {
+    const Tree tree("");
+    try {
+        for (const std::string& candidate : candidates_for(slurm_conf)) {
+            if (!tree.lacks(candidate))
+                return value_in(SlurmFiles(tree).lines(candidate, false), key);
         }
     } catch (const std::runtime_error&) {
         return "";
     }
-    return unused;
+    return "";
 }
 
 }  // namespace ibp

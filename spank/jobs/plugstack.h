@@ -4,10 +4,18 @@
 
 namespace ibp {
 
-// The plugstack.conf that Slurm reads here, if the plugin is installed and that file does not load
-// it. Empty if it does, and wherever that cannot be told. `sample` is the one-line file that is
-// installed with the plugin, and `slurm_conf` is SLURM_CONF, which may be empty.
-std::string find_unused_plugstack(const Tree& tree, const std::string& sample,
-                                  const std::string& slurm_conf);
+// Both are empty if the plugin is not installed, and wherever this cannot be told.
+struct Plugstack {
+    std::string unused = {};  // the plugstack.conf that Slurm reads, if it leaves out the plugin
+    std::string enabled_by = {};  // or else the slurm.conf that leads to it
+};
+
+// `sample` is the one-line file that is installed with the plugin, and `slurm_conf` is SLURM_CONF,
+// which may be empty.
+Plugstack find_plugstack(const Tree& tree, const std::string& sample,
+                         const std::string& slurm_conf);
+
+// For a key in lower case that has a line of its own. Empty if it is not set or cannot be read.
+std::string slurm_setting(const std::string& slurm_conf, const std::string& key);
 
 }  // namespace ibp

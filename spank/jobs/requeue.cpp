@@ -4,215 +4,271 @@
 
 #include "jobs/requeue.h"
 
-#include <map>
-#include <set>
+#include <random>
+#include <thread>
 
-#include "settings/hostlist.h"
+#include "jobs/elsewhere.h"
 
 namespace ibp {
 namespace {
 
-constexpr std::string_view comment_start = "ib-preflight: ";
-constexpr std::string_view requeue_mark = "; requeue ";
+// They add up to a week.
+constexpr int most_waits = 172;
+// A reason follows these words once it is decided that the job does not move.
+constexpr const char* undecided = "waiting for a repair";
 
-using Nodes = std::set<std::string>;
-
-Nodes nodes_in(const std::string& list) {
-    const Strings hosts = hosts_in(list);
-    return {hosts.begin(), hosts.end()};
+Nodes with(Nodes nodes, const Nodes& more) {
+    nodes.insert(more.begin(), more.end());
+    return nodes;
 }
 
-std::string folded(const Nodes& nodes) { return fold_hosts({nodes.begin(), nodes.end()}); }
-
-// A job, or one component of a heterogeneous job, as `scontrol show job` has it.
-struct JobRecord {
-    std::string id;
-    std::map<std::string, std::string> fields = {};
-    std::string comment = {};
-
-    std::string operator[](const std::string& key) const {
-        const auto found = fields.find(key);
-        return found == fields.end() || found->second == "(null)" ? "" : found->second;
-    }
-};
-
-JobRecord read_record(const std::string& id, const std::string& text) {
-    JobRecord record{id};
-    for (const std::string& line : nonempty_pieces(text, '\n')) {
-        // The job's name is the user's text. Their other text follows every field that is needed.
-        if (starts_with(line, "JobId=")) continue;
-        if (starts_with(line, "Comment=")) record.comment = line.substr(line.find('=') + 1);
-        for (const std::string& word : split(line, ' ')) {
-            const std::size_t equals = word.find('=');
-            if (equals == std::string::npos) continue;
-            record.fields.emplace(word.substr(0, equals), word.substr(equals + 1));
-        }
-    }
-    return record;
+Nodes without(Nodes nodes, const Nodes& others) {
+    for (const std::string& node : others) nodes.erase(node);
+    return nodes;
 }
 
-// Slurm's own count includes preemptions and a job's own requeues, so it serves only where the
-// comment cannot hold ours.
-int requeues_used(const JobRecord& job, bool comment_is_ours) {
-    const int restarts = to_number<int>(job["Restarts"]).value_or(0);
-    if (!comment_is_ours) return restarts;
-    const std::size_t mark = job.comment.find(requeue_mark);
-    if (mark == std::string::npos) return 0;
-    const std::string count = split(job.comment.substr(mark + requeue_mark.size()), ' ')[0];
-    return std::min(restarts, to_number<int>(count).value_or(restarts));
+Strings update(const JobRecord& job, const std::string& change) {
+    return {"scontrol", "update", "JobId=" + job.id, change};
 }
 
 class RefusedJob {
 public:
     RefusedJob(const JobRequest& job, const AskAboutJob& ask)
         : ask_(ask),
-          // An array's own id would requeue all of its tasks.
-          id_(job.array_task.empty() ? job.launch.job.job : job.array_task),
-          component_count_(job.components),
-          allowed_(job.launch.plan.configuration.problems.empty()
-                       ? job.launch.plan.settings().requeue
-                       : 0) {
+          id_(job.batch_job),
+          most_moves_(job.launch.plan.requeues()),
+          deadline_(most_moves_ > 0 ? time_for_an_absent_controller : time_to_requeue) {
+        std::map<std::string, Nodes> causes;
         for (const Finding& finding : job.findings) {
             if (!refuses(job.launch.plan, finding)) continue;
-            for (const std::string& node : hosts_in(finding.nodes)) {
-                causes_[finding.code_name()].insert(node);
-                broken_.insert(node);
-            }
+            faults_.push_back(finding);
+            causes[finding.code_name()].merge(nodes_in(finding.nodes));
+            broken_.merge(nodes_in(finding.nodes));
         }
+        Strings parts;
+        for (const auto& [code, nodes] : causes) parts.push_back(code + " on " + folded(nodes));
+        causes_ = join(parts, ", ").substr(0, 200);
     }
 
     std::string follow_up() {
-        if (const std::string failure = look_up(); !failure.empty()) {
-            return allowed_ == 0 ? "" : "was not requeued, since " + failure;
-        }
-        const JobRecord& leader = components_[0];
-        comment_is_ours_ = leader.comment.empty() || starts_with(leader.comment, comment_start);
-        if (allowed_ == 0) {
-            comment("");
+        ran_ = look_up_job(id_, ask_, deadline_);
+        if (!ran_.error.empty())
+            return most_moves_ == 0 ? "" : "was not requeued, since " + ran_.error;
+        state_ = ran_.comment;
+        state_.causes = causes_;
+        state_.remark.clear();
+        state_.most_moves = most_moves_;
+        if (most_moves_ == 0) {
+            if (state_.own.empty()) save({"", causes_});
             return "";
         }
-        const int used = requeues_used(leader, comment_is_ours_);
-        const std::string nth = std::to_string(used + 1) + " of " + std::to_string(allowed_);
-        std::string obstacle = why_not(used);
-        if (obstacle.empty() && !comment(std::string(requeue_mark) + nth)) {
-            obstacle = why_not(requeues_used(leader, false));
+        // The comment is written first, as if the job will wait, so that every run counts.
+        std::string obstacle = why_it_fails();
+        if (obstacle.empty() && !save(waiting(""))) {
+            count_by_restarts();
+            obstacle = why_it_fails();
         }
-        if (obstacle.empty()) return requeue(nth);
-        comment("; not requeued, since " + obstacle);
-        return "was not requeued, since " + obstacle;
+        if (obstacle.empty()) return requeue();
+        state_.remark = "not requeued, since " + obstacle;
+        save(state_);
+        return "was " + state_.remark;
     }
 
 private:
-    std::string requeue(const std::string& nth) {
-        // Without that word, Slurm would bring back a job that has just been cancelled.
-        const ChildResult requeued = ask_({"scontrol", "requeue", "Incomplete", id_});
-        // Only a pending job takes this. It may be pending although scontrol gave up waiting.
-        const ChildResult excluded = exclude_broken_nodes();
-        const std::string done = "was requeued (" + nth + "), ";
-        if (excluded.ok()) {
-            return done + "and will run again without " + folded(broken_) +
-                   "; do not submit it again";
-        }
-        if (!requeued.ok()) {
-            const std::string why = ", since scontrol failed (" + complaint_of(requeued) + ")";
-            comment(std::string(requeue_mark) + nth + " was not confirmed" + why);
-            return "may not have been requeued" + why;
-        }
-        const std::string restarts = components_[0]["Restarts"];
-        if (look_up().empty() && components_[0]["Restarts"] == restarts) {
-            comment("; not requeued, since it had been ended");
-            return "was not requeued, since it had been ended";
-        }
-        return done + "but may run on " + folded(broken_) + " again, since scontrol failed (" +
-               complaint_of(excluded) + ")";
+    ChildResult ask(const Strings& command) const { return ask_(command, deadline_); }
+
+    bool save(const JobComment& comment) const {
+        return ask(update(ran_.components[0], "Comment=" + comment.text())).ok();
     }
 
-    std::string look_up() {
-        components_.clear();
-        for (int i = 0; i < std::max(component_count_, 1); ++i) {
-            const std::string id = component_count_ > 1 ? id_ + "+" + std::to_string(i) : id_;
-            const ChildResult result = ask_({"scontrol", "show", "job", id});
-            if (!result.ok()) return "scontrol failed (" + complaint_of(result) + ")";
-            components_.push_back(read_record(id, result.output));
+    // Slurm's own count includes preemptions, so it serves only where the comment cannot hold ours.
+    void count_by_restarts() {
+        const auto restarts = static_cast<int>(ran_.components[0].number("Restarts"));
+        state_.moves = std::min(restarts, most_moves_);
+        state_.waits = restarts - state_.moves;
+    }
+
+    bool has_fault(Scope scope) const {
+        return any(faults_, [&](const Finding& fault) { return scope_of(fault.code) == scope; });
+    }
+
+    std::string why_it_fails() const {
+        const JobRecord& leader = ran_.components[0];
+        if (leader["Requeue"] == "0") return "it does not allow that (--no-requeue)";
+        if (leader["CronJob"] == "Yes") return "scrontab starts it again at its next time";
+        if (has_fault(Scope::job)) return "the fault is in its own settings";
+        for (const JobRecord& job : ran_.components) {
+            for (const std::string& node : has_pool(job) || has_fault(Scope::fabric)
+                                               ? Nodes()
+                                               : nodes_in(job["ReqNodeList"])) {
+                if (broken_.count(node) > 0) return "it demands " + node + " (--nodelist)";
+            }
+        }
+        if (state_.waits >= most_waits) return "it has waited for a repair for a week";
+        if (any(faults_, [](const Finding& fault) { return !fault.expects_repair; }) &&
+            !plan_move(ran_).obstacle.empty()) {
+            return "it cannot move, and nothing shows that a repair would give it RDMA here";
         }
         return "";
     }
 
-    // False if the comment is the user's, or could not be set.
-    bool comment(const std::string& ending) {
-        Strings causes;
-        for (const auto& [code, nodes] : causes_) causes.push_back(code + " on " + folded(nodes));
-        const std::string text =
-            std::string(comment_start) + join(causes, ", ").substr(0, 600) + ending;
-        return comment_is_ours_ &&
-               ask_({"scontrol", "update", "JobId=" + components_[0].id, "Comment=" + text}).ok();
+    JobComment waiting(const std::string& reason) const {
+        JobComment comment = state_;
+        ++comment.waits;
+        comment.remark = undecided + (reason.empty() ? "" : ", since " + reason);
+        return comment;
     }
 
-    std::string why_not(int used) const {
-        if (components_[0]["Requeue"] == "0") return "it does not allow that (--no-requeue)";
-        if (used >= allowed_) {
-            return "it has been requeued " + counted(static_cast<std::size_t>(used), "time");
-        }
-        Nodes all;
-        for (const JobRecord& component : components_) all.merge(nodes_in(component["NodeList"]));
-        for (const auto& [name, nodes] : causes_) {
-            const Code code = parse_code(name).value_or(Code::probe_crashed);
-            if (scope_of(code) == Scope::fabric) return "the fault is in the fabric, not in a node";
-            if (scope_of(code) == Scope::job) return "the fault is in its own settings";
-            // Of two nodes that cannot reach each other, one may well be the only one at fault.
-            const bool pair = all.size() == 2 && scope_of(code) == Scope::link;
-            if (all.size() > 1 && nodes == all && !pair) return "all of its nodes have this fault";
-        }
-        for (const JobRecord& component : components_) {
-            if (std::string why = why_it_could_not_run(component); !why.empty()) return why;
-        }
-        return "";
+    Nodes excluded_by_user(const JobRecord& job) const {
+        return without(nodes_in(job["ExcNodeList"]), state_.excluded);
     }
 
-    std::string why_it_could_not_run(const JobRecord& job) const {
-        for (const std::string& node : nodes_in(job["ReqNodeList"])) {
-            if (broken_.count(node) > 0) return "it demands " + node + " (--nodelist)";
+    // On a running job this changes nothing, but a federation or a job_submit plugin answers first.
+    std::string why_slurm_would_refuse_a_move() const {
+        const JobRecord& leader = ran_.components[0];
+        const ChildResult result = ask(update(
+            leader, "ExcNodeList=" + folded(with(nodes_in(leader["ExcNodeList"]), broken_))));
+        if (result.ok() || complaint_of(result).find("no longer pending") != std::string::npos)
+            return "";
+        return "Slurm refuses to exclude nodes (" + replaced(complaint_of(result), ";", ",") + ")";
+    }
+
+    struct Move {
+        std::string obstacle;
+        Nodes excluded = {};  // by us
+        Nodes outside_pool = {};
+    };
+
+    Move plan_move(const QueuedJob& queued) const {
+        if (has_fault(Scope::fabric)) return {"the fault is in the fabric, not in a node"};
+        if (state_.moves >= most_moves_)
+            return {"it has moved " + counted(static_cast<std::size_t>(state_.moves), "time")};
+        Move move{"", with(state_.excluded, broken_)};
+        Nodes drained;
+        for (std::size_t i = 0; i < ran_.components.size(); ++i) {
+            const JobRecord& job = ran_.components[i];
+            Elsewhere elsewhere = look_elsewhere(with(excluded_by_user(job), move.excluded), job,
+                                                 queued.components.at(i), ask_, deadline_);
+            if (!elsewhere.can_move)
+                return {"too few other nodes are in service", {}, elsewhere.outside_pool};
+            drained.merge(elsewhere.out_of_service);
+            move.outside_pool.merge(elsewhere.outside_pool);
         }
-        const ChildResult result = ask_({"sinfo", "-h", "-p", job["Partition"], "-o", "%N"});
-        Nodes left = nodes_in(join(nonempty_pieces(result.output, '\n'), ","));
-        // PrivateData can keep the nodes from users, and that must not cost the job its run.
-        if (!result.ok() || left.empty()) return "";
-        for (const std::string& node : to_exclude(job)) left.erase(node);
-        if (left.size() >= nodes_in(job["NodeList"]).size()) return "";
-        return "too few other nodes are left in the partition " + printable(job["Partition"]);
+        move.excluded = without(move.excluded, drained);
+        return move;
     }
 
-    Nodes to_exclude(const JobRecord& job) const {
-        Nodes nodes = nodes_in(job["ExcNodeList"]);
-        nodes.insert(broken_.begin(), broken_.end());
-        return nodes;
-    }
-
-    ChildResult exclude_broken_nodes() const {
-        for (const JobRecord& component : components_) {
-            const Strings update{"scontrol", "update", "JobId=" + component.id,
-                                 "ExcNodeList=" + folded(to_exclude(component))};
-            ChildResult result = ask_(update);
-            if (!result.ok()) result = ask_(update);
+    ChildResult exclude(const Move& move) const {
+        for (const JobRecord& job : ran_.components) {
+            const Nodes nodes = with(excluded_by_user(job), move.excluded);
+            if (nodes == nodes_in(job["ExcNodeList"])) continue;
+            ChildResult result = ask(update(
+                job,
+                "ExcNodeList=" + folded(has_pool(job) ? with(nodes, move.outside_pool) : nodes)));
             if (!result.ok()) return result;
         }
         return {};
     }
 
+    std::string requeue() {
+        const std::string refusal = why_slurm_would_refuse_a_move();
+        // Without that word, Slurm would bring back a job that has just been cancelled.
+        const ChildResult requeued = ask({"scontrol", "requeue", "Incomplete", id_});
+        deadline_ = Deadline(time_to_requeue);
+        // It may be pending although scontrol gave up waiting.
+        QueuedJob queued = look_up_job(id_, ask_, deadline_);
+        const bool known = queued.components.size() == ran_.components.size();
+        if (known ? queued.components[0]["Restarts"] == ran_.components[0]["Restarts"]
+                  : !requeued.ok()) {
+            state_.remark = "not requeued, since " +
+                            (requeued.ok() ? "it had been ended"
+                                           : "scontrol failed (" + complaint_of(requeued) + ")");
+            if (!known)
+                return "may not have been requeued, since scontrol failed (" +
+                       complaint_of(requeued) + ")";
+            save(state_);
+            return "was " + state_.remark;
+        }
+        Move move = refusal.empty() ? plan_move(known ? queued : ran_) : Move{refusal};
+        if (move.obstacle.empty()) {
+            const ChildResult excluded = exclude(move);
+            if (excluded.ok()) return record_move(move);
+            move.obstacle = "scontrol failed (" + replaced(complaint_of(excluded), ";", ",") + ")";
+            move.excluded.clear();
+        }
+        return wait(move);
+    }
+
+    std::string record_move(const Move& move) {
+        ++state_.moves;
+        state_.excluded = move.excluded;
+        save(state_);
+        return "was requeued (" + std::to_string(state_.moves) + " of " +
+               std::to_string(most_moves_) + "), and will run again without " + folded(broken_) +
+               "; do not submit it again";
+    }
+
+    // The waits are varied, so that the jobs which one fault has stopped do not return together.
+    std::string wait(const Move& stay) {
+        JobComment comment = waiting(stay.obstacle);
+        std::random_device random;
+        const std::chrono::seconds length = length_of_wait(comment.waits);
+        const auto seconds = std::uniform_int_distribution<std::int64_t>(
+            length.count() / 2, length.count() * 3 / 2)(random);
+        for (const JobRecord& job : ran_.components) {
+            if (seconds > 0) ask(update(job, "StartTime=now+" + std::to_string(seconds)));
+        }
+        if (exclude(stay).ok()) comment.excluded.clear();
+        save(comment);
+        return "was requeued (wait " + std::to_string(comment.waits) +
+               "), and waits for a repair of " + folded(broken_) + ", since " + stay.obstacle +
+               "; do not submit it again";
+    }
+
     const AskAboutJob& ask_;
     std::string id_;
-    int component_count_;
-    int allowed_;
-    std::map<std::string, Nodes> causes_;
+    int most_moves_;
+    Deadline deadline_;
+    Findings faults_;
     Nodes broken_;
-    std::vector<JobRecord> components_;
-    bool comment_is_ours_ = false;
+    std::string causes_;
+    QueuedJob ran_;
+    JobComment state_;
 };
 
 }  // namespace
 
 std::string requeue_refused_job(const JobRequest& job, const AskAboutJob& ask) {
     return RefusedJob(job, ask).follow_up();
+}
+
+std::chrono::minutes length_of_wait(int nth) {
+    return std::chrono::minutes(nth < 2 ? 0 : std::min(60, 5 << std::min(nth - 2, 4)));
+}
+
+void lift_exclusion(const std::string& id, const std::string& node, bool found_fit,
+                    const AskAboutJob& ask, Deadline deadline) {
+    // Another node may write back a list that it read earlier, so the last change is looked at
+    // again.
+    for (bool ours = false; !deadline.passed(); std::this_thread::sleep_for(Milliseconds(1000))) {
+        const QueuedJob job = look_up_job(id, ask, deadline);
+        if (!job.error.empty()) return;
+        // A node that refuses the job a second time has a fault that root cannot see.
+        if (found_fit && job.comment.moves > 1) return;
+        if (starts_with(job.comment.remark, "not requeued")) return;
+        if (job.components[0]["JobState"] == "RUNNING" || job.comment.remark == undecided) continue;
+        ours = ours || job.comment.excluded.count(node) > 0;
+        bool changed = false;
+        for (const JobRecord& component : job.components) {
+            Nodes excluded = nodes_in(component["ExcNodeList"]);
+            if (ours && excluded.erase(node) > 0)
+                changed = ask(update(component, "ExcNodeList=" + folded(excluded)), deadline).ok();
+        }
+        if (!changed) return;
+        JobComment comment = job.comment;
+        comment.excluded.erase(node);
+        ask(update(job.components[0], "Comment=" + comment.text()), deadline);
+    }
 }
 
 }  // namespace ibp

@@ -11,4 +11,11 @@ ChildResult ask_slurm(Strings command, Deadline deadline);
 // In one printable line: the last that a program said, or else how it ended.
 std::string complaint_of(const ChildResult& result);
 
+// For sinfo's StateComplete, such as "idle+drain".
+inline bool is_out_of_service(const std::string& state) {
+    return any(split(state, '+'), [](const std::string& part) {
+        return one_of(part, {"drain", "down", "fail"});
+    });
+}
+
 }  // namespace ibp

@@ -1,5 +1,6 @@
 #include "jobs/whole_job.h"
 
+#include "fleet/sweep.h"
 #include "jobs/slurm.h"
 #include "settings/hostlist.h"
 
@@ -44,19 +45,43 @@ Strings short_host_lists(const Strings& nodes) {
 
 }  // namespace
 
-Findings findings_of_step(const ChildResult& step) {
-    // srun and a site's TaskProlog write there too.
-    for (const std::string& line : split(step.output, '\n')) {
-        try {
-            if (starts_with(line, "{"))
-                return without_notes(findings_in_report(keyed::Json::parse(line, nullptr, false)));
-        } catch (const keyed::Error&) {
-            continue;
-        }
+StepReports reports_in(const std::string& output, const Strings& nodes) {
+    // srun cuts long lines and mixes the pieces, and it and a site's TaskProlog write there too.
+    Sweep sweep;
+    ReportAssembler assembler(sweep);
+    assembler.feed(output);
+    assembler.end_of_file();
+    const Fleet fleet = sweep.fleet({});
+    StepReports reports{without_notes(findings_in_report(keyed::Json::parse(fleet_as_json(fleet)))),
+                        {},
+                        !fleet.verdicts.empty()};
+    const auto damaged = fleet.doubts.find("damaged");
+    for (const std::string& node : nodes) {
+        if (fleet.verdicts.count(node) == 0 ||
+            (damaged != fleet.doubts.end() && contains(damaged->second, node)))
+            reports.silent.push_back(node);
     }
-    Finding none{Code::peer_silent, {}, "its step gave no report (" + complaint_of(step) + ")"};
-    none.blames_nodes = false;
-    return {none};
+    return reports;
+}
+
+void add_silence(StepReports& reports, const ChildResult& step) {
+    Findings& findings = reports.findings;
+    const bool explained =
+        has(findings, Code::peer_silent) ||
+        (reports.any_came && (step.ok() || (step.status == 1 && !findings.empty())));
+    if (reports.silent.empty() && explained) return;
+    findings.erase(
+        std::remove_if(findings.begin(), findings.end(),
+                       [](const Finding& finding) { return finding.code == Code::peer_silent; }),
+        findings.end());
+    const bool named = reports.any_came && !reports.silent.empty();
+    Finding& silence = findings.emplace_back(
+        Finding{Code::peer_silent,
+                {},
+                (named ? "no report came from here (" : "its step gave no full report (") +
+                    complaint_of(step) + ")"});
+    silence.blames_nodes = false;
+    if (named) silence.nodes = fold_hosts(reports.silent);
 }
 
 Answer whole_job_answer(const Findings& findings, const Request& request) {
@@ -78,10 +103,11 @@ Answer whole_job_answer(const Findings& findings, const Request& request) {
 
 // A line for each code and subject, however many ways the nodes have of saying it.
 std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request) {
-    std::map<std::tuple<Severity, std::string, std::string>, std::pair<Finding, Strings>> groups;
+    std::map<std::tuple<Severity, std::string, std::string, bool>, std::pair<Finding, Strings>>
+        groups;
     for (const Finding& finding : findings) {
-        auto& [example, nodes] =
-            groups[{finding.severity, finding.code_name(), finding.subject.text()}];
+        auto& [example, nodes] = groups[{finding.severity, finding.code_name(),
+                                         finding.subject.text(), finding.blames_nodes}];
         example = finding;
         if (scope_of(finding.code) == Scope::fabric) continue;
         for (const std::string& node : hosts_in(finding.nodes)) nodes.push_back(node);
@@ -92,8 +118,10 @@ std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& req
         const Findings one{group.first};
         for (const std::string& nodes : short_host_lists(group.second)) {
             entries.push_back(
-                {syslog_line({request.job.job, "job", request.job.user, nodes}, request.plan.mode,
-                             refused, one, refuses(Mode::strict, one[0]) ? one : Findings()),
+                {syslog_line(
+                     {request.job.job, "job", request.job.user, nodes}, request.plan.mode, refused,
+                     one, refuses(Mode::strict, one[0]) ? one : Findings(),
+                     one[0].blames_nodes || nodes.empty() ? Strings() : Strings{"blamed=no"}),
                  true});
         }
     }

@@ -7,8 +7,17 @@
 
 namespace ibp {
 
-// Those of the report in its output, without the notes; or else one that says why it gave none.
-Findings findings_of_step(const ChildResult& step);
+struct StepReports {
+    Findings findings;  // without the notes, and each with its nodes
+    Strings silent;
+    bool any_came = false;
+};
+
+// From the output of `srun --label`. Of `nodes`, those that gave no report are silent.
+StepReports reports_in(const std::string& output, const Strings& nodes);
+
+// Adds a finding for what the step left unchecked, if it left anything.
+void add_silence(StepReports& reports, const ChildResult& step);
 
 // What the job is told, and the findings that refuse it.
 Answer whole_job_answer(const Findings& findings, const Request& request);

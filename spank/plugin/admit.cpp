@@ -4,12 +4,14 @@
 
 #include "cancel.h"
 #include "command.h"
+#include "installed.h"
 #include "launch/answer/messages.h"
 #include "os/files.h"
 
 namespace ibp {
 namespace {
 
+using Fault = SharedDecision::Fault;
 using Turn = SharedDecision::Turn;
 
 constexpr std::uint32_t max_nodes_for_a_full_message = 32;
@@ -43,13 +45,40 @@ Request request_of(spank_t spank, const SlurmStep& step) {
             true};
 }
 
-std::optional<Reply> check_node(spank_t spank, const Request& request, Turn turn) {
+std::optional<Reply> ask_launch(spank_t spank, const Request& request, Turn turn) {
     if (!request.plan.probes(request.limits)) return std::nullopt;
     if (turn != Turn::first)
         return Reply{{"", -1, "the task that ran it was killed", "", turn == Turn::first_is_late}};
     Child launch({installed_launch()}, judged_variables(spank));
     return ask(launch, request, false);
 }
+
+Answer check_node(spank_t spank, SlurmStep& step, const Request& request, Turn turn) {
+    Answer answer = answer_in(ask_launch(spank, request, turn), request);
+    const auto is_of_the_node = [](const Finding& finding) {
+        return refuses(Mode::strict, finding) && scope_of(finding.code) == Scope::node &&
+               finding.expects_repair;
+    };
+    if (any(answer.under_strict, is_of_the_node)) {
+        step.admitted.report(is_refused(step.plan, answer.findings) ? Fault::refused_for
+                                                                    : Fault::met);
+    }
+    return answer;
+}
+
+// Until the script has started it has set no trap, and `scancel -b -s USR1` would end the job.
+struct IgnoredWarnings {
+    IgnoredWarnings() = default;
+    IgnoredWarnings(const IgnoredWarnings&) = delete;
+    IgnoredWarnings& operator=(const IgnoredWarnings&) = delete;
+    ~IgnoredWarnings() {
+        (void)std::signal(SIGUSR1, first);
+        (void)std::signal(SIGUSR2, second);
+    }
+
+    sighandler_t first = std::signal(SIGUSR1, SIG_IGN);
+    sighandler_t second = std::signal(SIGUSR2, SIG_IGN);
+};
 
 // What this node found, and whether this task is the one that told of it.
 struct Admission {
@@ -65,7 +94,7 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
     LogEntry log;
     const auto decide = [&](Turn turn) {
         const Request request = request_of(spank, step);
-        const Answer answer = answer_in(check_node(spank, request, turn), request);
+        const Answer answer = check_node(spank, step, request, turn);
         const bool refused = is_refused(step.plan, answer.findings);
         admission.findings = answer.findings;
         admission.message = job_message(request, answer.findings);
@@ -90,26 +119,45 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
 bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Admission& here) {
     const bool checks_all = step.plan.whole_job() != WholeJob::no && !step.job_has_one_node;
     if (!checks_all && !here.refused) return false;
-    JobRequest job{request_of(spank, step), step.slurm_conf, components_of_batch_job(spank)};
-    if (const std::uint32_t array = job_number(spank, S_JOB_ARRAY_ID)) {
-        job.array_task =
-            std::to_string(array) + "_" + std::to_string(job_number(spank, S_JOB_ARRAY_TASK_ID));
-    }
-    if (checks_all) job.findings = check_whole_job(spank, job);
-    for (const Finding& finding : here.findings)
-        job.findings.emplace_back(finding).nodes = step.node;
+    JobRequest job{request_of(spank, step),
+                   step.slurm_conf,
+                   components_of_batch_job(spank),
+                   step.job,
+                   "",
+                   here.findings};
+    for (Finding& finding : job.findings) finding.nodes = step.node;
+    for (const Finding& finding : checks_all ? check_whole_job(spank, job) : Findings())
+        job.findings.push_back(finding);
     if (!is_refused(step.plan, job.findings)) return false;
 
     // A requeue sends SIGTERM to this task. Its death would end the step, and with it the command,
     // which has yet to exclude the broken nodes.
     (void)std::signal(SIGTERM, SIG_IGN);
-    follow_up_refusal(job);
+    follow_up_refusal(spank, job);
     return true;
 }
 
-// That step checks the node itself, and must live to report on it.
-void admit_fabric(spank_t spank, SlurmStep& step) {
+// For the check of a whole job. Each node reports for itself, so one that stalls silences no other.
+// It has no word if it would refuse less than the launch does, as during a rollout.
+void report_to_job(spank_t spank, SlurmStep& step, Mode launch) {
     const Plan& plan = step.plan;
+    const bool takes_part = plan.checks && !plan.held_back_by_typo() &&
+                            plan.mode >= std::min(launch, Mode::strict) &&
+                            step.node != job_variable(spank, checked_node_variable);
+    const Answer answer =
+        takes_part ? check_node(spank, step, request_of(spank, step), Turn::first) : Answer();
+    write_all(STDOUT_FILENO, report_for_job(step.node, launch == Mode::fix ? answer.findings
+                                                                           : answer.under_strict));
+}
+
+// That step tests the node itself, and must live to report on it.
+void admit_fabric(spank_t spank, SlurmStep& step, const Strings& flags) {
+    const Plan& plan = step.plan;
+    for (const std::string& flag : flags) {
+        if (!starts_with(flag, "--for-launch=")) continue;
+        report_to_job(spank, step, parse_mode(split(flag, '=')[1]).value_or(Mode::strict));
+        if (contains(flags, "--no-traffic")) _exit(0);
+    }
     if (plan.mode == Mode::observe) step.raise(spank, {targets_of(plan.settings(), true).at(0)});
     if (!plan.checks || plan.held_back_by_typo()) return;
     spank_setenv(spank, request_variable, write_form(request_of(spank, step)).dump().c_str(), 1);
@@ -118,10 +166,13 @@ void admit_fabric(spank_t spank, SlurmStep& step) {
 }  // namespace
 
 void admit_task(spank_t spank, SlurmStep& step) {
-    if (step.plan.mode != Mode::off && runs_fabric(spank)) return admit_fabric(spank, step);
+    if (const auto flags = step.plan.mode == Mode::off ? std::nullopt : flags_of_fabric(spank))
+        return admit_fabric(spank, step, *flags);
     const LentLimit::Return on_any_way_out{step.lent};
-    const Admission here = admit_to_node(spank, step);
     const bool batch = job_number(spank, S_JOB_STEPID) == batch_step;
+    std::optional<IgnoredWarnings> ignored;
+    if (batch) ignored.emplace();
+    const Admission here = admit_to_node(spank, step);
     if (!(batch && refuses_batch_job(spank, step, here)) && !here.refused) return;
     if (here.told_here && nodes_in_step(spank) > 1)
         cancel_step(spank, step.node, step.slurm_conf, here.message);

@@ -53,7 +53,7 @@ void check_from_srun(spank_t spank, const Strings& arguments) {
     const Plan plan = make_plan(configuration, client_mode(), false);
     // The first step of a batch job comes after its check, so this is salloc.
     const bool asked = !in_job || (plan.picked && plan.mode == Mode::fabric);
-    if (plan.whole_job() != WholeJob::fabric || !asked || runs_fabric(spank)) return;
+    if (plan.whole_job() != WholeJob::fabric || !asked || flags_of_fabric(spank)) return;
 
     // In a heterogeneous job, only the variable is sure to name the leader.
     const std::string id =

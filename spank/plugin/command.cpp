@@ -1,7 +1,6 @@
 #include "command.h"
 
-#include <dlfcn.h>
-
+#include "installed.h"
 #include "model/variables.h"
 #include "os/files.h"
 #include "os/syslog.h"
@@ -18,15 +17,22 @@ std::string found_on_path(const std::string& program, const std::string& path) {
     return "";
 }
 
-// Beside the plugin, wherever the installed tree went; as configured if the plugin was moved alone.
-std::string beside_plugin(const char* relative, const char* configured) {
-    static const int in_plugin = 0;
-    Dl_info self{};
-    dladdr(&in_plugin, &self);
-    return installed_program(self.dli_fname != nullptr ? self.dli_fname : "", relative, configured);
+// What the job's own srun would need. An srun has taken one of these out of its environment.
+Strings ways_to_the_controller(spank_t spank) {
+    Strings entries = spank_remote(spank) == 1
+                          ? Strings()
+                          : split(read_file("/proc/self/environ", 1 << 24).text, '\0');
+    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry)
+        entries.emplace_back(*entry);
+    Strings kept;
+    for (const std::string& entry : entries) {
+        const std::string name = entry.substr(0, entry.find('='));
+        const bool for_srun = spank_remote(spank) != 1 && name == "SLURM_WORKING_CLUSTER";
+        if (for_srun || one_of(name, {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}))
+            add_once(kept, entry);
+    }
+    return kept;
 }
-
-std::string installed_command() { return beside_plugin(IBP_COMMAND_FROM_PLUGIN, IBP_COMMAND); }
 
 // Passes on to the job what the command says. If it gives no answer, the job `otherwise`.
 Findings ask_about_job(const char* subcommand, const JobRequest& job, const Strings& environment,
@@ -51,8 +57,6 @@ Findings ask_about_job(const char* subcommand, const JobRequest& job, const Stri
 
 }  // namespace
 
-std::string installed_launch() { return beside_plugin(IBP_LAUNCH_FROM_PLUGIN, IBP_LAUNCH); }
-
 Strings judged_variables(spank_t spank) {
     Strings environment;
     for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
@@ -61,26 +65,31 @@ Strings judged_variables(spank_t spank) {
     return environment;
 }
 
-bool runs_fabric(spank_t spank) {
+std::optional<Strings> flags_of_fabric(spank_t spank) {
     int count = 0;
     char** words = nullptr;
     if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 2 ||
         std::strcmp(words[1], "fabric") != 0) {
-        return false;
+        return std::nullopt;
     }
     const std::string program = real_path(found_on_path(words[0], job_variable(spank, "PATH")));
-    return !program.empty() && program == real_path(installed_command());
+    if (program.empty() || program != real_path(installed_command())) return std::nullopt;
+    return Strings(words + 2, words + count);
 }
 
 Findings check_whole_job(spank_t spank, const JobRequest& job) {
-    return ask_about_job(whole_job_subcommand, job, judged_variables(spank),
-                         job.launch.plan.settings().fabric_timeout,
-                         "goes on without a check of all its nodes");
+    Strings environment = judged_variables(spank);
+    for (const std::string& entry : ways_to_the_controller(spank)) environment.push_back(entry);
+    return ask_about_job(
+        whole_job_subcommand, job, environment,
+        2 * job.launch.plan.settings().fabric_timeout + time_for_a_late_step + time_to_name_nodes,
+        "goes on without a check of all its nodes");
 }
 
-void follow_up_refusal(const JobRequest& job) {
-    ask_about_job(refused_subcommand, job, {}, time_to_requeue,
-                  job.launch.plan.settings().requeue > 0 ? "may not have been requeued" : "");
+void follow_up_refusal(spank_t spank, const JobRequest& job) {
+    ask_about_job(refused_subcommand, job, ways_to_the_controller(spank),
+                  time_for_an_absent_controller + time_to_requeue,
+                  job.launch.plan.requeues() > 0 ? "may not have been requeued" : "");
 }
 
 }  // namespace ibp

@@ -7,19 +7,17 @@
 
 namespace ibp {
 
-std::string installed_launch();
-
 // The job's variables that the check judges, as NAME=VALUE.
 Strings judged_variables(spank_t spank);
 
-// Whether the step's command is `ib-preflight fabric`. It looks at the user's paths, so root must
-// not call it.
-bool runs_fabric(spank_t spank);
+// Nothing unless the step's command is `ib-preflight fabric`. It looks at the user's paths, so root
+// must not call it.
+std::optional<Strings> flags_of_fabric(spank_t spank);
 
 // Checks all of the job's nodes and tells the job. Gives the findings that refuse it.
 Findings check_whole_job(spank_t spank, const JobRequest& job);
 
 // Has the reason put into the job's comment, and the job requeued if the site asks for that.
-void follow_up_refusal(const JobRequest& job);
+void follow_up_refusal(spank_t spank, const JobRequest& job);
 
 }  // namespace ibp

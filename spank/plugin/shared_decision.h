@@ -27,6 +27,11 @@ public:
     // Returns once another task has begun to decide, or patience has run out.
     void let_another_go_first(Milliseconds patience) const;
 
+    // From a task to root. It is the job's word, and so only a reason to look.
+    enum class Fault : char { none, met, refused_for };
+    void report(Fault fault) { shared_->fault = fault; }
+    Fault fault() const { return shared_->fault; }
+
 private:
     enum class Decided { none, yes, no };
     struct Shared {
@@ -34,6 +39,7 @@ private:
         std::atomic<bool> begun;
         std::atomic<Decided> answer;
         std::atomic<bool> announced;
+        std::atomic<Fault> fault;
     };
 
     // False if there is an answer first, or patience runs out.
@@ -50,7 +56,7 @@ inline SharedDecision::SharedDecision() {
     void* memory =
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
-    shared_ = new (memory) Shared{{}, {false}, {Decided::none}, {false}};
+    shared_ = new (memory) Shared{{}, {false}, {Decided::none}, {false}, {Fault::none}};
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);

@@ -16,6 +16,11 @@ struct SlurmStep {
     void raise_limits(spank_t spank);
     void raise(spank_t spank, const Targets& wanted);
 
+    // As root, once the tasks have ended.
+    void end(spank_t spank, const Strings& arguments) const;
+
+    const Milliseconds began = time_of_day();
+    const std::string job;  // as `job_to_requeue` gives it
     const bool job_has_one_node;
     const Plan plan;
     const Targets targets = targets_of(plan.settings(), plan.raises());

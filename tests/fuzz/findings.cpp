@@ -60,8 +60,10 @@ void crosses_whole(const std::string& bytes) {
         fabric::decode<fabric::NodeInfo>(fabric::encode(fabric::NodeInfo{"n1", {own}})).value();
     require_whole(node.findings, own, "it is changed in PMI");
     const std::string of_job = FabricReport({node}, {{node.findings}}, Settings()).as_json();
-    require_whole(findings_of_step({of_job, 1, ""}), named,
+    require_whole(reports_in("0: " + of_job, {}).findings, named,
                   "it is changed in the whole job's step");
+    require_whole(reports_in("0: " + report_for_job("n1", {own}), {}).findings, named,
+                  "it is changed in a node's report to its job");
     require_whole(through_summary(of_job), named, "summary changes a job's");
     require_whole(through_summary(as_json({Plan(), Facts(), {{own}, std::nullopt}}, "n1")), named,
                   "summary changes a node's");

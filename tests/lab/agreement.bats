@@ -55,7 +55,7 @@ would_refuse() { logged | sed -n '$s/.* would_refuse=\([^ ]*\).*/\1/p'; }
         equal "$(jq -r '[.findings[] | select(.severity == "failure").code] | join(",") | sub("^$"; "-")' <<<"$output")" "$expected"
         [[ $expected == - ]] || equal "$status" 1
 
-        echo mode=strict >>/etc/ib-preflight.conf
+        echo mode=strict drain=no >>/etc/ib-preflight.conf
         run limited 65536 as alice srun -w n1 true
         equal "$(would_refuse)" "$expected"
         if [[ $expected == - ]]; then equal "$status" 0; else has "$status $output" '1 ' 'job refused' "[$expected]"; fi
@@ -97,8 +97,14 @@ TABLE
 }
 
 @test "fix logs what strict would refuse, though it says nothing of a node that may have no RDMA" {
-    port_down
+    no_adapter
     run -0 as alice srun -w n1 true
     equal "$output" ''
-    has "$(logged)" 'mode=fix outcome=started' 'node=n1 subjects=rxe0:1 would_refuse=port-down'
+    has "$(logged)" 'mode=fix outcome=started' 'node=n1 subjects=node would_refuse=no-adapter'
+}
+
+@test "fix tells a job that its node's only RoCE port is down" {
+    port_down
+    run -0 as alice srun -w n1 true
+    has "$output" 'n1: warning: rxe0:1 is DOWN' '[port-down]'
 }

@@ -202,11 +202,11 @@ second_adapter() {
     fails_with uverbs-missing
 }
 
-@test "port-down, which outside strict is an unused NIC" {
+@test "port-down, which a job is told outside strict too, since the port has an address" {
     undo ip link set lab0 up
     ip link set lab0 down
-    run -0 limited 65536 as alice ib-preflight run -- true
-    equal "$output" ''
+    run -0 limited unlimited as alice ib-preflight run -- true
+    has "$output" 'warning: rxe0:1 is DOWN'
     fails_with port-down
     apply_fix port-down
     eventually grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state
@@ -355,10 +355,11 @@ second_adapter() {
     lacks "$output" rdma-cm-missing
 }
 
-@test "no false alarm: a spare port that is down, a device not given, a renamed device" {
+@test "no false alarm: a port that min_ports does not need, a device not given, a renamed device" {
     second_adapter
     ip link set lab1 down
-    passes
+    fails_with port-down
+    passes --min-ports=1
     fails_with port-down --min-ports=2
     ip link set lab1 up
     eventually grep -q ACTIVE /sys/class/infiniband/rxe1/ports/1/state

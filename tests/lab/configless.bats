@@ -57,7 +57,7 @@ all_have() { [[ $(cat /var/spool/slurmd/*/conf-cache/plugstack.conf | grep -cxF 
 @test "the shipped include finds each node's link, and the plugin and health obey the node's one file" {
     run -0 submit srun -w n1,n2 bash -c 'ulimit -l'
     equal "$output" $'unlimited\nunlimited'
-    settings mode=strict 'nodes=n2 min_ports=2'
+    settings mode=strict drain=no 'nodes=n2 min_ports=2'
     run -137 submit srun -w n1,n2 sleep infinity
     equal "$(count "$output" 'job refused')" 1
     has "$output" 'n2: job refused' '[too-few-ports]'
@@ -119,7 +119,7 @@ ONE_LINE='^ib-preflight: n[0-9]*: job refused: .*\[device-denied\]; cause: .*; f
 
 @test "settings on the shipped line reach the plugin, and health by the manual's recipe" {
     plugstack
-    ship 'optional /usr/lib/x86_64-linux-gnu/slurm-wlm/ib_preflight.so mode=strict min_ports=2'
+    ship 'optional /usr/lib/x86_64-linux-gnu/slurm-wlm/ib_preflight.so mode=strict min_ports=2 drain=no'
     run -1 submit srun -w n2 true
     has "$output" 'n2: job refused' '[too-few-ports]'
     run -0 on n2 ib-preflight health

@@ -58,7 +58,7 @@ before() {
 
 # bats test_tags=both-guests
 @test "as Prolog, it drains a job's first or second node, and the job runs elsewhere without being held" {
-    site mode=strict drain_limit=2
+    site mode=strict drain_limit=2 min_ports=1
     break_node n1
     on n3 eval 'remove_adapter 0; remove_adapter 1'
     local script='echo "$SLURM_JOB_NODELIST $SLURM_RESTART_COUNT"' batch=(as alice sbatch --parsable -e /dev/null) pair
@@ -128,12 +128,15 @@ before() {
 
     break_node n2
     local row
-    for row in 'mode=observe|the mode is observe' 'mode=strict drain_limit=ten|the settings have an error, at /etc/ib-preflight.conf:1' 'mode=off|'; do
+    for row in 'mode=observe|the mode is observe' 'mode=strict drain_limit=ten|the settings have an error, at /etc/ib-preflight.conf:1' 'drain=no|drain=no is set' 'mode=off|'; do
         on n2 write_file /etc/ib-preflight.conf "${row%|*}"
         prolog 0
         row=${row#*|}
         equal "${output%% \[*}" "${row:+ib-preflight: slurm-prolog: n2 is not drained: $row}"
     done
+    on n2 write_file /etc/ib-preflight.conf check_jobs=multi-node
+    prolog 0 SLURM_JOB_ID=1 SLURM_NODELIST=n2
+    equal "$output" ''
     on n2 eval 'rm /etc/ib-preflight.conf; touch /etc/ib-preflight.off'
     prolog 0
     equal "$output" ''

@@ -100,7 +100,7 @@ lengthen_reports() {
 
 @test "the manual's sweeps find a broken node where the site's mode is strict" {
     lengthen_reports
-    settings mode=strict
+    settings mode=strict drain=no
     close_device n2
     as alice srun -N2 -l --kill-on-bad-exit=0 --wait=0 --ib-preflight=fix ib-preflight --format=json >sweep.txt 2>&1 || true
     run -1 ib-preflight summary --expect='n[1-2]' <sweep.txt

@@ -42,8 +42,8 @@ with_mount() {
     run -0 ib-preflight health --format=line
     equal "$output" 'OK ib-preflight'
     ip link set lab0 down
-    run -0 ib-preflight health --format=json
-    equal "$(codes)" link-flapping
+    run -1 ib-preflight health --format=json
+    equal "$(codes)" port-down,link-flapping
     has "$(finding link-flapping message)" 'rxe0:1 went down 3 times within the last'
     ip link set lab0 up
     run -1 later 85800 ib-preflight health --format=line --fail=link-flapping

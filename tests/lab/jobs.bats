@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
 load guest/testing
 load guest/cluster
+load guest/jobs
 
 setup_file() {
     everywhere write_file /etc/slurm/gres.conf 'Name=gpu File=/dev/tty[10-11]'
@@ -28,30 +29,10 @@ setup() {
     undo scancel --user=alice
 }
 
-SAFE='mode=strict whole_job=fabric requeue=2'
+# strict.bats has the draining.
+SAFE='mode=strict whole_job=fabric drain=no'
 
-site() { everywhere write_file /etc/ib-preflight.conf "$@"; }
-break_node() { on "$1" chmod 600 /dev/infiniband/uverbs{0,1}; }
-queue_is_empty() { [[ -z $(squeue -h) ]]; }
-
-# submit NAME [FLAG...]: prints the job's id. Each run of its script adds its nodes to ran.NAME,
-# and then runs $SCRIPT. All that it prints is in out.NAME.
-submit() {
-    printf '%s\n' '#!/bin/bash' "echo \$SLURM_JOB_NODELIST >>ran.$1\${SLURM_ARRAY_TASK_ID:+.\$SLURM_ARRAY_TASK_ID}" "${SCRIPT-}" >"job.$1"
-    as alice sbatch --parsable -J "$1" --open-mode=append -o "out.$1" "${@:2}" "job.$1" </dev/null
-}
-
-# shown JOB KEY...: their values in `scontrol show job`.
-shown() {
-    local record key values=()
-    record=$(scontrol show job "$1")
-    for key in "${@:2}"; do values+=("$(grep -oP -m1 "(?<= $key=)$([[ $key == Comment ]] && echo '.*\S' || echo '\S*')" <<<"$record" || true)"); done
-    echo "${values[*]}"
-}
-
-is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
-
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "with a broken node, ten jobs, an array, a job of three nodes and its child all complete elsewhere" {
     site "$SAFE"
     break_node n1
@@ -68,8 +49,8 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(cat ran.* | wc -l) $(compgen -G 'ran.*' | wc -l)" '19 19'
     lacks "$(scontrol show hostnames "$(cat ran.* | paste -sd,)")" n1
     equal "$(squeue -h -t all -n "own,wide,child,array,$(seq -s, 0 9)" -o %T | sort -u)" COMPLETED
-    equal "$(shown "$own" ExcNodeList NodeList Comment)" 'n[1-3] n4 my own words'
-    equal "$(shown "$wide" ExcNodeList Comment)" 'n1 ib-preflight: device-denied on n1; requeue 1 of 2'
+    equal "$(shown "$own" ExcNodeList NodeList Comment)" 'n[1-3] n4 my own words | ib-preflight: device-denied on n1; requeue 1 of 2; excluded n1'
+    equal "$(shown "$wide" ExcNodeList Comment)" 'n1 ib-preflight: device-denied on n1; requeue 1 of 2; excluded n1'
     has "$(<out.wide)" 'n1: job refused' 'the job was requeued (1 of 2), and will run again without n1'
     equal "$(squeue -rh -t all -j "$array" -O RestartCnt | sort -u | xargs)" '0 1'
 }
@@ -80,16 +61,15 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     on n2 cut_cable 1
     local link pair
     link=$(submit link -N3)
-    submit pair -N2 --exclude=n3,n4
     eventually is_requeued "$link"
     has "$(<out.link)" 'ib-preflight: n2: job refused: rxe1:1' '[link-unreachable]' 'try again with --exclude=n2,'
     has "$(logged)" "job=$link step=job user=alice mode=strict outcome=refused findings=link-unreachable node=n2 subjects=rxe1:1 would_refuse=link-unreachable"
     pair=$(submit two -N2)
     eventually is_requeued "$pair"
-    equal "$(shown "$pair" Comment)" 'ib-preflight: link-unreachable on n[1-2]; requeue 1 of 2'
+    equal "$(shown "$pair" Comment)" 'ib-preflight: link-unreachable on n[1-2]; requeue 1 of 2; excluded n[1-2]'
+    has "$(logged)" 'findings=link-unreachable blamed=no node=n[1-2] '
     PATIENCE=200 eventually queue_is_empty
     equal "$(cat ran.link ran.two)" $'n[1,3-4]\nn[3-4]'
-    has "$(<out.pair)" 'not requeued, since too few other nodes are left in the partition all'
 }
 
 # Slurm takes minutes to start such a job again.
@@ -105,20 +85,16 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(wc -l <ran.mixed)" 1
 }
 
-@test "a job that cannot be requeued, or has used its tries, fails once and says why" {
-    site 'mode=strict whole_job=nodes requeue=1 fail=env-disables-rdma'
+@test "a job that is at fault or may not be requeued fails once and says why" {
+    site 'mode=strict drain=no fail=env-disables-rdma'
     break_node n1
     break_node n2
     local name
     local -A id why=(
-        [tries]='it has been requeued 1 time' [forbidden]='it does not allow that (--no-requeue)'
-        [demanded]='it demands n2 (--nodelist)' [all]='all of its nodes have this fault'
-        [own]='the fault is in its own settings' [few]='too few other nodes are left in the partition all')
-    id[tries]=$(submit tries --exclude=n4)
+        [forbidden]='it does not allow that (--no-requeue)' [demanded]='it demands n2 (--nodelist)'
+        [own]='the fault is in its own settings')
     id[forbidden]=$(submit forbidden --no-requeue --exclude=n3,n4)
     id[demanded]=$(submit demanded --nodelist=n2,n3)
-    id[all]=$(submit all -N2 --exclude=n3,n4)
-    id[few]=$(submit few -N4)
     id[own]=$(NCCL_IB_DISABLE=1 submit own --exclude=n1,n2)
     PATIENCE=200 eventually queue_is_empty
     for name in "${!why[@]}"; do
@@ -129,8 +105,8 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(compgen -G 'ran.*')" ''
 }
 
-@test "with none of the new settings, or with a typo, nothing is requeued and no step is taken" {
-    site mode=strict
+@test "with its protections turned off, or with a typo, nothing is requeued and no step is taken" {
+    site 'mode=strict whole_job=no requeue=0 drain=no'
     break_node n2
     local second first typo
     second=$(SCRIPT='srun -N1 -n1 printenv SLURM_STEP_ID' submit second -w n1,n2)
@@ -147,25 +123,17 @@ is_requeued() { [[ $(shown "$1" JobState Restarts) == "PENDING ${2:-1}" ]]; }
     equal "$(shown "$typo" JobState Restarts) $(<out.typo)" 'COMPLETED 0 '
 }
 
-# with_scontrol SCRIPT: on n1, SCRIPT runs before each scontrol that a job calls.
-with_scontrol() {
-    undo mv /usr/bin/scontrol.real /usr/bin/scontrol
-    mv /usr/bin/scontrol{,.real}
-    printf '%s\n' '#!/bin/bash' "((EUID == 0)) || { $1; }" 'exec /usr/bin/scontrol.real "$@"' >/usr/bin/scontrol
-    chmod +x /usr/bin/scontrol
-}
-
 @test "killed between any two of its steps it leaves no job held, and a user's own hold or scancel stands" {
     site "$SAFE"
     break_node n1
-    with_scontrol '[[ "$*" != $(</run/lab/step) ]] || source /run/lab/action'
+    with_hook scontrol '[[ "$*" != $(</run/lab/step) ]] || source /run/lab/action'
     local step job
     write_file /run/lab/action 'kill -9 $PPID; exit'
-    for step in 'show job*' '*Comment=*' 'requeue*' '*ExcNodeList=*'; do
+    for step in 'show job*' '*Comment=*' 'requeue*' '*Comment=*excluded*'; do
         write_file /run/lab/step "$step"
         job=$(submit killed --exclude=n3,n4)
         eventually grep -qs 'the job may not have been requeued' out.killed
-        if [[ $step == *Exc* ]]; then
+        if [[ $step == *excluded* ]]; then
             eventually is_requeued "$job"
             (($(shown "$job" Priority) > 0))
             scancel "$job"
@@ -201,9 +169,16 @@ with_scontrol() {
     equal "$(cat out.{1,2,3})" $'for the script 0,1 unlimited 1\nfor the script 0,1 unlimited 1\nfor the script  unlimited 1'
 }
 
+# bats test_tags=both-guests
+@test "fabric starts its own step in a job that asks for tasks by GPU" {
+    SCRIPT='ib-preflight fabric' submit gpus -N2 --gpus=4 --ntasks-per-gpu=1
+    eventually queue_is_empty
+    has "$(<out.gpus)" '2 nodes: 2 pass'
+}
+
 # bats test_tags=both-guests,long
 @test "srun tests an allocation of its own, or the nodes of a step for which it is asked" {
-    site 'whole_job=fabric mode=strict'
+    site "$SAFE"
     run -0 as alice srun -N2 --exclusive bash -c 'echo $SLURM_STEP_ID $(cat)' <<<input
     equal "$output" $'0 input\n0 input'
     on n3 drop_large_frames 0
@@ -252,7 +227,7 @@ with_scontrol() {
 }
 
 @test "the step that runs fabric is known by its command, and reports instead of being refused" {
-    site mode=strict
+    site mode=strict drain=no
     break_node n2
     run -1 as alice srun -N2 --mpi=pmi2 ib-preflight fabric
     has "$output" '2 nodes: 1 pass, 1 fail' '[device-denied] n2'

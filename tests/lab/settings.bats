@@ -262,7 +262,7 @@ ROWS
     as alice env NCCL_SOCKET_IFNAME=eth2 sbatch -N2 --chdir=/var/tmp/work --ib-preflight=strict \
         -o /home/alice/whole.out --wrap 'ib-preflight fabric --format=json; echo ended'
     eventually grep -qx ended whole.out
-    has "$(<whole.out)" 'n[1-2]: warning: NCCL_SOCKET_IFNAME=eth2' 'n[1-2]: warning: UCX_TLS=dc,self,sm (/var/tmp/work/ucx.conf:1)'
+    has "$(<whole.out)" n{1,2}': warning: NCCL_SOCKET_IFNAME=eth2' n{1,2}': warning: UCX_TLS=dc,self,sm (/var/tmp/work/ucx.conf:1)'
     output=$(grep '^{' whole.out)
     equal "$(finding env-no-such-interface nodes) $(finding env-disables-rdma nodes)" 'n[1-2] n[1-2]'
 }

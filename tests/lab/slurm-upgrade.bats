@@ -35,7 +35,7 @@ setup_file() {
 
 setup() {
     start_clean
-    settings mode=strict timeout=60s
+    settings mode=strict timeout=60s drain=no
 }
 
 # corrected_under RELEASE
@@ -72,5 +72,7 @@ corrected_under() {
     run -0 --separate-stderr as alice srun -N2 bash -c 'ulimit -l'
     equal "$output" $'64\n64'
     lacks "$(as alice srun --help 2>&1)" --ib-preflight=MODE
+    run -0 ib-preflight health --format=json
+    has "$(finding not-enforced message)" 'this Slurm cannot load it'
     eventually nodes_are_idle
 }

@@ -154,7 +154,7 @@ restart_n1() {
 
 @test "strict holds under sbatch --export=NONE" {
     close_device n1
-    run -1 batch 'echo ran' -w n1 --export=NONE --ib-preflight=strict
+    run -1 batch 'echo ran' -w n1 --export=NONE --no-requeue --ib-preflight=strict
     has "$output" 'job refused' /dev/infiniband/uverbs0
     lacks "$output" ran
 }
@@ -166,6 +166,7 @@ restart_n1() {
 }
 
 @test "one node of two refuses: the step ends, and the batch script goes on" {
+    settings whole_job=no
     close_device n2
     run -0 batch 'srun sleep infinity; echo "went on after $?"' -N2 --ib-preflight=strict
     has "$output" 'ib-preflight: n2: job refused' 'went on after 137'
@@ -298,7 +299,7 @@ hang_a_step() {
 }
 
 @test "a mode forged through the environment does not get round user_modes" {
-    plugstack optional mode=strict user_modes=strict
+    plugstack optional mode=strict user_modes=strict drain=no
     close_device n1
     local name
     for name in IB_PREFLIGHT {,SLURM_SPANK_}_SLURM_SPANK_OPTION_ib_preflight_ib_preflight; do
@@ -334,7 +335,7 @@ hang_a_step() {
     equal "${lines[-1]}" 64
 
     close_device n1
-    settings mode=strict 'nodes=n2 min_port=8'
+    settings mode=strict drain=no 'nodes=n2 min_port=8'
     run -1 submit srun -w n1 true
     has "$output" 'job refused'
 }
@@ -448,7 +449,7 @@ hang_a_step() {
 }
 
 @test "check_jobs=multi-node: a job of one node is only raised, and a batch job of two is checked" {
-    settings mode=strict check_jobs=multi-node
+    settings mode=strict check_jobs=multi-node drain=no requeue=0
     close_device n1
     run -0 submit srun -w n1 "${LIMIT[@]}"
     equal "$output" unlimited

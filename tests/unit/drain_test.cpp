@@ -20,6 +20,7 @@ public:
         std::string state = "idle";
         std::string reason = "none";
         std::string since = "Unknown";
+        Strings partitions = {"all", "long"};
     };
 
     explicit Controller(int count) {
@@ -49,13 +50,14 @@ public:
     std::function<bool(const std::string&)> answers = [](const std::string&) { return true; };
 
 private:
-    // Each node is in two partitions.
     std::string listing() const {
         std::string text;
         for (const auto& [name, node] : nodes) {
-            text += join({name, node.state, node.since, node.reason}, "|") + "\n";
+            for (const std::string& partition : node.partitions) {
+                text += join({partition, name, node.state, node.since, node.reason}, "|") + "\n";
+            }
         }
-        return "sinfo: warning: a line that is no node's\n" + text + text;
+        return "sinfo: warning: a line that is no node's\n" + text;
     }
 
     std::string update(const Strings& command) {
@@ -113,6 +115,19 @@ TEST(Draining, OnlyOurOwnDrainsCountAndAShareIsRoundedUp) {
     EXPECT_EQ(controller.updates, 0);
     EXPECT_TRUE(controller.drain("n3", "10%").out_of_service);
     EXPECT_EQ(controller.nodes["n3"].reason, our_reason);
+}
+
+TEST(Draining, AShareHoldsInEachPartitionAndCountsOnlyNodesThatArePoweredUp) {
+    Controller controller(40);
+    controller.nodes["n1"] = {"idle+drain", our_reason, "5", {"all", "gpu"}};
+    controller.nodes["n2"].partitions = {"all", "gpu"};
+    EXPECT_EQ(
+        controller.drain("n2", "10%").account,
+        "is not drained: drain_limit=10% is reached, with 1 node drained in the partition gpu");
+    for (int number = 11; number <= 40; ++number)
+        controller.nodes["n" + std::to_string(number)].state = "idle+cloud+powered_down";
+    EXPECT_FALSE(controller.drain("n3", "10%").out_of_service);
+    EXPECT_TRUE(controller.drain("n3", "11%").out_of_service);
 }
 
 TEST(Draining, ANodeThatIsOutOfServiceOrUnknownIsNotTouched) {

@@ -145,7 +145,7 @@ TEST(Adapters, OneThatIsHiddenOnPurposeIsANoteWhileEnoughAreLeft) {
     EXPECT_EQ(judged(beside_a_good_one(Step::node, ENOENT)), "note:device-node-missing");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, EPERM)), "note:device-denied");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, ENOENT), "min_ports=2"), "device-node-missing");
-    EXPECT_EQ(judged(beside_a_good_one(Step::node, EPERM), "ports=b"), "device-denied");
+    EXPECT_EQ(judged(beside_a_good_one(Step::node, EPERM), "ports=b"), "note:device-denied");
     EXPECT_EQ(judged(beside_a_good_one(Step::node, EACCES)), "device-denied");
 }
 

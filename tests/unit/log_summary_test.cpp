@@ -55,6 +55,10 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
               "cq-failed     1     1      n4\n"
               "fabric-split  1     1      -\n"
               "link-mtu      1     1      m1,n[7-8]\n\n"
+              "NODE       PORT    JOBS\n"
+              "n3         rxe0:1  2\n"
+              "n4         rxe0:1  1\n"
+              "n[7-8],m1  rxe0:1  1\n\n"
               "not checked: 1 job of 1 user, on n1\n");
     const json all = summary_json(log);
     EXPECT_EQ(all["launches"][0].dump(),
@@ -63,6 +67,26 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
     EXPECT_EQ(all["log"]["unchecked"].dump(), R"({"jobs":1,"nodes":"n1","users":1})");
     EXPECT_EQ(all["verdict"], "fail");
     EXPECT_EQ(all["exclude"], "");
+}
+
+TEST(LogSummary, KeepsUnblamedEndsApartAndCountsRequeuesAndDrains) {
+    std::string log =
+        replaced(launch("12", "alice", "n[1-2]", "link-mtu", "job"), " node=", " blamed=no node=");
+    for (const char* sentence :
+         {"job 12 was requeued (1 of 2), and will run again without n1",
+          "job 12 was requeued (wait 1), and waits", "job 13 was not requeued, since it demands n1",
+          "the job was requeued (1 of 2)", "exit-hook: n3 is drained [port-down: a]",
+          "exit-hook: n4 is not drained: no [port-down: a]",
+          "slurm-prolog: n5 is drained [port-down: a] (job 7)",
+          "prologue: n6 is set offline; port-down: a"}) {
+        log += wrapped_in("Mar 01 10:00:00 h1 ib-preflight[812]: @", sentence);
+    }
+    const json all = summary_json(log);
+    EXPECT_EQ(all["launches"][0]["nodes"], "");
+    EXPECT_EQ(all["log"]["ports"], json::array());
+    EXPECT_EQ(all["log"]["unblamed"]["nodes"], "n[1-2]");
+    EXPECT_THAT(summary(log).out,
+                HasSubstr("requeued: 2 times, in 1 job\ndrained: 3 times, on n[3,5-6]\n"));
 }
 
 TEST(LogSummary, ReadsEachLogsFormAndFindsItsHost) {

@@ -160,7 +160,7 @@ TEST(Manual, ListsAndCountsTheFilesThatCanRunAsRoot) {
     }
     table += "| All | | " + std::to_string(total) + " |\n";
     EXPECT_NE(page("docs/trust.md").find(table), std::string::npos) << "it should have:\n" << table;
-    EXPECT_LE(total, 5000U);
+    EXPECT_LE(total, 5600U);
 }
 
 // Types inside another, such as Trial::State, are known by their whole names.

@@ -4,23 +4,23 @@
 
 namespace ibp::plugstack_test {
 
-class Plugstack : public testing::Test {
+class PlugstackFile : public testing::Test {
 public:
-    Plugstack() {
+    PlugstackFile() {
         tree.write("sample", "optional /lib/ib_preflight.so\n");
         tree.write("lib/ib_preflight.so", "");
         tree.write("etc/slurm/slurm.conf", "ClusterName=a\n#PlugStackConfig=/other\n");
     }
 
     std::string unused(const std::string& slurm_conf = "") const {
-        return find_unused_plugstack(Tree(tree.path()), "/sample", slurm_conf);
+        return find_plugstack(Tree(tree.path()), "/sample", slurm_conf).unused;
     }
 
     TempFolder tree;
     const std::string usual = "/etc/slurm/plugstack.conf";
 };
 
-TEST_F(Plugstack, LoadsThePluginByALineOrAnInclude) {
+TEST_F(PlugstackFile, LoadsThePluginByALineOrAnInclude) {
     EXPECT_EQ(unused(), usual);
     tree.write("etc/slurm/d/ib.conf", "optional /lib/ib_preflight.so\n");
     for (const char* text : {"required\tib_preflight.so mode=fix # why\r\n", "include d/*.conf",
@@ -35,7 +35,7 @@ TEST_F(Plugstack, LoadsThePluginByALineOrAnInclude) {
     }
 }
 
-TEST_F(Plugstack, IsFoundWhereSlurmFindsIt) {
+TEST_F(PlugstackFile, IsFoundWhereSlurmFindsIt) {
     tree.write("opt/slurm.conf", "Include more.conf\n");
     tree.write("opt/more.conf", "plugstackconfig = /opt/stack\n");
     EXPECT_EQ(unused("/opt/slurm.conf"), "/opt/stack");
@@ -45,8 +45,8 @@ TEST_F(Plugstack, IsFoundWhereSlurmFindsIt) {
     EXPECT_EQ(unused(), "");
 }
 
-TEST_F(Plugstack, IsNotBlamedWhereThatCannotBeTold) {
-    EXPECT_EQ(find_unused_plugstack(Tree(tree.path()), "/not-installed", ""), "");
+TEST_F(PlugstackFile, IsNotBlamedWhereThatCannotBeTold) {
+    EXPECT_EQ(find_plugstack(Tree(tree.path()), "/not-installed", "").unused, "");
     EXPECT_EQ(unused("/absent.conf"), "");
     tree.write("opt/slurm.conf", "include %c.conf\n");
     EXPECT_EQ(unused("/opt/slurm.conf"), "");

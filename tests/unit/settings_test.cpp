@@ -69,10 +69,23 @@ TEST(SettingsFile, DefaultsAreThoseOfTheManual) {
               "512M\nnofile=unset\nstack=unset\n"
               "link_layer=auto\nmin_ports=unset\nports=unset\nmin_rate=unset\nignore_devices="
               "unset\nignore=unset\nfail=unset\n"
-              "check_jobs=all\nwhole_job=no\nrequeue=0\ndrain_limit=10%\nhealth_user=nobody\n"
+              "check_jobs=all\nwhole_job=auto\nrequeue=2\ndrain=auto\ndrain_limit=10%\nhealth_user="
+              "nobody\n"
               "probe=quick\ntimeout=5s\nfabric_timeout=30s\n"
               "max_flaps=3\nstate_dir=/var/lib/ib-preflight\n");
     EXPECT_EQ(configured("memlock=64M").settings.needed_memlock(), Limit{64 * MiB});
+}
+
+TEST(SettingsFile, NodesAlsoMatchesTheSchedulersNameForTheHost) {
+    const TempFolder folder;
+    SettingsSources sources{"ip-10-0-0-7.internal",
+                            {},
+                            "",
+                            false,
+                            folder.write("conf", "nodes=gpu[1-9] min_ports=8\n")};
+    EXPECT_EQ(load_settings(sources).settings.min_ports, std::nullopt);
+    sources.node = "gpu7";
+    EXPECT_EQ(load_settings(sources).settings.min_ports, 8);
 }
 
 TEST(SettingsFile, SpellingMakesNoDifference) {

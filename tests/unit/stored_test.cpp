@@ -42,7 +42,7 @@ Keys keys_in(const std::string& text) {
         for (const std::string& key : nonempty_pieces(value.key(), '/')) {
             if (!to_number(key)) found.insert(path += "." + key);
             // The names inside these are data.
-            if (one_of(key, {"environment", "values"})) break;
+            if (one_of(key, {"environment", "values", "signs_of_use"})) break;
         }
     }
     return found;
@@ -100,14 +100,16 @@ TEST(StoredFiles, TheCapturesHaveEveryKeyThatAReleaseCouldWrite) {
         if (starts_with(key, readings)) lacking.insert(key);
     }
     // These are later than release 1.1, and stay here until a release has written a sample.
-    lacking.insert({".facts.survey.adapters.ports.sign_of_use", ".facts.survey.had_rdma"});
+    lacking.insert({".facts.survey.adapters.signs_of_use", ".facts.survey.had_rdma",
+                    ".facts.survey.plugin_fails_to_load"});
     EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), lacking);
 }
 
-TEST(StoredFiles, TheHistoriesHaveEveryKey) {
-    History history{{"boot", 1, 1}, {{"card", "device", true, true, 1, {}}}};
+TEST(StoredFiles, TheHistoriesHaveEveryKeyThatAReleaseCouldWrite) {
+    History history{{"boot", 1, 1}, {{"card", "device", true, true, true, 1, {}}}};
     fill_in(history.ports[0].reading);
-    EXPECT_THAT(keys_that_no_sample_has("history", write_history(history)), IsEmpty());
+    EXPECT_THAT(keys_that_no_sample_has("history", write_history(history)),
+                ElementsAre(".ports.was_active"));
 }
 
 }  // namespace ibp::stored_test

@@ -69,6 +69,7 @@ TEST(Summary, FoldsNodesPerFindingAndNamesThoseThatDiffer) {
               "failure [port-down] n[00017,00200-00201]\n"
               "  mlx5_0:1 is DOWN (Polling), not ACTIVE\n"
               "  fix (administrator): check the cable and the switch port\n\n"
+              "mode fix: n[00001-10000]\n"
               "differs in Gb/s (25, not 100): n04242\n"
               "differs in usable ports (0, not 1): n[00017,00200-00201]\n\n"
               "did not answer: n10001\n\n"
@@ -110,7 +111,8 @@ std::string reports_of(const std::string& stem, int count, const Facts& facts) {
 TEST(Summary, ComparesANodeOnlyWithThoseNamedLikeIt) {
     const std::string fleet = reports_of("gpu", 500, gpu_node()) +
                               reports_of("cpu", 1500, node_with({good_adapter("mlx5_0")}));
-    EXPECT_EQ(summary(fleet).out, "2000 nodes: 2000 pass, 0 fail, 0 unknown\n");
+    EXPECT_EQ(summary(fleet).out,
+              "2000 nodes: 2000 pass, 0 fail, 0 unknown\n\nmode fix: cpu[1-1500],gpu[1-500]\n");
 
     Facts other_mtu = gpu_node();
     other_mtu.survey->adapters[5].ports[0].mtu = 1500;
@@ -122,6 +124,7 @@ TEST(Summary, ComparesANodeOnlyWithThoseNamedLikeIt) {
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.out,
               "2004 nodes: 2004 pass, 0 fail, 0 unknown\n\n"
+              "mode fix: GPU0502.example,cpu[1-1500],gpu[1-501,503],login1\n"
               "differs in MTU (1500+9000, not 9000): GPU0502.example\n"
               "differs in port names (mlx5_8:1, not mlx5_3:1): gpu503\n"
               "differs in usable ports (7, not 8): gpu501\n");
@@ -142,7 +145,26 @@ TEST(Summary, AReportDoesNotDifferForKeysThatItLacks) {
     nlohmann::json old = nlohmann::json::parse(report_of("n0", gpu_node()));
     for (nlohmann::json& adapter : old["adapters"]) ASSERT_EQ(adapter["ports"][0].erase("mtu"), 1U);
     EXPECT_EQ(summary(old.dump() + "\n" + reports_of("n", 2, gpu_node())).out,
-              "3 nodes: 3 pass, 0 fail, 0 unknown\n");
+              "3 nodes: 3 pass, 0 fail, 0 unknown\n\nmode fix: n[0-2]\n");
+}
+
+TEST(Summary, ShowsWhatIsInForceOnEachNode) {
+    const auto report = [](const std::string& node, const std::string& settings) {
+        const Configuration configuration = configured(settings);
+        return as_json({{configuration}, gpu_node(), judge(gpu_node(), configuration, true)}, node);
+    };
+    const std::string input = report("n1", "mode=strict") +
+                              report("n2", "MODE = strict timeout=5s") + report("n3", "mode=off") +
+                              report("n4", "mode=strict requeue=0") +
+                              replaced(report("n5", "mode=strict"), IBP_VERSION, "0.9");
+    const nlohmann::json all = summary_json(input);
+    Strings differences;
+    for (const nlohmann::json& entry : all["differences"])
+        differences.push_back(entry["in"].get<std::string>() + " " +
+                              entry["nodes"].get<std::string>());
+    EXPECT_THAT(differences, testing::UnorderedElementsAre("mode n3", "settings_digest n3",
+                                                           "settings_digest n4", "version n5"));
+    EXPECT_EQ(all["modes"].dump(), R"({"off":"n3","strict":"n[1-2,4-5]"})");
 }
 
 TEST(Summary, KeepsEachFailingNodesCardsAndNoSpareOnes) {

@@ -251,7 +251,7 @@ TEST(Messages, AFailureThatIsLongerThanAMessageStillFailsItsNode) {
 TEST(Messages, OfAHealthyNodeAreShort) {
     EXPECT_EQ(encode(NodeInfo{"n1"}), "2,n1,0,,,,0,0,");
     const Finding note{Code::memlock_raised, {Subject::limit, {}}, "raised"};
-    EXPECT_LT(encode(NodeInfo{"n1", {note}}).size(), 140U);
+    EXPECT_LT(encode(NodeInfo{"n1", {note}}).size(), 150U);
 }
 
 TEST(Messages, OfAnotherVersionAreRefusedButSettingsMayNameLaterCodes) {

@@ -108,16 +108,22 @@ Judgement judge_fitness(const Facts& facts, const Configuration& configuration, 
     return judgement;
 }
 
-bool is_reason_to_drain(const Finding& finding, std::int64_t uptime, bool idle) {
-    constexpr std::int64_t seconds_for_links_to_come_up = 300;
+bool is_reason_to_drain(const Finding& finding, const Occasion& occasion) {
     if (finding.severity != Severity::failure || !finding.expects_repair) return false;
     switch (finding.code) {
-        case Code::shm_low:  // any job can fill it
-            return false;
+        case Code::shm_low:
+            return occasion.idle && !occasion.in_jobs_mounts;
+        case Code::no_adapter:
+        case Code::too_few_ports:
+        case Code::driver_missing:
+        case Code::uverbs_missing:
+        case Code::device_node_missing:
         case Code::port_down:
         case Code::no_subnet_manager:
         case Code::roce_no_address:
-            return uptime >= seconds_for_links_to_come_up;
+            return !occasion.just_booted;
+        case Code::library_missing:
+        case Code::provider_missing:
         case Code::probe_timeout:
         case Code::probe_crashed:
         case Code::open_failed:
@@ -125,7 +131,7 @@ bool is_reason_to_drain(const Finding& finding, std::int64_t uptime, bool idle) 
         case Code::mr_failed:
         case Code::qp_failed:
         case Code::loopback_failed:
-            return idle;
+            return occasion.idle;
         default:
             return true;
     }

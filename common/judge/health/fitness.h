@@ -9,9 +9,16 @@ namespace ibp {
 // too.
 Judgement judge_fitness(const Facts& facts, const Configuration& configuration, bool as_strict);
 
-// Whether a finding of the above, under `as_strict`, is one that no job can have caused and that
-// waiting will not mend. `idle` says that no job's load was on the node.
-bool is_reason_to_drain(const Finding& finding, std::int64_t uptime, bool idle);
+// What else could explain a fault that root finds.
+struct Occasion {
+    bool just_booted = false;
+    bool in_jobs_mounts = false;  // a job can have a /dev/shm of its own
+    bool idle = false;            // no job's load was on the node
+};
+
+// Whether a finding of `judge_fitness` is one that no job can have caused, and that waiting will
+// not mend.
+bool is_reason_to_drain(const Finding& finding, const Occasion& occasion);
 
 // What is wrong with ib-preflight's own setup.
 void judge_upkeep(const Facts& facts, Findings& findings);

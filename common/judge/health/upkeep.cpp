@@ -18,6 +18,13 @@ void judge_upkeep(const Facts& facts, Findings& findings) {
              "the Slurm plugin is installed, but " + path + " does not load it",
              by_administrator("unless that is meant, enable it as ib_preflight(8) shows")});
     }
+    if (facts.survey && facts.survey->plugin_fails_to_load) {
+        findings.push_back({Code::not_enforced,
+                            {Subject::file, {"ib_preflight.so"}},
+                            "the Slurm plugin is enabled, but this Slurm cannot load it",
+                            by_administrator("install the plugin that was built for this release "
+                                             "of Slurm; `srun -vv --help` may say more")});
+    }
     if (!facts.history_error.empty()) {
         findings.push_back(
             {Code::history_lost,

@@ -136,20 +136,6 @@ std::string ip_address_of(const sockaddr* address) {
     return text.data();
 }
 
-// Empty if they cannot all be listed.
-std::vector<InterfaceAddress> list_addresses() {
-    ifaddrs* first = nullptr;
-    if (getifaddrs(&first) != 0) return {};
-    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-    std::vector<InterfaceAddress> found;
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-        found.push_back({entry->ifa_name, ip_address_of(entry->ifa_addr),
-                         (entry->ifa_flags & IFF_RUNNING) != 0});
-    }
-    if (found.size() > max_job_entries) found.clear();
-    return found;
-}
-
 std::optional<GidEntry> read_gid_entry(const Tree& tree, const std::string& port, int index) {
     const std::string name = std::to_string(index);
     const FileText file = read_file(tree.locate(port + "/gids/" + name), tree.page_size());
@@ -223,6 +209,19 @@ bool names_an_interface(const JobSettings& settings) {
 }
 
 }  // namespace
+
+std::vector<InterfaceAddress> list_addresses() {
+    ifaddrs* first = nullptr;
+    if (getifaddrs(&first) != 0) return {};
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+    std::vector<InterfaceAddress> found;
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+        found.push_back({entry->ifa_name, ip_address_of(entry->ifa_addr),
+                         (entry->ifa_flags & IFF_RUNNING) != 0});
+    }
+    if (found.size() > max_job_entries) found.clear();
+    return found;
+}
 
 std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string& file) {
     std::vector<Assignment> found;

@@ -20,4 +20,7 @@ std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string&
 JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
                         const Variables& environment, bool in_job, bool asked);
 
+// Of this host's interfaces. Empty if they cannot all be listed.
+std::vector<InterfaceAddress> list_addresses();
+
 }  // namespace ibp

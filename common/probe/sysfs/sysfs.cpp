@@ -25,29 +25,6 @@ std::int64_t leading_thousandths(const std::string& value) {
 
 bool is_zero(const std::string& hex) { return hex.find_first_not_of("0:x") == std::string::npos; }
 
-// A RoCE port's GIDs are its interfaces' addresses. Tables have holes, and v2 is what jobs use.
-void find_address(const Tree& tree, const std::string& folder, Port& port) {
-    // Counted rather than listed: there can be a thousand, and the address is among the first.
-    int entries = 0;
-    for (; entries < 65536; ++entries) {
-        const std::string index = std::to_string(entries);
-        const FileText gid = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
-        if (gid.error == ENOENT) break;
-        // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
-        if (gid.error != 0 && gid.error != EINVAL) return;
-        const GidKind kind =
-            classify_gid(parse_gid(std::string(trim(gid.text))).value_or(Gid()), true);
-        if (kind == GidKind::empty) continue;
-        if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
-        if (kind == GidKind::link_local) continue;
-        const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
-        if (v2 || port.address_gid < 0) port.address_gid = entries;
-        port.address_is_v2 = v2;
-        if (v2) break;
-    }
-    port.lacks_address = entries > 0 && port.address_gid < 0;
-}
-
 std::string read_link_layer(const Tree& tree, const std::string& folder, bool active) {
     std::string link_layer = tree.value(folder + "/link_layer");
     if (!link_layer.empty()) return link_layer;
@@ -99,6 +76,29 @@ Port read_port(const Tree& tree, const std::string& device, int number, bool gid
 }
 
 }  // namespace
+
+// A RoCE port's GIDs are its interfaces' addresses. Tables have holes, and v2 is what jobs use.
+void find_address(const Tree& tree, const std::string& folder, Port& port) {
+    // Counted rather than listed: there can be a thousand, and the address is among the first.
+    int entries = 0;
+    for (; entries < 65536; ++entries) {
+        const std::string index = std::to_string(entries);
+        const FileText gid = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
+        if (gid.error == ENOENT) break;
+        // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
+        if (gid.error != 0 && gid.error != EINVAL) return;
+        const GidKind kind =
+            classify_gid(parse_gid(std::string(trim(gid.text))).value_or(Gid()), true);
+        if (kind == GidKind::empty) continue;
+        if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
+        if (kind == GidKind::link_local) continue;
+        const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
+        if (v2 || port.address_gid < 0) port.address_gid = entries;
+        port.address_is_v2 = v2;
+        if (v2) break;
+    }
+    port.lacks_address = entries > 0 && port.address_gid < 0;
+}
 
 std::vector<Adapter> list_devices(const Tree& tree) {
     const Strings names = tree.list("/sys/class/infiniband", max_devices + 1);

@@ -29,6 +29,8 @@ Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, boo
 
 Hardware read_hardware(const Tree& tree, const std::string& device);
 std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown);
+// Sets what the GIDs in a RoCE port's folder say of its address.
+void find_address(const Tree& tree, const std::string& folder, Port& port);
 
 // Nothing for a port that has no counters. On InfiniBand each read is a firmware command.
 std::optional<Reading> read_counters(const Tree& tree, const std::string& device, const Port& port);

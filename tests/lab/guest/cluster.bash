@@ -86,7 +86,7 @@ restart_slurmd() {
 }
 
 nodes_are_idle() {
-    [[ $(sinfo -h -o '%t %N') == 'idle n[1-4]' ]]
+    [[ $(sinfo -h -p all -o '%t %N') == 'idle n[1-4]' ]]
 }
 
 # start_slurm [LINE...]: also starts it afresh, with no job or drained node and these lines added to

@@ -71,7 +71,7 @@ gid_is_empty() { ! gid_is_set "$@"; }
 mend_rails() {
     local rail
     for rail in 0 1; do
-        if gid_is_set $rail 1; then continue; fi
+        if [[ $(<"/sys/class/net/rail$rail/operstate") != down ]] && gid_is_set $rail 1; then continue; fi
         ip -4 address flush dev rail$rail
         set_up_rail $rail
         eventually gid_is_set $rail 1

@@ -1,0 +1,58 @@
+#include "probe/port_use.h"
+
+#include "os/channel.h"
+#include "os/files.h"
+#include "probe/job/job_facts.h"
+#include "probe/sysfs/sysfs.h"
+
+namespace ibp {
+namespace {
+
+// Its Ethernet or IPoIB interface, if it has one.
+std::string interface_of(const Tree& tree, const std::string& device, const Port& port) {
+    if (!port.netdev.empty()) return port.netdev;
+    for (const std::string& name : list_folder(tree.locate(device + "/device/net"))) {
+        if (to_number<int>(tree.value(device + "/device/net/" + name + "/dev_port")) ==
+            port.number - 1)
+            return name;
+    }
+    return "";
+}
+
+// An interface that was taken down keeps its IPv4 addresses, though its port loses their GIDs.
+bool has_address(const std::string& interface) {
+    return any(list_addresses(), [&](const InterfaceAddress& entry) {
+        return entry.interface == interface && !entry.address.empty() &&
+               !starts_with(entry.address, "fe80:") && !starts_with(entry.address, "169.254.");
+    });
+}
+
+}  // namespace
+
+History stored_history(const Tree& tree, const std::string& state_dir) {
+    const FileText file = read_file(tree.locate(state_dir + "/history.json"), max_reply_bytes);
+    if (file.error != 0 || (tree.live() && !file.only_root_writes)) return {};
+    return read_history(file.text).value_or(History());
+}
+
+std::string find_sign_of_use(const Tree& tree, const Adapter& adapter, const Port& port,
+                             const std::string& state_dir) {
+    const std::string device = "/sys/class/infiniband/" + adapter.name;
+    const std::string folder = device + "/ports/" + std::to_string(port.number);
+    const std::string interface = interface_of(tree, device, port);
+    Port with_gids = port;
+    if (port.ethernet()) find_address(tree, folder, with_gids);
+    if (with_gids.address_gid >= 0 ||
+        (tree.live() && !interface.empty() && has_address(interface))) {
+        return "its interface has an address";
+    }
+    if (has_seen_active(stored_history(tree, state_dir), adapter, port.number))
+        return "`health` has seen it active";
+    const std::string changes = port.ethernet()
+                                    ? "/sys/class/net/" + interface + "/carrier_up_count"
+                                    : folder + "/counters/link_downed";
+    return to_number(tree.value(changes)).value_or(0) > 0 ? "its link has been up since the boot"
+                                                          : "";
+}
+
+}  // namespace ibp

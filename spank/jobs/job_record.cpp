@@ -1,0 +1,130 @@
+#include "jobs/job_record.h"
+
+#include <thread>
+
+#include "settings/hostlist.h"
+
+namespace ibp {
+namespace {
+
+constexpr std::string_view comment_start = "ib-preflight: ";
+constexpr std::string_view after_own_words = " | ";
+
+// The job's name is the user's text. Their other text follows every field that is needed.
+std::vector<JobRecord> read_records(const std::string& id, const std::string& text) {
+    std::vector<JobRecord> records;
+    for (const std::string& line : split(text, '\n')) {
+        if (starts_with(line, "JobId=") && (records.empty() || !records[0]["HetJobId"].empty())) {
+            records.push_back({id});
+            // Only here does a heterogeneous job's record say which component it is.
+            for (const std::string& word : split(line.substr(0, line.find(" JobName=")), ' ')) {
+                if (starts_with(word, "HetJobId=")) records.back().fields["HetJobId"] = word;
+                if (starts_with(word, "HetJobOffset="))
+                    records.back().id += "+" + split(word, '=')[1];
+            }
+            continue;
+        }
+        for (const std::string& word : records.empty() ? Strings() : split(line, ' ')) {
+            const std::size_t equals = word.find('=');
+            if (equals != std::string::npos)
+                records.back().fields.emplace(word.substr(0, equals), word.substr(equals + 1));
+        }
+    }
+    return records;
+}
+
+}  // namespace
+
+Nodes nodes_in(const std::string& list) {
+    const Strings hosts = hosts_in(list);
+    return {hosts.begin(), hosts.end()};
+}
+
+std::string folded(const Nodes& nodes) { return fold_hosts({nodes.begin(), nodes.end()}); }
+
+bool is_passing_trouble(const ChildResult& result) {
+    const Strings signs{"unable to contact slurm controller",
+                        "socket timed out",
+                        "standby mode",
+                        "zero bytes",
+                        "rate limit",
+                        "connection refused",
+                        "connection reset",
+                        "temporarily"};
+    const std::string said = lower(result.output + result.errors);
+    return result.timed_out || (!result.ok() && any(signs, [&](const std::string& sign) {
+               return said.find(sign) != std::string::npos;
+           }));
+}
+
+ChildResult ask_patiently(const Strings& command, Deadline deadline) {
+    for (Milliseconds pause(500);; pause = std::min(2 * pause, Milliseconds(8000))) {
+        ChildResult result =
+            ask_slurm(command, Deadline(std::min(deadline.left(), Milliseconds(60'000))));
+        if (!is_passing_trouble(result) || deadline.left() <= pause) return result;
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+std::string JobRecord::operator[](const std::string& key) const {
+    const auto found = fields.find(key);
+    return found == fields.end() || found->second == "(null)" ? "" : found->second;
+}
+
+JobComment JobComment::parse(const std::string& text) {
+    std::size_t ours = 0;
+    if (!starts_with(text, comment_start)) {
+        ours = text.rfind(std::string(after_own_words).append(comment_start));
+        if (ours == std::string::npos) return {text};
+    }
+    JobComment comment{text.substr(0, ours)};
+    const Strings parts =
+        nonempty_pieces(text.substr(text.find(comment_start, ours) + comment_start.size()), ';');
+    for (const std::string& part : parts) {
+        const Strings words = split(part, ' ');
+        const auto number = [&](std::size_t at) {
+            return at < words.size()
+                       ? to_number<std::uint16_t>(split(words[at], ',')[0]).value_or(0)
+                       : 0;
+        };
+        if (&part == parts.data()) {
+            comment.causes = part;
+        } else if (words[0] == "requeue") {
+            comment.moves = number(1);
+            comment.most_moves = number(3);
+        } else if (words[0] == "wait") {
+            comment.waits = number(1);
+        } else if (words[0] == "excluded") {
+            comment.excluded = nodes_in(words.back());
+        } else {
+            comment.remark = part;
+        }
+    }
+    return comment;
+}
+
+std::string JobComment::text() const {
+    Strings parts{std::string(comment_start) + causes};
+    if (moves > 0)
+        parts.push_back("requeue " + std::to_string(moves) + " of " + std::to_string(most_moves));
+    if (waits > 0) parts.push_back("wait " + std::to_string(waits));
+    if (!remark.empty()) parts.push_back(remark);
+    if (!excluded.empty()) parts.push_back("excluded " + folded(excluded));
+    return own + std::string(own.empty() ? "" : after_own_words) + join(parts, "; ");
+}
+
+QueuedJob look_up_job(const std::string& id, const AskAboutJob& ask, Deadline deadline) {
+    const ChildResult shown = ask({"scontrol", "show", "job", id}, deadline);
+    QueuedJob job{read_records(id, shown.output)};
+    if (!shown.ok() || job.components.empty())
+        return {{}, {}, "scontrol failed (" + complaint_of(shown) + ")"};
+    // scontrol does not show where a comment ends.
+    const ChildResult comment = ask(
+        {"squeue", "-ah", "--states=all", "--jobs=" + job.components[0].id, "-o", "%k"}, deadline);
+    if (!comment.ok()) return {{}, {}, "squeue failed (" + complaint_of(comment) + ")"};
+    const std::string text = comment.output.substr(0, comment.output.rfind('\n'));
+    if (text != "(null)") job.comment = JobComment::parse(text);
+    return job;
+}
+
+}  // namespace ibp
