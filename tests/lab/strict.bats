@@ -200,3 +200,18 @@ PATIENT=timeout=12s
     ((twice > 0))
     equal "$twice $(ends once,single)" "$(wc -l </run/lab/probes) 2 COMPLETED"
 }
+
+# This one comes last, since it starts Slurm afresh.
+# bats test_tags=both-guests,long
+@test "where a job_submit plugin forbids exclusions the job waits, and a site of few steps loses none to the check" {
+    undo rm /etc/slurm/job_submit.lua
+    write_file /etc/slurm/job_submit.lua 'function slurm_job_submit() return slurm.SUCCESS end' \
+        'function slurm_job_modify(change) return change.exc_nodes and slurm.ERROR or slurm.SUCCESS end'
+    start_slurm JobSubmitPlugins=lua MaxStepCount=1 AuthInfo=cred_expire=15
+    site mode=strict $PATIENT
+    break_node n1
+    SCRIPT='srun true' submit forbidden -N2
+    eventually queue_is_empty
+    has "$(<out.forbidden)" 'the job was requeued (wait 1), and waits for a repair of n1, since Slurm refuses to exclude nodes'
+    equal "$(ends forbidden) $(<ran.forbidden)" '1 COMPLETED n[2-3]'
+}
