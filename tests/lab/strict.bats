@@ -37,7 +37,7 @@ is_waiting() { [[ $(shown "$1" Comment) == *'; waiting for a repair, since'* ]];
 # Launches that come together on two real cores must not look like a hung adapter.
 PATIENT=timeout=12s
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "a user's strict loses no task of an array, starts no script on a broken second node, and drains nothing" {
     site $PATIENT
     break_node n2
@@ -90,7 +90,7 @@ PATIENT=timeout=12s
     equal "$(drained)" 'n3 ib-preflight: device-denied'
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "with a rail dead everywhere no job fails, and all run after the repair" {
     site mode=strict $PATIENT
     everywhere ip link set rail1 down
@@ -152,7 +152,7 @@ PATIENT=timeout=12s
     equal "$(on n2 grep -c 'exit-hook: n2 is not drained: sinfo failed' /var/log/syslog)" 1
 }
 
-# bats test_tags=both-guests,long
+# bats test_tags=long
 @test "a controller that is away for a minute costs no job" {
     site mode=strict $PATIENT
     break_node n2
@@ -173,7 +173,7 @@ PATIENT=timeout=12s
     lacks "$(scontrol show hostnames "$(<ran.away)")" n2
 }
 
-# bats test_tags=both-guests
+# bats test_tags=both-guests,long
 @test "when one node stalls the others' verdicts count, it is the one named, and a warning signal ends nothing" {
     site mode=strict drain=no fabric_timeout=6s timeout=60s
     break_node n2
