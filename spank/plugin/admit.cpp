@@ -66,6 +66,11 @@ Answer check_node(spank_t spank, SlurmStep& step, const Request& request, Turn t
     return answer;
 }
 
+// Under `observe`, the check of a whole job tells what `strict` would find.
+const Findings& for_the_job(const Answer& answer, Mode mode) {
+    return mode == Mode::fix ? answer.findings : answer.under_strict;
+}
+
 // Until the script has started it has set no trap, and `scancel -b -s USR1` would end the job.
 struct IgnoredWarnings {
     IgnoredWarnings() = default;
@@ -96,7 +101,7 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
         const Request request = request_of(spank, step);
         const Answer answer = check_node(spank, step, request, turn);
         const bool refused = is_refused(step.plan, answer.findings);
-        admission.findings = answer.findings;
+        admission.findings = for_the_job(answer, step.plan.mode);
         admission.message = job_message(request, answer.findings);
         log = log_entry(request, answer, refused);
         return !refused;
@@ -146,8 +151,7 @@ void report_to_job(spank_t spank, SlurmStep& step, Mode launch) {
                             step.node != job_variable(spank, checked_node_variable);
     const Answer answer =
         takes_part ? check_node(spank, step, request_of(spank, step), Turn::first) : Answer();
-    write_all(STDOUT_FILENO, report_for_job(step.node, launch == Mode::fix ? answer.findings
-                                                                           : answer.under_strict));
+    write_all(STDOUT_FILENO, report_for_job(step.node, for_the_job(answer, launch)));
 }
 
 // That step tests the node itself, and must live to report on it.

@@ -48,13 +48,15 @@ $(on n3 cat /sys/class/infiniband/rxe1/node_guid)"
     eventually state_is n3 maint
     run ! as alice srun -w n3 --immediate=1 true
 
-    local accept=(timeout 90 srun --reservation=accept -N3 --mpi=pmi2 ib-preflight fabric --bandwidth '--fail=link-lossy,link-slow')
+    # The emulator's speed can halve from one second to the next, so a run may have to be repeated.
+    accept_says() {
+        run "-$1" timeout 90 srun --reservation=accept -N3 --mpi=pmi2 ib-preflight fabric --bandwidth --fail=link-lossy,link-slow &&
+            has "$output" "${@:2}"
+    }
     on n3 slow_down 1
-    run -1 "${accept[@]}"
-    has "$output" 'failure [link-slow] n3'
+    PATIENCE=120 eventually accept_says 1 'failure [link-slow] n3'
     everywhere mend
-    run -0 "${accept[@]}"
-    has "$output" '3 nodes: 3 pass' 'tested rxe1:1 on 3 nodes: median'
+    PATIENCE=120 eventually accept_says 0 '3 nodes: 3 pass' 'tested rxe1:1 on 3 nodes: median'
 
     scontrol delete reservation=accept
     as alice srun -w n3 true
