@@ -67,8 +67,9 @@ int step_ended_command(const Strings& operands) {
     const NodeFate fate =
         check_and_drain(site_settings({operands.begin() + 3, operands.end()}), node,
                         Milliseconds(to_number(operands[0]).value_or(0)), deadline);
-    if (job.empty() || (fate != NodeFate::fit && fate != NodeFate::out_of_service))
+    if (job.empty() || (fate != NodeFate::fit && fate != NodeFate::out_of_service)) {
         return exit_pass;
+    }
     // The job's record is the user's text, and only what its owner may change is changed. With a
     // group that no user has, the owner cannot trace these processes, which are in no job's cgroup.
     constexpr gid_t unassigned_group = 65533;

@@ -21,10 +21,12 @@ int dispatch(const Strings& arguments) {
     if (options.subcommand == "run") return run_command(options);
     if (options.subcommand == "fabric") return fabric_command(options);
     if (options.subcommand == "health") return health_command(options);
-    if (options.subcommand == "summary")
+    if (options.subcommand == "summary") {
         return summary_command(options, open_and_give_up_root(options.operands));
-    if (options.subcommand == "explain")
+    }
+    if (options.subcommand == "explain") {
         return explain_command(options, open_and_give_up_root(options.operands));
+    }
     if (options.subcommand == "config") return config_command(options);
     return options.user.empty() ? check_command(options) : check_as_user_command(options);
 }

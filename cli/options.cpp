@@ -105,8 +105,10 @@ void complete(Options& options, const CLI::App& top, const CLI::App& chosen, con
     for (const CLI::Option* given : top.get_options()) {
         const std::string name = "--" + given->get_lnames().at(0);
         const CLI::Option* own = chosen.get_option_no_throw(name);
-        if (given->count() > 0 && (own == nullptr || (&chosen == &top && own->get_group().empty())))
+        if (given->count() > 0 &&
+            (own == nullptr || (&chosen == &top && own->get_group().empty()))) {
             throw CLI::ExtrasError({name});
+        }
     }
     options.format = lower(options.format);
     if (!one_of(options.format, {"text", "json"}) &&
@@ -123,13 +125,16 @@ void complete(Options& options, const CLI::App& top, const CLI::App& chosen, con
     Strings& operands = options.operands;
     if (options.subcommand == "run") operands = chosen.remaining();
     const bool is_separator = !last.empty() && (options.subcommand != "run" || operands.empty());
-    if (options.subcommand == "run" && !operands.empty() && starts_with(operands[0], "-"))
+    if (options.subcommand == "run" && !operands.empty() && starts_with(operands[0], "-")) {
         throw CLI::ExtrasError({operands[0]});
+    }
     operands.insert(operands.end(), last.begin() + (is_separator ? 1 : 0), last.end());
-    if (options.subcommand == "run" && operands.empty())
+    if (options.subcommand == "run" && operands.empty()) {
         throw CLI::RequiredError("a command after --");
-    if (!operands.empty() && !one_of(options.subcommand, {"run", "summary", "explain"}))
+    }
+    if (!operands.empty() && !one_of(options.subcommand, {"run", "summary", "explain"})) {
         throw CLI::ExtrasError(operands);
+    }
 }
 
 }  // namespace

@@ -69,16 +69,18 @@ std::optional<Site> open_site(const Options& options, bool needs_valid_file) {
 Report check_site(const Site& site, bool asked, bool strict) {
     Plan plan{site.configuration, Mode::strict};
     plan.checks = !probe_in_doubt(site.configuration);
-    if (site.captured)
+    if (site.captured) {
         return {plan, *site.captured, judge(*site.captured, site.configuration, strict)};
+    }
     const Settings& settings = plan.settings();
     const Deadline deadline(settings.timeout);
     const Deadline for_pci(settings.timeout / 4);
     const Tree tree(site.sysroot);
     ProbeOptions options{site.sysroot, tree.live(), asked, asked};
     std::optional<Limits> limits;
-    if (tree.live())
+    if (tree.live()) {
         limits = raise_own_limits(targets_of(settings, false), settings.needed_memlock());
+    }
     if (asked && plan.probes(limits)) {
         const auto locate = [&](const std::string& path) { return tree.locate(path); };
         options.pci = keyed::parse<PciConfig>(

@@ -94,16 +94,18 @@ std::string tell(const Offlining& steps, const std::string& standing) {
 std::string suspected_faults(const Request& request, const std::optional<Reply>& reply) {
     Findings faults;
     for (const Finding& finding : answer_in(reply, request).under_strict) {
-        if (refuses(Mode::strict, finding) && other_nodes_may_lack(finding))
+        if (refuses(Mode::strict, finding) && other_nodes_may_lack(finding)) {
             faults.push_back(finding);
+        }
     }
     return codes_of(faults, Severity::unknown);
 }
 
 std::string arguments_to_set_offline(const Offlining& steps) {
     const std::string stays = "is not set offline: ";
-    if (!steps.before.ok())
+    if (!steps.before.ok()) {
         return tell(steps, stays + "pbsnodes failed: " + complaint_in(steps.before));
+    }
     const std::vector<Node> nodes = read_nodes(steps.before);
     const auto own = find_node(nodes, steps.host);
     if (!own) return tell(steps, stays + "pbsnodes lists no node of this host, or several");

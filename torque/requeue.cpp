@@ -76,8 +76,9 @@ std::string next_step(const TorqueJob& job, int earlier, int tries, bool may_wai
         return std::string(requeued) + " (" + std::to_string(earlier + 1) + " of " +
                std::to_string(tries) + ")";
     }
-    if (!may_wait)
+    if (!may_wait) {
         return std::string(not_requeued) + "its tries are used, and no repair is expected";
+    }
     const int minutes = minutes_to_wait(earlier - tries);
     return minutes == 0 ? std::string(not_requeued) + "it has waited for a week"
                         : delay(job, minutes, qalter);

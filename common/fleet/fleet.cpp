@@ -64,8 +64,9 @@ void compare_family(const NodeFamily& family, DifferingNodes& found) {
     NodeFamily complete;
     for (const auto& kind : family) {
         const auto ports = kind.first->find("usable_ports");
-        if (ports != kind.first->end() && ports->second == usual.at("usable_ports"))
+        if (ports != kind.first->end() && ports->second == usual.at("usable_ports")) {
             complete.insert(kind);
+        }
     }
     compare(complete, usual_traits(complete), true, found);
 }

@@ -116,8 +116,9 @@ std::string differences_text(const Fleet& fleet) {
                                                     {"settings_digest", "settings"},
                                                     {"version", "version"}};
     std::string text;
-    for (const auto& [mode, nodes] : modes_of(fleet))
+    for (const auto& [mode, nodes] : modes_of(fleet)) {
         text += "mode " + mode + ": " + few_hosts(nodes) + "\n";
+    }
     for (const auto& [difference, nodes] : differences_of(fleet)) {
         const auto& [trait, value, usual] = difference;
         const bool names = trait == "port_names";
@@ -165,20 +166,24 @@ std::string ports_text(const Launches& launches) {
     constexpr std::size_t max_rows = 16;
     std::vector<Strings> rows{{"NODE", "PORT", "JOBS"}};
     for (const auto& [place, jobs] : launches.ports()) {
-        if (rows.size() <= max_rows)
+        if (rows.size() <= max_rows) {
             rows.push_back({place.first, place.second, std::to_string(jobs)});
+        }
     }
     std::string text = rows.size() > 1 ? table(rows) : "";
     const JobSet& pairs = launches.unblamed;
-    if (pairs.jobs() > 0)
+    if (pairs.jobs() > 0) {
         text += "no node was blamed in " + counted(pairs.jobs(), "job") + ", on " +
                 few_hosts(pairs.nodes()) + "\n";
-    if (launches.requeues > 0)
+    }
+    if (launches.requeues > 0) {
         text += "requeued: " + counted(launches.requeues, "time") + ", in " +
                 counted(launches.requeued.size(), "job") + "\n";
-    if (launches.drains > 0)
+    }
+    if (launches.drains > 0) {
         text += "drained: " + counted(launches.drains, "time") + ", on " +
                 few_hosts({launches.drained.begin(), launches.drained.end()}) + "\n";
+    }
     return text;
 }
 

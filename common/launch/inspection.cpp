@@ -44,8 +44,9 @@ std::string drain_line(const Report& report, Occasion occasion) {
         for (const Finding& finding : report.findings()) {
             if (is_reason_to_drain(finding, occasion)) faults.push_back(finding);
         }
-        if (!faults.empty())
+        if (!faults.empty()) {
             return replaced(as_line(proven), "ERROR ib-", idle ? "UNLESS-BUSY ib-" : "ERROR ib-");
+        }
     }
     return replaced(as_line(report), "ERROR ib-", "UNKNOWN ib-");
 }
@@ -85,11 +86,13 @@ Answer answer_inspection(const Request& request, const ProbeOptions& options, Ch
     };
     const Report report = inspect_node(request, options, through_caller, deadline);
     const Inspection& inspection = request.inspection.value();
-    if (inspection.subcommand == "capture")
+    if (inspection.subcommand == "capture") {
         return {{}, {}, write_capture({request.job.node, inspection.host, report.facts})};
+    }
     if (inspection.format == "prolog") return {{}, {}, drain_line(report, {})};
-    if (inspection.format == "drain")
+    if (inspection.format == "drain") {
         return {{}, {}, drain_line(report, {this_moment().uptime < seconds_to_come_up, true})};
+    }
     return {without_notes(report.findings()),
             {},
             formatted(report, request.job.node, inspection.format, inspection.colour)};

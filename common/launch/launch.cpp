@@ -15,8 +15,9 @@ Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHis
     Deadline deadline(request.time_left + time_to_answer);
     channel.send_line(write_form(request).dump(), deadline);
     const auto user_error = becomes_user ? channel.read_line(for_look_up) : "";
-    if (user_error ? !user_error->empty() : !channel.closed)
+    if (user_error ? !user_error->empty() : !channel.closed) {
         return {{}, printable(user_error.value_or(""))};
+    }
     if (const auto history = save ? channel.read_line(deadline) : std::nullopt) {
         const std::string error = history->empty() ? "" : save(printable(*history) + "\n");
         deadline = Deadline(time_to_answer);

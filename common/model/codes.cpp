@@ -7,7 +7,7 @@ namespace ibp {
 namespace {
 
 #define IBP_ENTRY(name, severity, scope, in_health) \
-    {Code::name, #name, Severity::severity, Scope::scope, InHealth::in_health},
+    {#name, Code::name, Severity::severity, Scope::scope, InHealth::in_health},
 constexpr CodeEntry code_table[] = {IBP_CODES(IBP_ENTRY)
                                         IBP_ENTRY(unrecognised, unknown, node, same)};
 #undef IBP_ENTRY

@@ -88,8 +88,8 @@ enum class Code { IBP_CODES(IBP_ENUMERATOR) unrecognised };
 #undef IBP_ENUMERATOR
 
 struct CodeEntry {
-    Code code;
     std::string_view identifier;  // the name, with '_' for '-'
+    Code code;
     Severity severity;
     Scope scope;
     InHealth in_health;

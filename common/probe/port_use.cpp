@@ -13,8 +13,9 @@ std::string interface_of(const Tree& tree, const std::string& device, const Port
     if (!port.netdev.empty()) return port.netdev;
     for (const std::string& name : list_folder(tree.locate(device + "/device/net"))) {
         if (to_number<int>(tree.value(device + "/device/net/" + name + "/dev_port")) ==
-            port.number - 1)
+            port.number - 1) {
             return name;
+        }
     }
     return "";
 }
@@ -46,8 +47,9 @@ std::string find_sign_of_use(const Tree& tree, const Adapter& adapter, const Por
         (tree.live() && !interface.empty() && has_address(interface))) {
         return "its interface has an address";
     }
-    if (has_seen_active(stored_history(tree, state_dir), adapter, port.number))
+    if (has_seen_active(stored_history(tree, state_dir), adapter, port.number)) {
         return "`health` has seen it active";
+    }
     const std::string changes = port.ethernet()
                                     ? "/sys/class/net/" + interface + "/carrier_up_count"
                                     : folder + "/counters/link_downed";

@@ -234,8 +234,9 @@ void survey(Context& context) {
         }
         send("adapters", std::vector{device});
     }
-    for (const BareCard& card : find_bare_cards(context.tree))
+    for (const BareCard& card : find_bare_cards(context.tree)) {
         send("bare_cards", std::vector{card});
+    }
     if (adapters.empty()) return;
 
     Host host = read_host(context.tree);

@@ -51,8 +51,9 @@ bool stands_in(const NodeGroup& group, const NodeGroup& given, const JobRecord& 
 std::int64_t least_nodes(const JobRecord& ran, const JobRecord& queued) {
     auto least = static_cast<std::int64_t>(nodes_in(ran["NodeList"]).size());
     for (const std::string& resource : split(queued["ReqTRES"], ',')) {
-        if (starts_with(resource, "node="))
+        if (starts_with(resource, "node=")) {
             least = std::min(least, to_number(resource.substr(5)).value_or(least));
+        }
     }
     return queued.number("NumTasks") > 0 ? std::min(least, queued.number("NumTasks")) : least;
 }
@@ -77,8 +78,9 @@ Elsewhere look_elsewhere(const Nodes& excluded, const JobRecord& ran, const JobR
     const Nodes given = nodes_in(ran["NodeList"]);
     std::vector<const NodeGroup*> models;
     for (const NodeGroup& group : groups) {
-        if (any(given, [&](const std::string& node) { return group.nodes.count(node) > 0; }))
+        if (any(given, [&](const std::string& node) { return group.nodes.count(node) > 0; })) {
             models.push_back(&group);
+        }
     }
     Elsewhere elsewhere;
     std::map<std::string, std::pair<std::int64_t, std::int64_t>> nodes_and_cpus;

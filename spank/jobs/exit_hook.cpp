@@ -39,8 +39,9 @@ std::optional<NodeFate> recent_fate(const Fd& lock, Milliseconds step_began) {
     const Milliseconds now = time_of_day();
     const bool is_recent =
         written <= now && written > std::max(step_began, now - time_that_a_check_holds);
-    if (!is_recent || (fate == NodeFate::left_while_busy && !a_job_may_interfere()))
+    if (!is_recent || (fate == NodeFate::left_while_busy && !a_job_may_interfere())) {
         return std::nullopt;
+    }
     return fate;
 }
 

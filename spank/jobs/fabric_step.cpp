@@ -63,8 +63,9 @@ FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
     // They are meant for the job's own steps. They would label or divert the report, or conflict
     // with one task on each node.
     for (const char* name :
-         {"SLURM_LABELIO", "SLURM_STDOUTMODE", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES"})
+         {"SLURM_LABELIO", "SLURM_STDOUTMODE", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES"}) {
         unsetenv(name);
+    }
     // The ranks keep the real deadline. This one is for a step that never starts.
     const Milliseconds slack = bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
     const ChildResult srun = run_program(srun_command(format, bandwidth, settings),

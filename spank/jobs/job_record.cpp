@@ -19,15 +19,17 @@ std::vector<JobRecord> read_records(const std::string& id, const std::string& te
             // Only here does a heterogeneous job's record say which component it is.
             for (const std::string& word : split(line.substr(0, line.find(" JobName=")), ' ')) {
                 if (starts_with(word, "HetJobId=")) records.back().fields["HetJobId"] = word;
-                if (starts_with(word, "HetJobOffset="))
+                if (starts_with(word, "HetJobOffset=")) {
                     records.back().id += "+" + split(word, '=')[1];
+                }
             }
             continue;
         }
         for (const std::string& word : records.empty() ? Strings() : split(line, ' ')) {
             const std::size_t equals = word.find('=');
-            if (equals != std::string::npos)
+            if (equals != std::string::npos) {
                 records.back().fields.emplace(word.substr(0, equals), word.substr(equals + 1));
+            }
         }
     }
     return records;
@@ -105,8 +107,9 @@ JobComment JobComment::parse(const std::string& text) {
 
 std::string JobComment::text() const {
     Strings parts{std::string(comment_start) + causes};
-    if (moves > 0)
+    if (moves > 0) {
         parts.push_back("requeue " + std::to_string(moves) + " of " + std::to_string(most_moves));
+    }
     if (waits > 0) parts.push_back("wait " + std::to_string(waits));
     if (!remark.empty()) parts.push_back(remark);
     if (!excluded.empty()) parts.push_back("excluded " + folded(excluded));
@@ -116,8 +119,9 @@ std::string JobComment::text() const {
 QueuedJob look_up_job(const std::string& id, const AskAboutJob& ask, Deadline deadline) {
     const ChildResult shown = ask({"scontrol", "show", "job", id}, deadline);
     QueuedJob job{read_records(id, shown.output)};
-    if (!shown.ok() || job.components.empty())
+    if (!shown.ok() || job.components.empty()) {
         return {{}, {}, "scontrol failed (" + complaint_of(shown) + ")"};
+    }
     // scontrol does not show where a comment ends.
     const ChildResult comment = ask(
         {"squeue", "-ah", "--states=all", "--jobs=" + job.components[0].id, "-o", "%k"}, deadline);

@@ -68,8 +68,9 @@ std::string value_in(const std::vector<Strings>& lines, const std::string& key) 
     std::string value;
     for (const Strings& words : lines) {
         const std::string line = join(words, "");
-        if (starts_with(lower(line), key + "="))
+        if (starts_with(lower(line), key + "=")) {
             value = join(split(line.substr(key.size() + 1), '"'), "");
+        }
     }
     return value;
 }
@@ -117,8 +118,9 @@ std::string slurm_setting(const std::string& slurm_conf, const std::string& key)
     const Tree tree("");
     try {
         for (const std::string& candidate : candidates_for(slurm_conf)) {
-            if (!tree.lacks(candidate))
+            if (!tree.lacks(candidate)) {
                 return value_in(SlurmFiles(tree).lines(candidate, false), key);
+            }
         }
     } catch (const std::runtime_error&) {
         return "";

@@ -19,8 +19,9 @@ constexpr std::time_t seconds_to_settle = 300;
 DrainResult drain_in_turn(const Request& request, const std::string& reason) {
     prepare_to_drain(request.job.node, longest_stagger);
     const DrainLock lock{Deadline(longest_wait_for_lock)};
-    if (lock.timed_out)
+    if (lock.timed_out) {
         return {false, "is not drained: another check of it is still waiting for Slurm"};
+    }
     return drain_within_limit(request.job.node, reason, request.plan.settings().drain_limit,
                               ask_slurm);
 }
@@ -48,8 +49,9 @@ DrainResult act_on(bool broken, const std::string& fault, const Request& request
     if (configuration.settings.mode == Mode::observe) {
         return {false, "is not drained: the mode is observe"};
     }
-    if (configuration.settings.drain == DrainChoice::no)
+    if (configuration.settings.drain == DrainChoice::no) {
         return {false, "is not drained: drain=no is set"};
+    }
     if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
     return drain_in_turn(request, drain_reason_prefix + fault);
 }

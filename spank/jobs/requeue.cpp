@@ -52,8 +52,9 @@ public:
 
     std::string follow_up() {
         ran_ = look_up_job(id_, ask_, deadline_);
-        if (!ran_.error.empty())
+        if (!ran_.error.empty()) {
             return most_moves_ == 0 ? "" : "was not requeued, since " + ran_.error;
+        }
         state_ = ran_.comment;
         state_.causes = causes_;
         state_.remark.clear();
@@ -128,8 +129,9 @@ private:
         const JobRecord& leader = ran_.components[0];
         const ChildResult result = ask(update(
             leader, "ExcNodeList=" + folded(with(nodes_in(leader["ExcNodeList"]), broken_))));
-        if (result.ok() || complaint_of(result).find("no longer pending") != std::string::npos)
+        if (result.ok() || complaint_of(result).find("no longer pending") != std::string::npos) {
             return "";
+        }
         return "Slurm refuses to exclude nodes (" + replaced(complaint_of(result), ";", ",") + ")";
     }
 
@@ -141,16 +143,18 @@ private:
 
     Move plan_move(const QueuedJob& queued) const {
         if (has_fault(Scope::fabric)) return {"the fault is in the fabric, not in a node"};
-        if (state_.moves >= most_moves_)
+        if (state_.moves >= most_moves_) {
             return {"it has moved " + counted(static_cast<std::size_t>(state_.moves), "time")};
+        }
         Move move{"", with(state_.excluded, broken_)};
         Nodes drained;
         for (std::size_t i = 0; i < ran_.components.size(); ++i) {
             const JobRecord& job = ran_.components[i];
             Elsewhere elsewhere = look_elsewhere(with(excluded_by_user(job), move.excluded), job,
                                                  queued.components.at(i), ask_, deadline_);
-            if (!elsewhere.can_move)
+            if (!elsewhere.can_move) {
                 return {"too few other nodes are in service", {}, elsewhere.outside_pool};
+            }
             drained.merge(elsewhere.out_of_service);
             move.outside_pool.merge(elsewhere.outside_pool);
         }
@@ -183,9 +187,10 @@ private:
             state_.remark = "not requeued, since " +
                             (requeued.ok() ? "it had been ended"
                                            : "scontrol failed (" + complaint_of(requeued) + ")");
-            if (!known)
+            if (!known) {
                 return "may not have been requeued, since scontrol failed (" +
                        complaint_of(requeued) + ")";
+            }
             save(state_);
             return "was " + state_.remark;
         }
@@ -261,8 +266,9 @@ void lift_exclusion(const std::string& id, const std::string& node, bool found_f
         bool changed = false;
         for (const JobRecord& component : job.components) {
             Nodes excluded = nodes_in(component["ExcNodeList"]);
-            if (ours && excluded.erase(node) > 0)
+            if (ours && excluded.erase(node) > 0) {
                 changed = ask(update(component, "ExcNodeList=" + folded(excluded)), deadline).ok();
+            }
         }
         if (!changed) return;
         JobComment comment = job.comment;

@@ -13,8 +13,9 @@ constexpr std::size_t max_whole_findings = 64;
 
 // The batch step has told of its own node. After srun's check, each node will tell of itself.
 bool is_news(const Finding& finding, const Request& request) {
-    if (scope_of(finding.code) == Scope::link || scope_of(finding.code) == Scope::fabric)
+    if (scope_of(finding.code) == Scope::link || scope_of(finding.code) == Scope::fabric) {
         return true;
+    }
     return request.job.node.empty() ? refuses(request.plan.mode, finding)
                                     : finding.nodes != request.job.node;
 }
@@ -24,8 +25,9 @@ void add_refusal(const Finding& finding, Findings& refusals) {
     const auto alike = std::find_if(refusals.begin(), refusals.end(), [&](const Finding& other) {
         return other.code == finding.code && other.blames_nodes == finding.blames_nodes;
     });
-    if (refusals.size() < max_whole_findings || alike == refusals.end())
+    if (refusals.size() < max_whole_findings || alike == refusals.end()) {
         return refusals.push_back(finding);
+    }
     alike->nodes += "," + finding.nodes;
 }
 
@@ -58,8 +60,9 @@ StepReports reports_in(const std::string& output, const Strings& nodes) {
     const auto damaged = fleet.doubts.find("damaged");
     for (const std::string& node : nodes) {
         if (fleet.verdicts.count(node) == 0 ||
-            (damaged != fleet.doubts.end() && contains(damaged->second, node)))
+            (damaged != fleet.doubts.end() && contains(damaged->second, node))) {
             reports.silent.push_back(node);
+        }
     }
     return reports;
 }

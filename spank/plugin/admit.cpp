@@ -47,8 +47,9 @@ Request request_of(spank_t spank, const SlurmStep& step) {
 
 std::optional<Reply> ask_launch(spank_t spank, const Request& request, Turn turn) {
     if (!request.plan.probes(request.limits)) return std::nullopt;
-    if (turn != Turn::first)
+    if (turn != Turn::first) {
         return Reply{{"", -1, "the task that ran it was killed", "", turn == Turn::first_is_late}};
+    }
     Child launch({installed_launch()}, judged_variables(spank));
     return ask(launch, request, false);
 }
@@ -131,8 +132,9 @@ bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Admission& he
                    "",
                    here.findings};
     for (Finding& finding : job.findings) finding.nodes = step.node;
-    for (const Finding& finding : checks_all ? check_whole_job(spank, job) : Findings())
+    for (const Finding& finding : checks_all ? check_whole_job(spank, job) : Findings()) {
         job.findings.push_back(finding);
+    }
     if (!is_refused(step.plan, job.findings)) return false;
 
     // A requeue sends SIGTERM to this task. Its death would end the step, and with it the command,
@@ -170,16 +172,18 @@ void admit_fabric(spank_t spank, SlurmStep& step, const Strings& flags) {
 }  // namespace
 
 void admit_task(spank_t spank, SlurmStep& step) {
-    if (const auto flags = step.plan.mode == Mode::off ? std::nullopt : flags_of_fabric(spank))
+    if (const auto flags = step.plan.mode == Mode::off ? std::nullopt : flags_of_fabric(spank)) {
         return admit_fabric(spank, step, *flags);
+    }
     const LentLimit::Return on_any_way_out{step.lent};
     const bool batch = job_number(spank, S_JOB_STEPID) == batch_step;
     std::optional<IgnoredWarnings> ignored;
     if (batch) ignored.emplace();
     const Admission here = admit_to_node(spank, step);
     if (!(batch && refuses_batch_job(spank, step, here)) && !here.refused) return;
-    if (here.told_here && nodes_in_step(spank) > 1)
+    if (here.told_here && nodes_in_step(spank) > 1) {
         cancel_step(spank, step.node, step.slurm_conf, here.message);
+    }
     // A failing hook does no more than this, buries the message under two lines of Slurm's for
     // each task, and is ignored under an `optional` line.
     _exit(1);

@@ -22,14 +22,16 @@ Strings ways_to_the_controller(spank_t spank) {
     Strings entries = spank_remote(spank) == 1
                           ? Strings()
                           : split(read_file("/proc/self/environ", 1 << 24).text, '\0');
-    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry)
+    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
         entries.emplace_back(*entry);
+    }
     Strings kept;
     for (const std::string& entry : entries) {
         const std::string name = entry.substr(0, entry.find('='));
         const bool for_srun = spank_remote(spank) != 1 && name == "SLURM_WORKING_CLUSTER";
-        if (for_srun || one_of(name, {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}))
+        if (for_srun || one_of(name, {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"})) {
             add_once(kept, entry);
+        }
     }
     return kept;
 }
@@ -49,8 +51,9 @@ Findings ask_about_job(const char* subcommand, const JobRequest& job, const Stri
     if (otherwise.empty()) return {};
     const std::string what =
         otherwise + ", since ib-preflight gave no answer (" + result.failure + ")";
-    if (job.launch.plan.raises())
+    if (job.launch.plan.raises()) {
         write_all(STDERR_FILENO, "ib-preflight: warning: the job " + what + "\n");
+    }
     send_to_syslog({"job " + job.launch.job.job + " " + what, true});
     return {};
 }

@@ -58,8 +58,9 @@ inline int components_of_batch_job(spank_t spank) {
 // "12_3" for a task of an array, whose own id may stand for all of the array. Empty for a step
 // whose refusal requeues nothing.
 inline std::string job_to_requeue(spank_t spank) {
-    if (job_number(spank, S_JOB_STEPID) != batch_step)
+    if (job_number(spank, S_JOB_STEPID) != batch_step) {
         return keep_characters(job_variable(spank, job_name_variable).substr(0, 32), "_");
+    }
     const std::uint32_t array = job_number(spank, S_JOB_ARRAY_ID);
     if (array == 0) return std::to_string(job_number(spank, S_JOB_ID));
     return std::to_string(array) + "_" + std::to_string(job_number(spank, S_JOB_ARRAY_TASK_ID));

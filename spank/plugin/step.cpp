@@ -61,14 +61,16 @@ void SlurmStep::end(spank_t spank, const Strings& arguments) const {
     Strings environment;
     for (const std::string name :
          {"SLURMD_NODENAME", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
-        if (!environment_value(name.c_str()).empty())
+        if (!environment_value(name.c_str()).empty()) {
             environment.push_back(name + "=" + environment_value(name.c_str()));
+        }
     }
     const Deadline deadline(time_for_exit_hook);
     const ChildResult first = Child(command, environment).finish(deadline);
     // A requeue signals every process of the job, which this one is until it has left the step.
-    if (first.status < 0 && deadline.left() > time_for_exit_hook - Milliseconds(1000))
+    if (first.status < 0 && deadline.left() > time_for_exit_hook - Milliseconds(1000)) {
         Child(command, environment).finish(deadline);
+    }
 }
 
 }  // namespace ibp

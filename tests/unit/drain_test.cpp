@@ -124,8 +124,9 @@ TEST(Draining, AShareHoldsInEachPartitionAndCountsOnlyNodesThatArePoweredUp) {
     EXPECT_EQ(
         controller.drain("n2", "10%").account,
         "is not drained: drain_limit=10% is reached, with 1 node drained in the partition gpu");
-    for (int number = 11; number <= 40; ++number)
+    for (int number = 11; number <= 40; ++number) {
         controller.nodes["n" + std::to_string(number)].state = "idle+cloud+powered_down";
+    }
     EXPECT_FALSE(controller.drain("n3", "10%").out_of_service);
     EXPECT_TRUE(controller.drain("n3", "11%").out_of_service);
 }

@@ -166,8 +166,9 @@ TEST(Gids, AreClassifiedAsTheirLinkLayerMeansThem) {
         EXPECT_EQ(on_roce_and_infiniband(text), Kinds(kind, kind)) << text;
     }
     EXPECT_EQ(on_roce_and_infiniband("2001:db8:1::"), Kinds(GidKind::routable, GidKind::empty));
-    for (const char* bad : {"", "10", "10.0.0", "fe80:0000", "eth0"})
+    for (const char* bad : {"", "10", "10.0.0", "fe80:0000", "eth0"}) {
         EXPECT_FALSE(parse_gid(bad)) << bad;
+    }
 }
 
 TEST(Subnets, HoldAddressesOfTheirOwnFamily) {

@@ -169,14 +169,16 @@ TEST(Names, OfTypesHaveOneMeaning) {
         "cd " + shell_word(IBP_SOURCE) +
         R"( && grep -rhoP '^(struct|class|enum class|enum) \K\w+(?= [{:])' common spank torque cli | sort | uniq -c)");
     ASSERT_THAT(twice.out, HasSubstr(" 1 Finding\n"));
-    for (const std::string& line : nonempty_pieces(twice.out, '\n'))
+    for (const std::string& line : nonempty_pieces(twice.out, '\n')) {
         EXPECT_THAT(line, StartsWith("1 "));
+    }
 }
 
 TEST(Codes, AreFoundByTheirNames) {
     for (const Code code : all_codes()) EXPECT_EQ(parse_code(name_of(code)), code);
-    for (const char* name : {"port_down", "port", "unrecognised", ""})
+    for (const char* name : {"port_down", "port", "unrecognised", ""}) {
         EXPECT_FALSE(parse_code(name)) << name;
+    }
 }
 
 TEST(Completion, OffersSubcommandsFlagsAndValues) {

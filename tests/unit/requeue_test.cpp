@@ -26,8 +26,9 @@ struct Controller {
             }
             if (line.find(failing) != std::string::npos) return {"", 1, "failed", "denied\n"};
             if (command[0] == "sinfo") return {nodes, 0, ""};
-            if (command[0] == "squeue")
+            if (command[0] == "squeue") {
                 return {(comment.empty() ? "(null)" : comment) + "\n", 0, ""};
+            }
             if (command[1] == "update") return update(command[2], command[3]);
             return {"JobId=42 JobName=x Requeue=0\n   " +
                         (pending ? "JobState=COMPLETING " + once_pending : "JobState=RUNNING") +
@@ -88,8 +89,9 @@ TEST(Requeue, FailsAfterAWeekOfWaiting) {
     Controller slurm;
     slurm.code = Code::fabric_split;
     std::chrono::minutes waited(0);
-    for (int nth = 1; nth < 1000 && starts_with(slurm.follow_up(), "was requeued (wait"); ++nth)
+    for (int nth = 1; nth < 1000 && starts_with(slurm.follow_up(), "was requeued (wait"); ++nth) {
         waited += length_of_wait(nth);
+    }
     EXPECT_EQ(waited / std::chrono::hours(1), 7 * 24);
     EXPECT_THAT(slurm.comment,
                 HasSubstr("not requeued, since it has waited for a repair for a week"));
@@ -157,8 +159,9 @@ TEST(Requeue, SaysWhichCallFailed) {
         without("ExcNodeList"),
         HasSubstr("waits for a repair of n1, since Slurm refuses to exclude nodes (denied)"));
     // The nodes are private; or the controller requeues the job, but its answer is lost.
-    for (const char* call : {"sinfo", "Incomplete"})
+    for (const char* call : {"sinfo", "Incomplete"}) {
         EXPECT_THAT(without(call), StartsWith("was requeued (1 of 2)"));
+    }
 }
 
 TEST(Requeue, DoesNotClaimToHaveRequeuedACancelledJob) {

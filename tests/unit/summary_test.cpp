@@ -159,9 +159,10 @@ TEST(Summary, ShowsWhatIsInForceOnEachNode) {
                               replaced(report("n5", "mode=strict"), IBP_VERSION, "0.9");
     const nlohmann::json all = summary_json(input);
     Strings differences;
-    for (const nlohmann::json& entry : all["differences"])
+    for (const nlohmann::json& entry : all["differences"]) {
         differences.push_back(entry["in"].get<std::string>() + " " +
                               entry["nodes"].get<std::string>());
+    }
     EXPECT_THAT(differences, testing::UnorderedElementsAre("mode n3", "settings_digest n3",
                                                            "settings_digest n4", "version n5"));
     EXPECT_EQ(all["modes"].dump(), R"({"off":"n3","strict":"n[1-2,4-5]"})");

@@ -9,8 +9,9 @@ constexpr std::size_t max_commands = 8;
 std::string told(const Request& request, Finding finding) {
     const std::string nodes =
         finding.nodes.empty() && finding.blames_nodes ? request.job.node : finding.nodes;
-    if (request.audience.one_line || finding.remedy.commands.size() > max_commands)
+    if (request.audience.one_line || finding.remedy.commands.size() > max_commands) {
         finding.remedy.commands.clear();
+    }
     return "ib-preflight: " + (nodes.empty() ? "" : printable(nodes) + ": ") +
            (refuses(request.plan, finding) ? "job refused: " : "warning: ") + finding.message +
            " [" + finding.code_name() + "]\n" +
@@ -34,8 +35,9 @@ std::string way_on(const Request& request, const Findings& findings) {
     }
     for (const Mode mode : {Mode::fix, Mode::off, Mode::observe}) {
         if (!contains(request.plan.settings().user_modes, mode) ||
-            (mode == Mode::fix && fix_refuses))
+            (mode == Mode::fix && fix_refuses)) {
             continue;
+        }
         ways.push_back(audience.mode_option + name_of(mode));
         break;
     }
@@ -62,8 +64,9 @@ std::string job_message(const Request& request, const Findings& findings) {
     const Severity least = plan.strict() || audience.asked ? Severity::warning : Severity::unknown;
     Findings shown;
     for (const Finding& finding : findings) {
-        if ((plan.raises() || audience.asked) && finding.severity <= least)
+        if ((plan.raises() || audience.asked) && finding.severity <= least) {
             shown.push_back(finding);
+        }
     }
     std::stable_partition(shown.begin(), shown.end(),
                           [&](const Finding& finding) { return refuses(plan.mode, finding); });
@@ -121,20 +124,23 @@ LogEntry log_entry(const Request& request, const Answer& answer, bool refused) {
     if (!plan.complaint.empty()) findings.push_back({Code::config_invalid});
     Findings would_refuse;
     for (const Finding& finding : answer.under_strict) {
-        if (!plan.held_back_by_typo() && refuses(Mode::strict, finding))
+        if (!plan.held_back_by_typo() && refuses(Mode::strict, finding)) {
             would_refuse.push_back(finding);
+        }
     }
     const bool raised = limits.raised() || !limits.also_raised.empty();
     const bool opted_out = plan.picked && plan.mode == Mode::off;
     if (findings.empty() && would_refuse.empty() && !refused && !raised && !opted_out) return {};
-    if (limits.raised() && !plan.settings().ignores(Code::memlock_raised))
+    if (limits.raised() && !plan.settings().ignores(Code::memlock_raised)) {
         findings.push_back({Code::memlock_raised});
+    }
 
     Strings more;
     if (plan.mode != Mode::off) more.push_back(field("memlock", canonical_size(limits.memlock)));
     if (limits.raised()) more.push_back(field("memlock_was", canonical_size(limits.before)));
-    if (limits.raised() || has(findings, Code::memlock_low))
+    if (limits.raised() || has(findings, Code::memlock_low)) {
         more.push_back(field("origin", origin_word(limits.origin)));
+    }
     more.insert(more.end(), limits.also_raised.begin(), limits.also_raised.end());
     const std::vector<Problem>& problems = plan.configuration.problems;
     if (has(answer.findings, Code::config_invalid) && !problems.empty()) {

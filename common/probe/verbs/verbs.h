@@ -33,6 +33,7 @@ struct Verbs {
     std::string path;
     std::string error;  // if this is set, nothing may be called
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define IBP_POINTER(name) decltype(&ibv_##name) name = nullptr;
     IBP_VERBS(IBP_POINTER)
 #undef IBP_POINTER
