@@ -202,7 +202,7 @@ PATIENT=timeout=12s
 }
 
 # This one comes last, since it starts Slurm afresh.
-# bats test_tags=both-guests,long
+# bats test_tags=long
 @test "where a job_submit plugin forbids exclusions the job waits, and a site of few steps loses none to the check" {
     undo rm /etc/slurm/job_submit.lua
     write_file /etc/slurm/job_submit.lua 'function slurm_job_submit() return slurm.SUCCESS end' \
