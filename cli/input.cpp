@@ -24,6 +24,8 @@ std::vector<InputFile> open_and_give_up_root(const Strings& paths) {
         const rlimit hard{now.rlim_max, now.rlim_max};
         const rlimit more{now.rlim_max + files.size(), now.rlim_max + files.size()};
         if (setrlimit(RLIMIT_NOFILE, &more) != 0) setrlimit(RLIMIT_NOFILE, &hard);
+        // Held meanwhile, so that what follows has descriptors even if the files take all others.
+        const Fd spare[] = {Fd(dup(STDERR_FILENO)), Fd(dup(STDERR_FILENO))};
         for (InputFile& file : files) file.open();
     }
     give_up_root();
