@@ -80,7 +80,14 @@ enum class InHealth {
     ROW(gpudirect_missing, warning, node, same)          \
     ROW(acs_enabled, warning, monitored, same)           \
     ROW(not_enforced, note, node, same)                  \
-    ROW(history_lost, note, node, same)
+    ROW(history_lost, note, node, same)                  \
+    ROW(rails_isolated, warning, fabric, same)           \
+    ROW(path_lossy, warning, fabric, same)               \
+    ROW(roce_shared_subnet, warning, node, same)         \
+    ROW(bond_degraded, warning, node, same)              \
+    ROW(link_interrupted, warning, link, same)           \
+    ROW(container_no_rdma, failure, job, same)           \
+    ROW(rdma_error, unknown, node, same)
 
 #define IBP_ENUMERATOR(name, severity, scope, in_health) name,
 // The last has no row. It stands for any code in a report of a later release.
