@@ -32,6 +32,27 @@ fetch_newer_ucx() {
     rm -r "$CACHE/ucx"
 }
 
+# The tests that need NCCL are skipped without it. Holes replace 700 MB of code for GPUs, which is never read.
+fetch_nccl() {
+    local prefix=$CACHE/nccl-prefix
+    export NCCL=$CACHE/nccl-2.32.tar
+    [[ ! -e $NCCL ]] && command -v micromamba >/dev/null || return 0
+    quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge --no-deps nccl=2.32 libstdcxx libgcc || return 0
+    (
+        cd "$prefix" || exit
+        mkdir nccl
+        cp -L lib/{libnccl.so.2,libstdc++.so.6,libgcc_s.so.1} nccl
+        strip nccl/lib{stdc++,gcc_s}.so.*
+        nm nccl/libnccl.so.2 | awk '$3 == "ncclNetIb" { print $1 }' >nccl/ncclNetIb
+        objdump -h nccl/libnccl.so.2 | awk '$2 ~ /fatbin$|^\.debug_/ { print $6, $3 }' | while read -r offset size; do
+            fallocate --punch-hole --offset $((16#$offset)) --length $((16#$size)) nccl/libnccl.so.2
+        done
+        tar -cf nccl.tar --sparse --mode=go=rX nccl
+    )
+    mv "$prefix/nccl.tar" "$NCCL"
+    rm -r "$prefix"
+}
+
 # For containers.bats, which is skipped without it: Apptainer, cut down to what starts a container.
 prepare_apptainer() {
     local prefix=$CACHE/apptainer
@@ -57,6 +78,7 @@ lab_tests() {
 # lab RELEASE FILE [BATS FLAG...]
 lab() {
     prepare_guest "$1"
+    fetch_nccl
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
         fabric.bats | drain.bats | jobs.bats | strict.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
@@ -77,6 +99,7 @@ lab() {
 prepare_bookworm_lab() {
     prepare_guest bookworm
     fetch_newer_ucx
+    fetch_nccl
     prepare_apptainer
 }
 

@@ -7,6 +7,10 @@ source /opt/lab/guest/node.bash
 source /opt/lab/guest/slurm.bash
 # shellcheck source=tests/lab/guest/rails.bash
 source /opt/lab/guest/rails.bash
+# shellcheck source=tests/lab/guest/networks.bash
+source /opt/lab/guest/networks.bash
+# shellcheck source=tests/lab/guest/nccl.bash
+source /opt/lab/guest/nccl.bash
 
 NODES=(n1 n2 n3 n4)
 

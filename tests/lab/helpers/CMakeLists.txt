@@ -12,7 +12,13 @@ add_executable(ask ask.cpp)
 target_link_libraries(ask PRIVATE os)
 install(TARGETS ask DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
-add_custom_target(lab DEPENDS ask faults floor ib-preflight ib_preflight launch_program prologue man)
+add_executable(nccl-ring nccl_ring.cpp)
+target_link_libraries(nccl-ring PRIVATE ${CMAKE_DL_LIBS})
+# NCCL needs the newer libstdc++ that comes with it.
+set_target_properties(nccl-ring PROPERTIES INSTALL_RPATH /opt/nccl)
+install(TARGETS nccl-ring DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+
+add_custom_target(lab DEPENDS ask faults floor nccl-ring ib-preflight ib_preflight launch_program prologue man)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
