@@ -1,6 +1,7 @@
 #include "judge/census.h"
 
 #include <cerrno>
+#include <tuple>
 
 #include "judge/variables/selection.h"
 
@@ -33,10 +34,55 @@ bool is_unused_nic(const PortView& view, const Host& host) {
             view.adapter->trial.step == Step::provider);
 }
 
-bool is_of_the_kind(const Port& port, bool ethernet) {
+bool is_of_the_kind(const Port& port, const Census& census) {
     // An active port whose link layer is not known shows no LID, as InfiniBand would.
-    if (port.link_layer.empty()) return ethernet || !port.active();
-    return port.ethernet() == ethernet;
+    if (port.link_layer.empty()) return census.ethernet_counts || !port.active();
+    return port.ethernet() ? census.ethernet_counts : census.fabric_counts;
+}
+
+bool is_front_end(const Port& port, const IpNetwork& network) {
+    return any(port.gids, [&](const RoceGid& gid) {
+        return (!gid.interface.empty() && gid.interface == network.default_interface) ||
+               contains(network.own_addresses, gid.address);
+    });
+}
+
+// A live management or storage NIC must not hide a dead fabric. So beside a fabric, RoCE ports are
+// taken for rails only if they are fast and at least twice as many.
+bool has_roce_rails(const Census& census, const PortViews& fabric) {
+    const PortViews rails = census.where([](const PortView& view) {
+        return view.port->ethernet() && !view.front_end &&
+               (view.active() ? view.port->address_gid >= 0 : !view.sign_of_use().empty());
+    });
+    std::int64_t fast = 100'000;
+    std::size_t rivals = 0;
+    for (const PortView& view : fabric) {
+        if (view.active()) fast = std::max(fast, view.port->rate);
+        // A rail's card may have a second port, which was left in InfiniBand mode.
+        const auto shares_card = [&](const PortView& rail) {
+            return on_one_card(*rail.adapter, *view.adapter);
+        };
+        if (view.active() || !any(rails, shares_card)) ++rivals;
+    }
+    return rails.size() >= 2 * std::max<std::size_t>(rivals, 1) &&
+           any(rails, [&](const PortView& view) { return view.port->rate >= fast; });
+}
+
+void choose_kinds(const Settings& settings, bool bare_fabric, Census& census) {
+    const PortViews fabric = census.where([](const PortView& view) { return view.port->fabric(); });
+    const bool automatic = settings.link_layer == LinkChoice::automatic;
+    census.ethernet_counts =
+        automatic ? !bare_fabric && fabric.empty() : settings.link_layer == LinkChoice::ethernet;
+    census.fabric_counts = !census.ethernet_counts;
+    if (!automatic || bare_fabric || fabric.empty() || !has_roce_rails(census, fabric)) return;
+
+    const bool active = any(fabric, std::mem_fn(&PortView::active));
+    const bool cabled = any(fabric, [](const PortView& view) {
+        return view.port->state != "DOWN" || !view.sign_of_use().empty();
+    });
+    // A min_ports that the fabric could meet is about the fabric, and any other about the rails.
+    census.ethernet_counts = settings.min_ports ? census.needed > fabric.size() : active || !cabled;
+    census.fabric_counts = !census.ethernet_counts || (active && !settings.min_ports);
 }
 
 }  // namespace
@@ -57,15 +103,37 @@ std::string PortView::sign_of_use() const {
     return found == adapter->signs_of_use.end() ? "" : found->second;
 }
 
-bool job_selects(const JobSettings& variables, const PortView& view) {
-    const std::string for_nccl = variables.value("NCCL_IB_HCA");
-    const std::string for_ucx = variables.value("UCX_NET_DEVICES");
+bool on_one_card(const Adapter& a, const Adapter& b) {
+    return &a == &b ||
+           (!a.pci_address.empty() && split(a.pci_address, '.')[0] == split(b.pci_address, '.')[0]);
+}
+
+PortViews in_order_of(Library library, PortViews ports) {
+    const auto place = [](const PortView& view) {
+        const std::string& address = view.adapter->pci_address;
+        return std::make_tuple(address.empty(), address.size(), address);
+    };
+    if (library == Library::nccl) {
+        std::stable_sort(ports.begin(), ports.end(),
+                         [&](const PortView& a, const PortView& b) { return place(a) < place(b); });
+    }
+    return ports;
+}
+
+bool library_selects(Library library, const JobSettings& variables, const PortView& view) {
+    const bool nccl = library == Library::nccl;
     // NCCL reaches EFA through a plugin, which does not read its list.
-    const bool nccl_chooses = !for_nccl.empty() && view.port->link_layer != "Unknown";
-    if (!nccl_chooses && for_ucx.empty()) return true;
-    const std::string& device = view.adapter->name;
-    return (nccl_chooses && nccl_devices(for_nccl).picks(device, view.port->number)) ||
-           (!for_ucx.empty() && ucx_devices(for_ucx).picks(device, view.port->number));
+    if (nccl && view.port->link_layer == "Unknown") return true;
+    const Selection list = nccl ? nccl_devices(variables.value("NCCL_IB_HCA"))
+                                : ucx_devices(variables.value("UCX_NET_DEVICES"));
+    return list.picks(view.adapter->name, view.port->number);
+}
+
+bool job_selects(const JobSettings& variables, const PortView& view) {
+    const bool nccl = !variables.value("NCCL_IB_HCA").empty() && view.port->link_layer != "Unknown";
+    const bool ucx = !variables.value("UCX_NET_DEVICES").empty();
+    return (!nccl && !ucx) || (nccl && library_selects(Library::nccl, variables, view)) ||
+           (ucx && library_selects(Library::ucx, variables, view));
 }
 
 bool PortView::is(const PortName& wanted) const {
@@ -86,23 +154,19 @@ Census::Census(const Survey& found, const Settings& settings)
         if (adapter.skipped != Adapter::Skipped::no) continue;
         if (adapter.ports.empty() && adapter.trial.state != Trial::State::passed) ++unread;
         for (const Port& port : adapter.ports) {
-            (port.lacks_gid_table ? without_gids : ports).push_back({&adapter, &port});
+            (port.lacks_gid_table ? without_gids : ports)
+                .push_back({&adapter, &port, false, is_front_end(port, survey->network)});
         }
     }
 
-    // A live management NIC must not hide a dead fabric.
     const bool bare_fabric = any(survey->bare_cards, [](const BareCard& card) {
         return card.kind == BareCard::Kind::fabric;
     });
-    const bool fabric =
-        bare_fabric || any(ports, [](const PortView& view) { return view.port->fabric(); });
-    ethernet_counts = settings.link_layer == LinkChoice::automatic
-                          ? !fabric
-                          : settings.link_layer == LinkChoice::ethernet;
+    choose_kinds(settings, bare_fabric, *this);
 
-    has_rdma = unread > 0 || (bare_fabric && !ethernet_counts);
+    has_rdma = unread > 0 || (bare_fabric && fabric_counts);
     for (PortView& view : ports) {
-        view.counts = is_of_the_kind(*view.port, ethernet_counts) ||
+        view.counts = is_of_the_kind(*view.port, *this) ||
                       any(named, [&](const PortName& wanted) { return view.is(wanted); });
         has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
@@ -143,12 +207,11 @@ bool Census::counts(const Adapter& adapter) const {
            });
 }
 
-std::string in_words(Strings names) {
-    constexpr std::size_t most = 16;
-    if (names.size() <= most) return join(names, ", ");
+std::string in_words(Strings names, const std::string& separator, std::size_t most) {
+    if (names.size() <= most) return join(names, separator);
     const std::size_t rest = names.size() - most;
     names.resize(most);
-    return join(names, ", ") + " and " + std::to_string(rest) + " more";
+    return join(names, separator) + " and " + std::to_string(rest) + " more";
 }
 
 Strings names_of(const PortViews& ports) {

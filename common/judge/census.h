@@ -23,6 +23,9 @@ struct PortView {
     const Adapter* adapter;
     const Port* port;
     bool counts = false;  // it is of the kind that carries jobs here
+    // Beside other RoCE ports, it has the node's own address or its default route. It still counts,
+    // since NCCL and UCX would use it.
+    bool front_end = false;
 
     std::string name() const { return adapter->name + ":" + std::to_string(port->number); }
     bool is(const PortName& wanted) const;
@@ -37,8 +40,16 @@ struct PortView {
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
 
+// As the library numbers them.
+PortViews in_order_of(Library library, PortViews ports);
+
+// By that library's device list. Without one it selects every port.
+bool library_selects(Library library, const JobSettings& variables, const PortView& view);
 // By NCCL's or UCX's device list. A job that has neither selects every port.
 bool job_selects(const JobSettings& variables, const PortView& view);
+
+// The functions of one card differ only in the last part of their PCI addresses.
+bool on_one_card(const Adapter& a, const Adapter& b);
 
 // What the settings ask for that a node's working ports do not give.
 struct Shortfall {
@@ -67,8 +78,9 @@ struct Census {
     std::size_t needed = 0;
     std::size_t unread = 0;  // adapters whose ports the probe did not get to
     bool ethernet_counts = false;
-    bool has_rdma = false;      // as opposed to nothing, or an ordinary NIC's unused RDMA device
-    bool expects_rdma = false;  // or the settings, the PCI bus or the history say that it should
+    bool fabric_counts = false;  // InfiniBand and the like
+    bool has_rdma = false;       // as opposed to nothing, or an ordinary NIC's unused RDMA device
+    bool expects_rdma = false;   // or the settings, the PCI bus or the history say that it should
 };
 
 // A fault in something that no job needs is only a note.
@@ -91,7 +103,7 @@ std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf ke
 }
 
 // "mlx5_0:1, mlx5_1:1", cut short where there are very many.
-std::string in_words(Strings names);
+std::string in_words(Strings names, const std::string& separator = ", ", std::size_t most = 16);
 Strings names_of(const PortViews& ports);
 Strings names_of(const std::vector<const Adapter*>& adapters);
 

@@ -36,12 +36,6 @@ bool is_needed(const PortView& view, const Census& census) {
     return census.shortfall(stands_in).needs(view);
 }
 
-// The functions of one card differ only in the last part of their PCI addresses.
-bool on_one_card(const Adapter& a, const Adapter& b) {
-    return &a == &b ||
-           (!a.pci_address.empty() && split(a.pci_address, '.')[0] == split(b.pci_address, '.')[0]);
-}
-
 // Where the settings do not say how many ports a node has, the node itself must show which of them
 // are rails. A note for any other.
 Severity as_dead_rail(const PortView& view, const Evidence& evidence) {
@@ -120,27 +114,33 @@ Finding explain_inactive(const PortViews& group) {
 }
 
 void judge_inactive(const Evidence& evidence, Findings& findings) {
+    struct Inactive : PortView {
+        bool needed;
+        Severity as_rail;
+        std::string why_a_rail = {};
+    };
     const Census& census = evidence.census;
-    const auto as_rail = [&](const PortView& view) {
-        return is_needed(view, census) ? Severity::note : as_dead_rail(view, evidence);
+    std::vector<Inactive> inactive;
+    for (const PortView& view : census.ports) {
+        if (view.active()) continue;
+        const bool needed = is_needed(view, census);
+        Inactive port{view, needed, needed ? Severity::note : as_dead_rail(view, evidence)};
+        if (port.as_rail == Severity::failure) {
+            port.why_a_rail = "it was meant to work, since " + view.sign_of_use();
+        } else if (port.as_rail == Severity::warning) {
+            port.why_a_rail = "its card has no active port, though cards of the same kind have";
+        }
+        inactive.push_back(port);
+    }
+    const auto fault_of = [](const Inactive& view) {
+        return std::make_tuple(view.needed, view.why_a_rail, view.port->state, view.port->physical,
+                               view.port->ethernet(), lacks_guid(view));
     };
-    const auto why_a_rail = [&](const PortView& view) -> std::string {
-        const Severity severity = as_rail(view);
-        if (severity == Severity::note) return "";
-        return severity == Severity::failure
-                   ? "it was meant to work, since " + view.sign_of_use()
-                   : "its card has no active port, though cards of the same kind have";
-    };
-    const auto fault_of = [&](const PortView& view) {
-        return std::make_tuple(is_needed(view, census), why_a_rail(view), view.port->state,
-                               view.port->physical, view.port->ethernet(), lacks_guid(view));
-    };
-    const PortViews inactive = census.where([](const PortView& view) { return !view.active(); });
-    for (const PortViews& group : group_by(inactive, fault_of)) {
-        Finding finding = explain_inactive(group);
-        if (!is_needed(group[0], census)) finding.severity = as_rail(group[0]);
-        if (const std::string why = why_a_rail(group[0]); !why.empty()) {
-            finding.cause += (finding.cause.empty() ? "" : "; ") + why;
+    for (const auto& group : group_by(inactive, fault_of)) {
+        Finding finding = explain_inactive({group.begin(), group.end()});
+        if (!group[0].needed) finding.severity = group[0].as_rail;
+        if (!group[0].why_a_rail.empty()) {
+            finding.cause += (finding.cause.empty() ? "" : "; ") + group[0].why_a_rail;
             finding.remedy.text += "; if jobs do not need it, set min_ports or ports for this node";
         }
         findings.push_back(with_ethernet_hint(evidence, finding));

@@ -32,7 +32,7 @@ Finding driver_missing(const std::vector<BareCard>& group) {
 // Whether jobs would use this card, if it had its driver.
 bool would_count(const BareCard& card, const Evidence& evidence) {
     const Census& census = evidence.census;
-    if ((card.kind == Kind::fabric) == census.ethernet_counts) return false;
+    if (!(card.kind == Kind::fabric ? census.fabric_counts : census.ethernet_counts)) return false;
     if (card.kind != Kind::onboard) return true;
     // Beside cards of another make, it is the management NIC.
     const auto counts = [](const PortView& view) { return view.counts; };

@@ -25,6 +25,20 @@ GidKind classify_gid(const Gid& gid, bool ethernet) {
     return is_zero(0, 10) && gid[10] == 0xff && gid[11] == 0xff ? GidKind::ipv4 : GidKind::routable;
 }
 
+std::string to_text(const Gid& gid) {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    const bool ipv4 = classify_gid(gid, true) == GidKind::ipv4;
+    inet_ntop(ipv4 ? AF_INET : AF_INET6, &gid.at(ipv4 ? 12 : 0), text.data(), text.size());
+    return text.data();
+}
+
+bool is_routable(const std::string& address) {
+    const Gid gid = parse_gid(address).value_or(Gid());
+    const GidKind kind = classify_gid(gid, true);
+    if (kind != GidKind::ipv4) return kind == GidKind::routable && address != "::1";
+    return gid[12] != 127 && (gid[12] != 169 || gid[13] != 254);
+}
+
 std::optional<bool> is_in_subnet(const Gid& address, const std::string& subnet) {
     const Strings parts = split(subnet, '/');
     if (parts.size() != 2) return std::nullopt;

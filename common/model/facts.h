@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "model/address.h"
 #include "model/depth.h"
 #include "model/limit.h"
 #include "model/pci.h"
@@ -16,7 +17,8 @@
 namespace ibp {
 
 inline constexpr std::size_t max_devices = 1024;
-inline constexpr std::size_t max_ports = 4096;  // on a node
+inline constexpr std::size_t max_ports = 4096;    // on a node
+inline constexpr std::size_t max_roce_gids = 16;  // a port's facts must fit one write to a pipe
 
 struct Port {
     int number = 0;
@@ -32,7 +34,17 @@ struct Port {
     bool lacks_address = false;
     // It carries no RDMA: a switchdev representor, or a port with RoCE switched off.
     bool lacks_gid_table = false;
+    std::vector<RoceGid> gids;  // the first that have an IP address
+    int bond_size = 0;          // how many members its interface has, if that is a bond
+    Strings dead_members;
 
+    // That of `address_gid`; empty if it is not known.
+    std::string address() const {
+        for (const RoceGid& gid : gids) {
+            if (gid.index == address_gid) return gid.address;
+        }
+        return "";
+    }
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
     bool fabric() const { return !link_layer.empty() && !ethernet(); }
@@ -163,6 +175,25 @@ struct Host {
     bool lacks_rdma_cm = false;
 };
 
+// An interface whose IPv4 subnet is on another interface too.
+struct SubnetMember {
+    std::string interface;
+    std::string subnet;  // "10.1.0.0/24"
+    // As they take effect; -1 if they cannot be read.
+    int arp_ignore = -1;
+    int arp_announce = -1;
+    int arp_filter = -1;
+    int rp_filter = -1;
+    bool lacks_source_route = false;  // what is sent from its address leaves by another interface
+};
+
+// It is read only on a RoCE node with several ports.
+struct IpNetwork {
+    std::string default_interface;  // of the default route that wins
+    Strings own_addresses;          // of the host's name, by /etc/hosts
+    std::vector<SubnetMember> shared;
+};
+
 // A variable that is set in a file which NCCL or UCX would read.
 struct Assignment {
     std::string name;
@@ -199,6 +230,8 @@ struct JobFacts {
     std::vector<PortTables> tables;
     bool has_gpu = false;
     bool lacks_slingshot = false;
+    bool lacks_net_plugin = false;  // NCCL's, where the job's loader would look; asked only on EFA
+    std::string unused_net_plugin;  // one that is installed elsewhere
 };
 
 // What the probe does with the node, in order. By `adapters` it has sent all that is not about
@@ -212,9 +245,12 @@ struct Survey {
     bool had_rdma = false;  // by the history; it is asked only if no adapter is left
     std::vector<StaleEntry> stale_entries;
     Host host;
+    IpNetwork network;
     std::vector<Gpus> gpus;
     std::string unused_plugstack;  // Slurm's plugstack.conf, if it leaves out the installed plugin
     bool plugin_fails_to_load = false;
+    // Of Slurm's plugstack files: the one that loads pyxis, and one that loads the plugin earlier.
+    std::string loads_pyxis, loads_plugin_first;
     JobFacts job;
     Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;

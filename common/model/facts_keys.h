@@ -34,6 +34,14 @@ inline auto words_for(BareCard::Kind /*unused*/) {
 }
 
 template <class Visit>
+void keys(RoceGid& gid, Visit visit) {
+    visit("index", gid.index);
+    visit("address", gid.address);
+    visit("v2", gid.v2);
+    visit("interface", gid.interface);
+}
+
+template <class Visit>
 void keys(Port& port, Visit visit) {
     visit("number", port.number);
     visit("state", port.state);
@@ -47,6 +55,9 @@ void keys(Port& port, Visit visit) {
     visit("address_is_v2", port.address_is_v2);
     visit("lacks_address", port.lacks_address);
     visit("lacks_gid_table", port.lacks_gid_table);
+    visit("gids", port.gids);
+    visit("bond_size", port.bond_size);
+    visit("dead_members", port.dead_members);
 }
 
 template <class Visit>
@@ -148,6 +159,24 @@ void keys(Host& host, Visit visit) {
 }
 
 template <class Visit>
+void keys(SubnetMember& member, Visit visit) {
+    visit("interface", member.interface);
+    visit("subnet", member.subnet);
+    visit("arp_ignore", member.arp_ignore);
+    visit("arp_announce", member.arp_announce);
+    visit("arp_filter", member.arp_filter);
+    visit("rp_filter", member.rp_filter);
+    visit("lacks_source_route", member.lacks_source_route);
+}
+
+template <class Visit>
+void keys(IpNetwork& network, Visit visit) {
+    visit("default_interface", network.default_interface);
+    visit("own_addresses", network.own_addresses);
+    visit("shared", network.shared);
+}
+
+template <class Visit>
 void keys(Assignment& assignment, Visit visit) {
     visit("name", assignment.name);
     visit("value", assignment.value);
@@ -182,6 +211,8 @@ void keys(JobFacts& job, Visit visit) {
     visit("tables", job.tables);
     visit("has_gpu", job.has_gpu);
     visit("lacks_slingshot", job.lacks_slingshot);
+    visit("lacks_net_plugin", job.lacks_net_plugin);
+    visit("unused_net_plugin", job.unused_net_plugin);
 }
 
 template <class Visit>
@@ -191,9 +222,12 @@ void keys(Survey& survey, Visit visit) {
     visit("had_rdma", survey.had_rdma);
     visit("stale_entries", survey.stale_entries);
     visit("host", survey.host);
+    visit("network", survey.network);
     visit("gpus", survey.gpus);
     visit("unused_plugstack", survey.unused_plugstack);
     visit("plugin_fails_to_load", survey.plugin_fails_to_load);
+    visit("loads_pyxis", survey.loads_pyxis);
+    visit("loads_plugin_first", survey.loads_plugin_first);
     visit("job", survey.job);
     visit("stage", survey.stage);
     visit("timed_out", survey.timed_out);

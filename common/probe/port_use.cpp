@@ -20,14 +20,6 @@ std::string interface_of(const Tree& tree, const std::string& device, const Port
     return "";
 }
 
-// An interface that was taken down keeps its IPv4 addresses, though its port loses their GIDs.
-bool has_address(const std::string& interface) {
-    return any(list_addresses(), [&](const InterfaceAddress& entry) {
-        return entry.interface == interface && !entry.address.empty() &&
-               !starts_with(entry.address, "fe80:") && !starts_with(entry.address, "169.254.");
-    });
-}
-
 }  // namespace
 
 History stored_history(const Tree& tree, const std::string& state_dir) {
@@ -36,25 +28,33 @@ History stored_history(const Tree& tree, const std::string& state_dir) {
     return read_history(file.text).value_or(History());
 }
 
-std::string find_sign_of_use(const Tree& tree, const Adapter& adapter, const Port& port,
-                             const std::string& state_dir) {
+// An interface that was taken down keeps its IPv4 addresses, though its port loses their GIDs.
+bool PortUse::has_address(const std::string& interface) {
+    if (!tree_.live() || interface.empty()) return false;
+    if (!addresses_) addresses_ = list_addresses();
+    return any(*addresses_, [&](const InterfaceAddress& entry) {
+        return entry.interface == interface && is_routable(entry.address);
+    });
+}
+
+std::string PortUse::find_sign(const Adapter& adapter, const Port& port) {
     const std::string device = "/sys/class/infiniband/" + adapter.name;
     const std::string folder = device + "/ports/" + std::to_string(port.number);
-    const std::string interface = interface_of(tree, device, port);
+    const std::string interface = interface_of(tree_, device, port);
     Port with_gids = port;
-    if (port.ethernet()) find_address(tree, folder, with_gids);
-    if (with_gids.address_gid >= 0 ||
-        (tree.live() && !interface.empty() && has_address(interface))) {
+    if (port.ethernet()) find_address(tree_, folder, with_gids);
+    if (is_routable(with_gids.address()) || has_address(interface)) {
         return "its interface has an address";
     }
-    if (has_seen_active(stored_history(tree, state_dir), adapter, port.number)) {
+    if (!history_) history_ = stored_history(tree_, state_dir_);
+    if (has_seen_active(*history_, adapter, port.number)) {
         return "`health` has seen it active";
     }
     const std::string changes = port.ethernet()
                                     ? "/sys/class/net/" + interface + "/carrier_up_count"
                                     : folder + "/counters/link_downed";
-    return to_number(tree.value(changes)).value_or(0) > 0 ? "its link has been up since the boot"
-                                                          : "";
+    return to_number(tree_.value(changes)).value_or(0) > 0 ? "its link has been up since the boot"
+                                                           : "";
 }
 
 }  // namespace ibp

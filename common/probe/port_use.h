@@ -10,8 +10,22 @@ namespace ibp {
 // it.
 History stored_history(const Tree& tree, const std::string& state_dir);
 
-// In words; empty if nothing does. On InfiniBand this can cost a firmware command.
-std::string find_sign_of_use(const Tree& tree, const Adapter& adapter, const Port& port,
-                             const std::string& state_dir);
+// It reads the node's addresses and its history at most once.
+class PortUse {
+public:
+    PortUse(Tree tree, std::string state_dir)
+        : tree_(std::move(tree)), state_dir_(std::move(state_dir)) {}
+
+    // In words; empty if nothing does. On InfiniBand this can cost a firmware command.
+    std::string find_sign(const Adapter& adapter, const Port& port);
+
+private:
+    bool has_address(const std::string& interface);
+
+    Tree tree_;
+    std::string state_dir_;
+    std::optional<std::vector<InterfaceAddress>> addresses_;
+    std::optional<History> history_;
+};
 
 }  // namespace ibp

@@ -16,6 +16,7 @@
 #include "os/child.h"
 #include "os/fd.h"
 #include "probe/exercise.h"
+#include "probe/ip_network.h"
 #include "probe/job/job_facts.h"
 #include "probe/port_use.h"
 #include "probe/sysfs/pci_bus.h"
@@ -31,6 +32,8 @@ constexpr timespec stall{0, 25'000'000};
 struct Board {
     std::atomic<std::size_t> taken{0};
     std::array<std::atomic<pid_t>, max_devices> worked_on_by{};
+    std::atomic<std::size_t> roce_ports{0};    // that have an address
+    std::atomic<std::size_t> fabric_ports{0};  // that are active
 };
 
 Board& new_board() {
@@ -60,7 +63,7 @@ bool start_lane(const Work& lane) {
 // Calls `work` with each number below `count`, in child processes that take one after another. Two
 // are enough while they get on. More are started whenever they all stall or one dies, so no item's
 // hang or crash keeps another from its turn. `died` is told of an item that took its process along.
-void run_in_lanes(std::size_t count, const std::function<void(std::size_t)>& work,
+void run_in_lanes(Board& board, std::size_t count, const std::function<void(std::size_t)>& work,
                   const std::function<void(std::size_t, const std::string&)>& died) {
     // With no other item to protect, the caller's caller can tell how this process ended.
     if (count == 1) return work(0);
@@ -69,7 +72,6 @@ void run_in_lanes(std::size_t count, const std::function<void(std::size_t)>& wor
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_ended, nullptr);
-    Board& board = new_board();
     const Work lane = [&] { take_items(board, count, work); };
     std::size_t lanes = 0;
     for (std::size_t wanted = 2; lanes > 0 || board.taken < count;) {
@@ -92,6 +94,8 @@ struct Context {
     const Settings& settings;
     const ProbeOptions& options;
     Tree tree;
+    Board& board;
+    PortUse& port_use;
     std::vector<Adapter> devices = {};
     bool gids_are_shown = true;
     std::map<std::string, std::string> uverbs = {};
@@ -165,7 +169,11 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
         return send(log.adapter(), "skipped", Adapter::Skipped::nvswitch);
     }
     adapter.ports = read_ports(context.tree, name, context.gids_are_shown);
-    for (const Port& port : ports) send(log.adapter(), "ports", std::vector{port});
+    for (const Port& port : ports) {
+        send(log.adapter(), "ports", std::vector{port});
+        if (port.address_gid >= 0) ++context.board.roce_ports;
+        if (port.fabric() && port.active()) ++context.board.fabric_ports;
+    }
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
         // It is not opened, but whether the job was given it matters.
@@ -193,7 +201,7 @@ void read_after_trial(const Context& context, std::size_t index, const Adapter& 
     std::map<std::string, std::string> signs;
     for (const Port& port : adapter.ports) {
         if (!signs_matter || port.state != "DOWN" || port.lacks_gid_table) continue;
-        const std::string sign = find_sign_of_use(context.tree, adapter, port, settings.state_dir);
+        const std::string sign = context.port_use.find_sign(adapter, port);
         if (!sign.empty()) signs[std::to_string(port.number)] = sign;
     }
     if (!signs.empty()) send(index, "signs_of_use", signs);
@@ -256,7 +264,8 @@ void survey(Context& context) {
     send("stage", Stage::adapters);
     // A lane releases one adapter before it takes the next, so each has the whole limit.
     run_in_lanes(
-        adapters.size(), [&](std::size_t item) { probe_adapter(context, adapters[item]); },
+        context.board, adapters.size(),
+        [&](std::size_t item) { probe_adapter(context, adapters[item]); },
         [&](std::size_t item, const std::string& ending) {
             send(adapters[item], "ending", ending);
         });
@@ -266,8 +275,9 @@ void survey(Context& context) {
 
 void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment) {
     try {
-        Context context{settings, options, Tree(options.sysroot)};
-        const Tree& tree = context.tree;
+        const Tree tree(options.sysroot);
+        PortUse port_use(tree, settings.state_dir);
+        Context context{settings, options, tree, new_board(), port_use};
         survey(context);
         send("stage", Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
@@ -276,6 +286,11 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
                 return port.active || port.was_active;
             };
             send("had_rdma", any(stored_history(tree, settings.state_dir).ports, worked));
+        }
+        const std::size_t rivals =
+            settings.link_layer == LinkChoice::ethernet ? 0 : context.board.fabric_ports.load();
+        if (context.board.roce_ports > std::max<std::size_t>(rivals, 1)) {
+            send("network", read_ip_network(tree));
         }
         if (options.in_job || options.asked) {
             send("job",
@@ -289,6 +304,8 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
             const PluginUse use = options.find_plugin_use();
             send("unused_plugstack", use.unused_plugstack);
             send("plugin_fails_to_load", use.fails_to_load);
+            send("loads_pyxis", use.loads_pyxis);
+            send("loads_plugin_first", use.loads_plugin_first);
         }
     } catch (const std::exception& error) {
         send("failure", std::string(error.what()));

@@ -13,6 +13,7 @@ namespace ibp {
 struct PluginUse {
     std::string unused_plugstack;
     bool fails_to_load = false;
+    std::string loads_pyxis = {}, loads_plugin_first = {};
 };
 
 // What the probe looks at, beyond the adapters that the settings name.

@@ -54,7 +54,7 @@ TEST(DeadRails, ShowInCountersAddressesAndTheHistory) {
     const TempFolder tree;
     const Adapter infiniband = down_adapter("a");
     const auto sign = [&](const Adapter& adapter) {
-        return find_sign_of_use(Tree(tree.path()), adapter, adapter.ports[0], "/state");
+        return PortUse(Tree(tree.path()), "/state").find_sign(adapter, adapter.ports[0]);
     };
     tree.write("sys/class/infiniband/a/ports/1/counters/link_downed", "0\n");
     EXPECT_EQ(sign(infiniband), "");

@@ -102,6 +102,16 @@ TEST(StoredFiles, TheCapturesHaveEveryKeyThatAReleaseCouldWrite) {
     // These are later than release 1.1, and stay here until a release has written a sample.
     lacking.insert({".facts.survey.adapters.signs_of_use", ".facts.survey.had_rdma",
                     ".facts.survey.plugin_fails_to_load"});
+    const auto add = [&](const std::string& record, const Strings& names) {
+        for (const std::string& name : names) lacking.insert(".facts.survey" + record + name);
+    };
+    add("", {".loads_pyxis", ".loads_plugin_first"});
+    add(".adapters.ports", {".bond_size", ".dead_members"});
+    add(".adapters.ports.gids", {"", ".index", ".address", ".v2", ".interface"});
+    add(".job", {".lacks_net_plugin", ".unused_net_plugin"});
+    add(".network", {"", ".default_interface", ".own_addresses"});
+    add(".network.shared", {"", ".interface", ".subnet", ".arp_ignore", ".arp_announce",
+                            ".arp_filter", ".rp_filter", ".lacks_source_route"});
     EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), lacking);
 }
 

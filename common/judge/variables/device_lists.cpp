@@ -103,7 +103,7 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
     }
     if (reasons.empty() && (leaves_a_port || job.lost_an_adapter)) return;
 
-    const std::string why = reasons.empty() ? "" : ": " + reasons_in_words(reasons);
+    const std::string why = reasons.empty() ? "" : ": " + in_words(reasons, "; ", 4);
     const Advice advice{list.spell(ports_meant_by(job, list.selection))};
     if (!leaves_a_port) {
         job.warn(Code::env_disables_rdma, list.variable,

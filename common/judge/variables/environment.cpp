@@ -99,14 +99,6 @@ void JobReview::warn(Code code, const Assignment& variable, const std::string& h
                    code == Code::env_disables_rdma ? "unless that is meant, " : "")});
 }
 
-std::string reasons_in_words(Strings reasons) {
-    constexpr std::size_t most = 4;
-    if (reasons.size() <= most) return join(reasons, "; ");
-    const std::size_t rest = reasons.size() - most;
-    reasons.resize(most);
-    return join(reasons, "; ") + "; and " + std::to_string(rest) + " more";
-}
-
 void judge_environment(const Evidence& evidence, Findings& findings) {
     JobReview job(evidence, findings);
     for (const auto rules :
@@ -118,12 +110,6 @@ void judge_environment(const Evidence& evidence, Findings& findings) {
 // The node's network interfaces, as the rules of several libraries look at them.
 
 bool is_ipv6(const InterfaceAddress& entry) { return contains(entry.address, ':'); }
-
-bool is_routable(const InterfaceAddress& entry) {
-    constexpr std::array local{"127.", "169.254.", "fe80:", "::1"};
-    return !entry.address.empty() &&
-           !any(local, [&](const char* start) { return starts_with(entry.address, start); });
-}
 
 std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet) {
     const auto address = parse_gid(entry.address);
@@ -141,7 +127,8 @@ std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
     for (const char* list : {"ib", "^lo,docker,virbr,br-,veth,cni,flannel,usb"}) {
         const Selection preferred = nccl_interfaces(list);
         for (const InterfaceAddress& entry : addresses) {
-            if (entry.running && is_routable(entry) && preferred.picks(entry.interface, 0)) {
+            if (entry.running && is_routable(entry.address) &&
+                preferred.picks(entry.interface, 0)) {
                 return entry.interface;
             }
         }
@@ -162,7 +149,7 @@ std::string why_unusable(const JobFacts& facts, const Strings& interfaces) {
                                                                : " has no IP address"));
         }
     }
-    return reasons_in_words(reasons);
+    return in_words(reasons, "; ", 4);
 }
 
 }  // namespace ibp

@@ -87,8 +87,6 @@ void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 // The node's network interfaces
 
 bool is_ipv6(const InterfaceAddress& entry);
-// Neither link-local nor loopback.
-bool is_routable(const InterfaceAddress& entry);
 // Nothing if `subnet` is not of the form "10.1.0.0/16".
 std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet);
 bool has_address(const JobFacts& facts, const std::string& interface);
@@ -96,9 +94,6 @@ bool has_address(const JobFacts& facts, const std::string& interface);
 std::string best_interface(const std::vector<InterfaceAddress>& addresses);
 // "there is no interface eth2; eth1 has no IP address"
 std::string why_unusable(const JobFacts& facts, const Strings& interfaces);
-
-// At most a few, between semicolons.
-std::string reasons_in_words(Strings reasons);
 
 void judge_nccl(JobReview& job);
 void judge_ucx(JobReview& job);

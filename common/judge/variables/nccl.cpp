@@ -42,7 +42,7 @@ void judge_nccl_own_interface(JobReview& job, const Assignment& variable) {
     std::string link_local;
     for (const InterfaceAddress& entry : addresses) {
         if (entry.interface != first) continue;
-        if (is_routable(entry)) return;
+        if (is_routable(entry.address)) return;
         if (starts_with(entry.address, "169.254.")) link_local = entry.address;
     }
     if (link_local.empty()) return;
@@ -82,7 +82,7 @@ void judge_nccl_address_search(JobReview& job, const JobPorts& roce) {
     const bool six = job.settings.value("NCCL_IB_ADDR_FAMILY") == "AF_INET6";
     const std::string range = job.settings.value("NCCL_IB_ADDR_RANGE");
     const auto of_the_family = [&](const InterfaceAddress& entry) {
-        return is_routable(entry) && is_ipv6(entry) == six;
+        return is_routable(entry.address) && is_ipv6(entry) == six;
     };
     const auto in_the_range = [&](const InterfaceAddress& entry) {
         return contains(range, ':') != six || is_in_subnet(entry, range).value_or(true);

@@ -25,9 +25,7 @@ std::int64_t leading_thousandths(const std::string& value) {
 
 bool is_zero(const std::string& hex) { return hex.find_first_not_of("0:x") == std::string::npos; }
 
-std::string read_link_layer(const Tree& tree, const std::string& folder, bool active) {
-    std::string link_layer = tree.value(folder + "/link_layer");
-    if (!link_layer.empty()) return link_layer;
+std::string guess_link_layer(const Tree& tree, const std::string& folder, bool active) {
     // Kernels from before RoCE have no such file, and only InfiniBand gives an active port a LID.
     const bool infiniband =
         tree.lacks(folder + "/link_layer") || (active && !is_zero(tree.value(folder + "/lid")));
@@ -44,14 +42,48 @@ std::string read_state(const Tree& tree, const std::string& folder) {
     return state;
 }
 
+// mlx5 takes the state of a bond's port from the bond, and its rate from one member.
+void read_bond(const Tree& tree, const std::string& device, Port& port) {
+    const std::string net = "/sys/class/net/";
+    std::int64_t rate = 0;
+    bool rate_is_known = true;
+    for (const std::string& member :
+         nonempty_pieces(tree.value(net + port.netdev + "/bonding/slaves"), ' ')) {
+        if (++port.bond_size > 32) return;
+        const auto value = [&](const char* name) { return tree.value(net + member + "/" + name); };
+        // A bond that does not watch its members' links takes them all to be up.
+        if (value("bonding_slave/mii_status") == "down" ||
+            one_of(value("operstate"), {"down", "lowerlayerdown"})) {
+            port.dead_members.push_back(member);
+        } else if (value("bonding_slave/state") == "active") {
+            const int speed = to_number<int>(value("speed")).value_or(0);
+            rate += speed;
+            rate_is_known = rate_is_known && speed > 0;
+        }
+        // Where the cards do not bond RDMA themselves, each member keeps a device and a rate.
+        const Strings own = list_folder(tree.locate(net + member + "/device/infiniband"));
+        rate_is_known = rate_is_known && (own.empty() || contains(own, device));
+    }
+    if (rate_is_known && rate > 0) port.rate = std::min<std::int64_t>(rate, 1'000'000'000);
+}
+
+// What jobs are best off with is routable, RoCE v2 and IPv4, in that order.
+int merit_of(const RoceGid& gid) {
+    return (is_routable(gid.address) ? 4 : 0) + (gid.v2 ? 2 : 0) +
+           (contains(gid.address, ':') ? 0 : 1);
+}
+
 Port read_port(const Tree& tree, const std::string& device, int number, bool gids_are_shown) {
     const std::string folder = folder_of(device) + "/ports/" + std::to_string(number);
     Port port;
     port.number = number;
-    port.state = read_state(tree, folder);
-    port.link_layer = read_link_layer(tree, folder, port.active());
+    port.link_layer = tree.value(folder + "/link_layer");
     port.lacks_gid_table = port.ethernet() && gids_are_shown && tree.lacks(folder + "/gids/0");
+    // Under switchdev, each further port is a representor, whose state costs a firmware command.
+    if (port.lacks_gid_table && number > 1) return port;
+    port.state = read_state(tree, folder);
     if (port.lacks_gid_table) return port;
+    if (port.link_layer.empty()) port.link_layer = guess_link_layer(tree, folder, port.active());
 
     if (!port.active()) {
         port.physical = label(tree.value(folder + "/phys_state"));
@@ -71,31 +103,41 @@ Port read_port(const Tree& tree, const std::string& device, int number, bool gid
     if (!port.netdev.empty()) {
         const std::string mtu = tree.value("/sys/class/net/" + port.netdev + "/mtu");
         port.mtu = to_number<std::uint16_t>(mtu).value_or(0);
+        read_bond(tree, device, port);
     }
     return port;
 }
 
 }  // namespace
 
-// A RoCE port's GIDs are its interfaces' addresses. Tables have holes, and v2 is what jobs use.
+// A RoCE port's GIDs are its interfaces' addresses. There can be a thousand entries, and the kernel
+// takes the first that is free. So a few empty ones after a good address end the search.
 void find_address(const Tree& tree, const std::string& folder, Port& port) {
-    // Counted rather than listed: there can be a thousand, and the address is among the first.
+    constexpr int perfect = 7;
+    int best = -1;
     int entries = 0;
-    for (; entries < 65536; ++entries) {
+    for (int end = 65536; entries < end && port.gids.size() < max_roce_gids; ++entries) {
         const std::string index = std::to_string(entries);
-        const FileText gid = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
-        if (gid.error == ENOENT) break;
+        const FileText file = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
+        if (file.error == ENOENT) break;
         // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
-        if (gid.error != 0 && gid.error != EINVAL) return;
-        const GidKind kind =
-            classify_gid(parse_gid(std::string(trim(gid.text))).value_or(Gid()), true);
-        if (kind == GidKind::empty) continue;
-        if (port.netdev.empty()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/" + index);
+        if (file.error != 0 && file.error != EINVAL) return;
+        const Gid gid = parse_gid(std::string(trim(file.text))).value_or(Gid());
+        const GidKind kind = classify_gid(gid, true);
+        if (kind == GidKind::empty || (kind == GidKind::link_local && !port.netdev.empty())) {
+            continue;
+        }
+        const std::string interface = tree.value(folder + "/gid_attrs/ndevs/" + index);
+        if (port.netdev.empty()) port.netdev = interface;
         if (kind == GidKind::link_local) continue;
         const bool v2 = tree.value(folder + "/gid_attrs/types/" + index) == "RoCE v2";
-        if (v2 || port.address_gid < 0) port.address_gid = entries;
-        port.address_is_v2 = v2;
-        if (v2) break;
+        port.gids.push_back({entries, to_text(gid), v2, interface.substr(0, 32)});
+        if (const int merit = merit_of(port.gids.back()); merit > best) {
+            best = merit;
+            port.address_gid = entries;
+            port.address_is_v2 = v2;
+        }
+        end = entries + 1 + (best == perfect ? 4 : 32);
     }
     port.lacks_address = entries > 0 && port.address_gid < 0;
 }
