@@ -9,19 +9,31 @@
 namespace ibp {
 namespace {
 
+// A front-end port is no rail, unless the node has no other.
+bool is_beside_rails(const PortView& view, const Census& census) {
+    return view.front_end && any(census.ports, [](const PortView& other) {
+               return other.counts && other.active() && !other.front_end;
+           });
+}
+
 // What a line that is taken from this node would let pass on others.
 Strings doubts_about(const Census& census, std::int64_t slowest) {
     Strings doubts;
     const auto add = [&](const Strings& names, const std::string& what) {
         if (!names.empty()) doubts.push_back(what + ": " + in_words(names));
     };
-    const PortViews counted = census.where([](const PortView& view) { return view.counts; });
+    const PortViews counted = census.where(
+        [&](const PortView& view) { return view.counts && !is_beside_rails(view, census); });
+    const PortViews front_ends = census.where(
+        [&](const PortView& view) { return view.counts && is_beside_rails(view, census); });
     Strings inactive;
     Strings slow;
+    Strings degraded;
     const bool rates_differ =
         any(counted, [&](const PortView& view) { return view.port->rate > slowest; });
     for (const PortView& view : counted) {
         if (!view.active()) inactive.push_back(view.name());
+        if (!view.port->dead_members.empty()) degraded.push_back(view.name());
         if (rates_differ && view.port->rate == slowest) slow.push_back(view.name());
     }
     Strings bare;
@@ -30,6 +42,9 @@ Strings doubts_about(const Census& census, std::int64_t slowest) {
     }
     add(inactive, "these ports are not active and were left out; repair any that is not a spare");
     add(bare, "these cards have no driver and were left out; load it if jobs should use them");
+    add(names_of(front_ends),
+        "these ports have the node's own address or its default route, and were left out");
+    add(degraded, "these ports are on a bond with a member that is down, so their rate may be low");
     add(slow, "min_rate was taken from these ports, which are slower than the rest");
     return doubts;
 }
@@ -45,7 +60,7 @@ int suggest(Site site, const std::string& format) {
     Strings ports;
     std::int64_t slowest = 0;
     for (const PortView& view : census.ports) {
-        if (!view.counts || !view.port->active()) continue;
+        if (!view.counts || !view.active() || is_beside_rails(view, census)) continue;
         ports.push_back(view.name());
         const std::int64_t rate = view.port->rate;
         if (rate > 0 && (slowest == 0 || rate < slowest)) slowest = rate;

@@ -63,9 +63,30 @@ Code code_of(const Adapter& adapter) {
     return trial.step == Step::loopback ? Code::loopback_failed : Code::open_failed;
 }
 
+// NCCL and UCX pass over a device that libibverbs cannot list or open. That costs a job nothing if
+// the device is a server's own NIC, which is slower than the rails or is the front end.
+bool is_passed_over(const Adapter& adapter, const Census& census) {
+    const Step step = adapter.trial.step;
+    const Shortfall shortfall = census.shortfall(&PortView::usable);
+    const auto is_a_rail = [&](const PortView& view) {
+        const auto outclasses = [&](const PortView& other) {
+            const bool alike =
+                step == Step::open && other.adapter->hardware.driver == adapter.hardware.driver;
+            return other.counts && other.usable() && !other.front_end &&
+                   !other.port->lacks_address &&
+                   ((view.port->rate > 0 && view.port->rate < other.port->rate) ||
+                    (!alike && (view.front_end || view.port->lacks_address)));
+        };
+        return view.adapter == &adapter && view.active() &&
+               (!view.port->ethernet() || shortfall.needs(view) || !any(census.ports, outclasses));
+    };
+    return (step == Step::provider || step == Step::open) && !adapter.ports.empty() &&
+           !any(census.ports, is_a_rail);
+}
+
 // A hidden device matters only while the job is short of ports.
 bool matters(const Adapter& adapter, const Census& census) {
-    if (!hidden(adapter)) return census.counts(adapter);
+    if (!hidden(adapter)) return census.counts(adapter) && !is_passed_over(adapter, census);
     // Where a scheduler hands adapters out, the settings describe the node and not the job's share.
     const bool has_some =
         any(census.ports, [](const PortView& view) { return view.counts && view.in_reach(); });

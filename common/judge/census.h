@@ -40,6 +40,17 @@ struct PortView {
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
 
+// For a list that we advise. Beside other ports, one with only a 169.254 address leads to no node.
+template <class Ports>
+Ports without_link_local(Ports ports) {
+    const auto is_link_local = [](const PortView& view) {
+        return starts_with(view.port->address(), "169.254.");
+    };
+    if (std::all_of(ports.begin(), ports.end(), is_link_local)) return ports;
+    ports.erase(std::remove_if(ports.begin(), ports.end(), is_link_local), ports.end());
+    return ports;
+}
+
 // As the library numbers them.
 PortViews in_order_of(Library library, PortViews ports);
 

@@ -40,7 +40,10 @@ void judge_errors(const PortView& view, const Reading& reading, Findings& findin
     Strings rises;
     for (const CounterEntry& counter : counter_table) {
         const Tally errors = tally_of(reading, counter.name);
-        if (counter.sound == 0 || errors.in_window <= counter.sound) continue;
+        // Omni-Path counts here each packet that a link replays, as sound links often do.
+        const bool routine = starts_with(view.adapter->hardware.driver, "hfi") &&
+                             counter.name == std::string_view("local_link_integrity_errors");
+        if (counter.sound == 0 || routine || errors.in_window <= counter.sound) continue;
         rises.push_back(std::string(counter.name) + " rose by " + std::to_string(errors.amount) +
                         " within the last " + period_in_words(errors.period) +
                         " (a sound link counts at most " + std::to_string(counter.sound) +

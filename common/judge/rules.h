@@ -24,6 +24,7 @@ void judge_adapters(const Evidence& evidence, Findings& findings);
 void judge_unfinished(const Evidence& evidence, Findings& findings);
 void judge_supply(const Evidence& evidence, Findings& findings);
 void judge_ports(const Evidence& evidence, Findings& findings);
+void judge_network(const Evidence& evidence, Findings& findings);
 void judge_host(const Evidence& evidence, Findings& findings);
 void judge_links(const Evidence& evidence, Findings& findings);
 void judge_environment(const Evidence& evidence, Findings& findings);

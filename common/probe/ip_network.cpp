@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <net/route.h>
 #include <sys/socket.h>
 
 #include <bitset>
@@ -35,8 +34,10 @@ std::map<std::string, Strings> read_ipv4_routes(const Tree& tree, IpNetwork& net
     for (const std::string& line :
          split(read_file(tree.locate("/proc/net/route"), max_table_bytes).text, '\n')) {
         const Strings fields = fields_of(line);
-        if (fields.size() < 8 || (from_hexadecimal(fields[3]) & RTF_UP) == 0) continue;
+        if (fields.size() < 8 || fields[0] == "Iface") continue;
         const std::size_t bits = std::bitset<32>(from_hexadecimal(fields[7])).count();
+        // A route that drops its packets has no interface.
+        if (fields[0] == "*") continue;
         if (bits == 0 && network.default_interface.empty()) network.default_interface = fields[0];
         const in_addr start{from_hexadecimal(fields[1])};
         std::array<char, INET_ADDRSTRLEN> text{};
@@ -64,16 +65,20 @@ std::string find_ipv6_default(const Tree& tree) {
 }
 
 Strings find_own_addresses(const Tree& tree) {
-    const std::string name = split(tree.value("/proc/sys/kernel/hostname"), '.')[0];
+    const std::string whole_name = tree.value("/proc/sys/kernel/hostname");
+    const std::string name = split(whole_name, '.')[0];
     if (name.empty()) return {};
     const std::string hosts = "\n" + read_file(tree.locate("/etc/hosts"), max_table_bytes).text;
     Strings addresses;
     // It may have a line for each of ten thousand nodes, so only those with the name are split.
     for (std::size_t at = 0; (at = hosts.find(name, at)) != std::string::npos;) {
-        const std::size_t start = hosts.rfind('\n', at) + 1;
-        at = hosts.find('\n', at + 1);
+        at += name.size();
+        if (contains(decimal_digits, hosts[at])) continue;
+        const std::size_t start = hosts.rfind('\n', at - 1) + 1;
+        at = hosts.find('\n', at);
         const Strings fields = fields_of(split(hosts.substr(start, at - start), '#')[0]);
-        const auto gid = contains(fields, name) ? parse_gid(fields[0]) : std::nullopt;
+        const bool named = contains(fields, name) || contains(fields, whole_name);
+        const auto gid = named ? parse_gid(fields[0]) : std::nullopt;
         if (gid && addresses.size() < max_roce_gids) add_once(addresses, to_text(*gid));
     }
     return addresses;
@@ -111,15 +116,26 @@ unsigned interface_of_route(std::uint32_t from, std::uint32_t to) {
     return 0;
 }
 
+// An address of the subnet that is not this node's.
+std::uint32_t some_peer(const std::string& subnet, const std::vector<InterfaceAddress>& all) {
+    std::uint32_t peer = inet_addr(split(subnet, '/')[0].c_str());
+    const auto has_it = [&](const InterfaceAddress& own) {
+        return inet_addr(own.address.c_str()) == peer;
+    };
+    do {
+        peer = htonl(ntohl(peer) + 1);
+    } while (any(all, has_it));
+    return peer;
+}
+
 bool lacks_source_route(const SubnetMember& member, const std::vector<InterfaceAddress>& all) {
     return any(all, [&](const InterfaceAddress& entry) {
         const Gid gid = parse_gid(entry.address).value_or(Gid());
         if (entry.interface != member.interface || is_in_subnet(gid, member.subnet) != true) {
             return false;
         }
-        // The subnet's first address is no node's, so it is routed as a peer's would be.
-        const unsigned index = interface_of_route(inet_addr(entry.address.c_str()),
-                                                  inet_addr(split(member.subnet, '/')[0].c_str()));
+        const unsigned index =
+            interface_of_route(inet_addr(entry.address.c_str()), some_peer(member.subnet, all));
         return index != 0 && index != if_nametoindex(member.interface.c_str());
     });
 }

@@ -18,6 +18,7 @@
 #include "probe/exercise.h"
 #include "probe/ip_network.h"
 #include "probe/job/job_facts.h"
+#include "probe/net_plugin.h"
 #include "probe/port_use.h"
 #include "probe/sysfs/pci_bus.h"
 #include "probe/sysfs/sysfs.h"
@@ -32,8 +33,8 @@ constexpr timespec stall{0, 25'000'000};
 struct Board {
     std::atomic<std::size_t> taken{0};
     std::array<std::atomic<pid_t>, max_devices> worked_on_by{};
-    std::atomic<std::size_t> roce_ports{0};    // that have an address
-    std::atomic<std::size_t> fabric_ports{0};  // that are active
+    std::atomic<std::size_t> roce_ports{0};  // that have an address
+    std::array<std::atomic<bool>, max_devices> on_infiniband{};
 };
 
 Board& new_board() {
@@ -172,7 +173,9 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
     for (const Port& port : ports) {
         send(log.adapter(), "ports", std::vector{port});
         if (port.address_gid >= 0) ++context.board.roce_ports;
-        if (port.fabric() && port.active()) ++context.board.fabric_ports;
+        if (port.link_layer == "InfiniBand" && port.active()) {
+            context.board.on_infiniband.at(log.adapter()) = true;
+        }
     }
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
@@ -271,6 +274,28 @@ void survey(Context& context) {
         });
 }
 
+// The network and the job's settings, as far as the ports that were found call for them.
+void read_surroundings(const Context& context, const Variables& environment) {
+    const ProbeOptions& options = context.options;
+    Strings on_infiniband;
+    for (std::size_t i = 0; i < context.devices.size(); ++i) {
+        if (context.board.on_infiniband.at(i)) on_infiniband.push_back(context.devices[i].name);
+    }
+    const std::size_t roce = context.board.roce_ports;
+    if (roce > 1 &&
+        (roce > on_infiniband.size() || context.settings.link_layer == LinkChoice::ethernet)) {
+        send("network", read_ip_network(context.tree));
+    }
+    if (!options.in_job && !options.asked) return;
+    JobFacts job = read_job_facts(context.tree, context.devices, environment, options.in_job,
+                                  options.asked, on_infiniband);
+    // A launch does not have the job's LD_LIBRARY_PATH.
+    if (options.asked && options.in_job && job.has_gpu) {
+        find_net_plugin(context.tree, context.devices, {environment, job.assignments}, job);
+    }
+    send("job", job);
+}
+
 }  // namespace
 
 void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment) {
@@ -287,15 +312,7 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
             };
             send("had_rdma", any(stored_history(tree, settings.state_dir).ports, worked));
         }
-        const std::size_t rivals =
-            settings.link_layer == LinkChoice::ethernet ? 0 : context.board.fabric_ports.load();
-        if (context.board.roce_ports > std::max<std::size_t>(rivals, 1)) {
-            send("network", read_ip_network(tree));
-        }
-        if (options.in_job || options.asked) {
-            send("job",
-                 read_job_facts(tree, context.devices, environment, options.in_job, options.asked));
-        }
+        read_surroundings(context, environment);
         for (Gpus& gpus : options.details ? find_gpus(tree) : std::vector<Gpus>()) {
             gpus.access = find_access(tree, gpus.make);
             send("gpus", std::vector{gpus});

@@ -418,3 +418,79 @@ second_adapter() {
     run -0 env TERM=xterm ib-preflight
     lacks "$output" $'\e'
 }
+
+# add_port NUMBER ADDRESS: Soft-RoCE on the interface labNUMBER, which exists.
+add_port() {
+    undo ip link delete "lab$1"
+    ip address add "$2" dev "lab$1"
+    ip link set "lab$1" up
+    undo rdma link delete "rxe$1"
+    rdma link add "rxe$1" type rxe netdev "lab$1"
+    chmod 666 /dev/infiniband/*
+}
+
+warns_of() {
+    run -0 check "${@:2}"
+    equal "$(codes)" "$1"
+}
+
+# What a peer on the ports' wire learns for 198.51.100.NUMBER.
+mac_by_arp() {
+    ip -n peer neigh flush all
+    ip netns exec peer bash -c "echo >/dev/udp/198.51.100.$1/9"
+    for _ in {1..50}; do
+        ip -n peer neigh show "198.51.100.$1" | grep -om1 '..:..:..:..:..:..' && return
+        sleep 0.1
+    done
+}
+
+@test "two ports in one subnet answer for each other, until the printed commands have been run" {
+    local n
+    undo ip netns delete peer
+    ip netns add peer
+    undo ip link delete wire
+    ip link add wire up type dummy
+    ip link add lab9 link wire netns peer type macvlan mode bridge
+    ip -n peer address add 198.51.100.9/24 dev lab9
+    ip -n peer link set lab9 up
+    for n in 1 2; do
+        ip link add "lab$n" link wire type macvlan mode bridge
+        add_port $n "198.51.100.$n/24"
+        undo ip rule delete from "198.51.100.$n"
+    done
+    equal "$(mac_by_arp 1)" "$(mac_by_arp 2)"
+    warns_of roce-shared-subnet
+    local printed=$output
+
+    sysctl -w net.ipv4.conf.lab{1,2}.{arp_ignore=1,arp_announce=2,rp_filter=1}
+    equal "$(mac_by_arp 2)" ''
+    warns_of roce-shared-subnet
+    has "$(finding roce-shared-subnet cause)" 'source route'
+
+    sysctl -w net.ipv4.conf.lab{1,2}.arp_{ignore,announce}=0
+    output=$printed apply_fix roce-shared-subnet
+    for n in 1 2; do equal "$(mac_by_arp $n)" "$(<"/sys/class/net/lab$n/address")"; done
+    passes
+
+    ip route add default via 198.51.100.9 dev lab2
+    run -0 ib-preflight config --suggest
+    has "$output" 'min_ports=2 ports=rxe0:1,rxe1:1' 'default route, and were left out: rxe2:1'
+}
+
+@test "a bond's rate is that of its working members, and a dead one is bond-degraded" {
+    local n
+    ip link add lab1 type bond mode balance-xor
+    for n in 1 2; do
+        undo ip link delete "member$n"
+        ip link add "member$n" type veth peer name "switch$n"
+        ip link set "switch$n" up
+        ip link set "member$n" master lab1
+    done
+    add_port 1 198.51.100.1/24
+    local flags=(--ignore-devices=rxe0 --min-rate=20)
+    passes "${flags[@]}"
+    ip link set member2 down
+    fails_with rate-low,bond-degraded "${flags[@]}"
+    apply_fix bond-degraded
+    passes "${flags[@]}"
+}

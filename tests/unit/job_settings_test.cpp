@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "model/variables.h"
+#include "probe/net_plugin.h"
 #include "support.h"
 
 namespace ibp::job_settings_test {
@@ -36,6 +37,8 @@ void add_roce(Facts& facts, const std::string& name, int address_gid = 3) {
     port.address_gid = address_gid;
     port.address_is_v2 = address_gid >= 0;
     port.lacks_address = address_gid < 0;
+    if (address_gid >= 0)
+        port.gids = {{address_gid - 1, "10.1.0.7"}, {address_gid, "10.1.0.7", true}};
     PortTables tables{name + ":1", {{0, Kind::link_local}, {1, Kind::link_local}}, {0xffff}};
     for (int index = 2; index < 8; ++index) {
         const Kind other = index == address_gid - 1 ? Kind::roce_v1 : Kind::empty;
@@ -249,10 +252,12 @@ Facts partitioned_node() {
 
 // src/transport/net_ib.cc:118 and 1185.
 TEST(Nccl, TakesAnIndexAndNoKey) {
-    expect_silence(partitioned_node(), {"NCCL_IB_PKEY=0", "NCCL_IB_PKEY=3"});
+    expect_silence(partitioned_node(), {"", "UCX_TLS=rc", "NCCL_IB_PKEY=1", "NCCL_IB_PKEY=3"});
     expect_silence(infiniband_node(), {"NCCL_IB_PKEY=9"});  // whose tables were not read
     expect_warnings(partitioned_node(),
                     {{"NCCL_IB_PKEY=0x8034", bad_key, "0x8034 at index 3", "export NCCL_IB_PKEY=3"},
+                     {"NCCL_IB_PKEY=0", bad_key, "only limited", "export NCCL_IB_PKEY=1"},
+                     {"NCCL_IB_HCA=mlx5", bad_key, "means index 0", "export NCCL_IB_PKEY=1"},
                      {"NCCL_IB_PKEY=2", bad_key, "no entry on mlx5_0:1", "export NCCL_IB_PKEY=1"}});
 }
 
@@ -428,6 +433,131 @@ TEST(JobSettings, FromAFileNameItsLineAndLoseToTheEnvironment) {
     EXPECT_THAT(found[1].remedy.text,
                 HasSubstr("change line 1 of /home/a/ucx.conf to UCX_NET_DEVICES=mlx5_0:1"));
     expect_silence(facts, {"NCCL_IB_DISABLE=|UCX_NET_DEVICES=all"});
+}
+
+Facts made_by(const std::string& driver, Facts facts) {
+    facts.survey->adapters[0].hardware.driver = driver;
+    return facts;
+}
+
+Facts addressed(Facts facts, std::size_t adapter, const std::string& address) {
+    for (RoceGid& gid : facts.survey->adapters[adapter].ports[0].gids) gid.address = address;
+    return facts;
+}
+
+TEST(Nccl, OnIpv6AloneConcernsOnlyJobsThatShowIt) {
+    Facts facts = addressed(roce_node(), 0, "fd00::7");
+    const std::string six = "export NCCL_IB_ADDR_FAMILY=AF_INET6";
+    expect_silence(facts, {"", "UCX_TLS=rc"});
+    expect_warnings(facts, {{"NCCL_IB_HCA=mlx5", bad_gid, "GID 0", six}});
+    facts.survey->job.has_gpu = true;
+    expect_warnings(facts, {{"", bad_gid, "is not set", six}});
+}
+
+TEST(Advice, KeepsNoPortWithOnlyALinkLocalAddress) {
+    Facts facts = roce_node();
+    add_roce(facts, "mlx5_1");
+    facts = addressed(facts, 1, "169.254.7.9");
+    expect_warnings(facts,
+                    {{"NCCL_IB_HCA=mlx5,x", no_device, "no x", the_first},
+                     {"UCX_NET_DEVICES=x:1", off, "no x", "export UCX_NET_DEVICES=mlx5_0:1"}});
+    // Two nodes that are cabled to each other work with such addresses.
+    expect_silence(facts, {"NCCL_IB_HCA=mlx5_1", "NCCL_IB_HCA=mlx5_1|NCCL_IB_GID_INDEX=3"});
+}
+
+// NVSHMEM 3.4: src/modules/transport/ibrc/ibrc.cpp:1591-1665.
+TEST(Nvshmem, TakesWholeNames) {
+    const std::string all = "export NVSHMEM_HCA_LIST=mlx5_0:1,mlx5_1:1,mlx5_10:1";
+    expect_silence(infiniband_node(),
+                   {"NVSHMEM_HCA_LIST=mlx5_0,mlx5_1:1", "NVSHMEM_HCA_LIST=^mlx5_0",
+                    "NVSHMEM_HCA_LIST=", "NVSHMEM_HCA_LIST=^", "NVSHMEM_HCA_PE_MAPPING=mlx5_0:1:4",
+                    "NVSHMEM_HCA_LIST=mlx5_0|NVSHMEM_HCA_PE_MAPPING=x:1:1",
+                    "NVSHMEM_HCA_LIST=x|NVSHMEM_REMOTE_TRANSPORT=UCX"});
+    expect_warnings(
+        infiniband_node(),
+        {{"NVSHMEM_HCA_LIST=mlx5", off, "there is no mlx5", all},
+         {"NVSHMEM_HCA_LIST==mlx5_0", off, "no meaning", "export NVSHMEM_HCA_LIST=mlx5_0:1"},
+         {"NVSHMEM_HCA_LIST=x|NVSHMEM_REMOTE_TRANSPORT=none|NVSHMEM_IB_ENABLE_IBGDA=1", off, "no x",
+          all},
+         {"NVSHMEM_HCA_PE_MAPPING=mlx5_0:1:2,mlx5_2:1:2", no_device, "mlx5_2:1 is DOWN",
+          "export NVSHMEM_HCA_PE_MAPPING=mlx5_0:1:1"}});
+    expect_silence(efa_node(), {"NVSHMEM_HCA_LIST=mlx5_0"});
+}
+
+// src/modules/transport/common/transport_ib_common.h:428-446.
+TEST(Nvshmem, FindsItsGidAsNcclDoes) {
+    expect_silence(roce_node(), {"NVSHMEM_IB_GID_INDEX=3", "NVSHMEM_IB_GID_INDEX=-1"});
+    expect_warnings(roce_node(), {{"NVSHMEM_IB_GID_INDEX=5", bad_gid, "empty",
+                                   "export NVSHMEM_IB_GID_INDEX=3"}});
+    expect_warnings(
+        addressed(roce_node(), 0, "fd00::7"),
+        {{"NVSHMEM_HCA_LIST=mlx5_0", bad_gid, "GID 0", "export NVSHMEM_IB_ADDR_FAMILY=AF_INET6"}});
+}
+
+// src/modules/transport/ibgda/ibgda.cpp:4634-4663.
+TEST(Nvshmem, IbgdaNeedsMlx5ByDriverAndByName) {
+    const std::string on = "NVSHMEM_IB_ENABLE_IBGDA=";
+    const Facts other = made_by("erdma", roce_node(3, "erdma_0"));
+    expect_silence(roce_node(), {on + "1"});
+    expect_silence(other, {on + "0", on + "False", on + "no"});
+    for (const char* value : {"1", "off"}) {
+        expect_warnings(other,
+                        {{on + value, off, "needs an mlx5", "unset NVSHMEM_IB_ENABLE_IBGDA"}});
+    }
+    Facts renamed = made_by("mlx5_core", roce_node(3, "rocep24s0"));
+    add_roce(renamed, "rocep41s0");
+    renamed.survey->adapters[1].hardware.driver = "mlx5_core";
+    expect_warnings(renamed, {{on + "1", no_device, "`mlx5`", "export NVSHMEM_HCA_PREFIX=rocep"}});
+}
+
+// rdma-core 64: providers/mana/qp.c, mana_create_qp. UCX 1.22: ucp_context.c, ucp_tl_aliases.
+TEST(Ucx, CannotUseMana) {
+    Facts facts = made_by("mana", roce_node(3, "mana_0"));
+    expect_silence(facts, {"", "UCX_TLS=tcp,sm,self", "UCX_NET_DEVICES=eth0", "UCX_TLS=^ud"});
+    for (const char* set : {"UCX_TLS=rc,sm", "UCX_TLS=all", "UCX_TLS=^rc", "OMPI_MCA_pml=ucx"}) {
+        expect_warnings(facts, {{set, no_device, "datagrams", "export UCX_TLS='^ib'"}});
+    }
+    add_roce(facts, "mlx5_0");
+    const std::string other = "export UCX_NET_DEVICES=mlx5_0:1";
+    expect_warnings(facts, {{"UCX_TLS=rc", no_device, "mana_0:1 has none", other},
+                            {"UCX_NET_DEVICES=x:1", off, "no x", other}});
+}
+
+// libpsm2: opa/opa_sysfs.c, sysfs_init.
+TEST(Psm2, NeedsTheKernelsNameForItsDevice) {
+    const Facts renamed = made_by("hfi1", node_with({good_adapter("opap129s0")}));
+    expect_silence(made_by("hfi1", node_with({good_adapter("hfi1_0")})), {"FI_PROVIDER=psm2"});
+    expect_silence(renamed, {"", "FI_PROVIDER=verbs", "FI_PROVIDER=psm2|HFI_SYSFS_PATH=/sys/x"});
+    expect_warnings(renamed, {{"FI_PROVIDER=tcp", off, "no provider", "export FI_PROVIDER=verbs"}});
+    for (const char* set : {"FI_PROVIDER=psm2", "OMPI_MCA_pml=cm"}) {
+        const Findings found = about_the_job(renamed, set);
+        ASSERT_EQ(shown(found), no_device);
+        EXPECT_THAT(found[0].remedy.commands, ElementsAre("rdma dev set opap129s0 name hfi1_0"));
+    }
+}
+
+// NCCL 2.30: src/plugin/net.cc:263-294, and src/plugin/plugin_open.cc for the names.
+TEST(Nccl, NeedsItsPluginOnEfa) {
+    expect_warnings(efa_node(), {{"NCCL_NET_PLUGIN=None", off, "EFA", "unset NCCL_NET_PLUGIN"}});
+    const TempFolder tree;
+    tree.link("sys/class/infiniband/rdmap0s6/device/driver", "../efa");
+    tree.prepare("usr/lib/");
+    const auto judged = [&](const std::string& plugin = "") {
+        Facts facts = efa_node();
+        find_net_plugin(Tree(tree.path()), facts.survey->adapters,
+                        Variables{{"NCCL_NET_PLUGIN", plugin}}, facts.survey->job);
+        return about_the_job(facts, "");
+    };
+    EXPECT_THAT(judged().at(0).remedy.text, HasSubstr("install aws-ofi-nccl"));
+    tree.write("opt/amazon/ofi-nccl/lib/libnccl-net.so", "");
+    EXPECT_THAT(judged().at(0).remedy.commands.at(0),
+                StartsWith("export LD_LIBRARY_PATH=/opt/amazon/ofi-nccl/lib$"));
+    tree.write("usr/lib/libnccl-net-ofi.so", "");
+    EXPECT_EQ(shown(judged("x,ofi")), "");
+    EXPECT_EQ(shown(judged("x")), off);
+    setenv("LD_LIBRARY_PATH", "/x:/opt/amazon/ofi-nccl/lib", 1);
+    EXPECT_EQ(shown(judged()), "");
+    unsetenv("LD_LIBRARY_PATH");
 }
 
 }  // namespace ibp::job_settings_test

@@ -59,7 +59,7 @@ JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
     unwanted.everything = false;
     const auto is_kept = [&](const JobPort& port) { return port.is_picked_by(unwanted); };
     const JobPorts meant = ports_where(job.used_under(wanted), is_kept);
-    return meant.empty() ? job.used_under(plain_list("")) : meant;
+    return without_link_local(meant.empty() ? job.used_under(plain_list("")) : meant);
 }
 
 }  // namespace
@@ -69,6 +69,10 @@ std::string why_list_is_misread(const Selection& list) {
         if (without_strays(item) != item) return ": " + why_misread(item);
     }
     return "";
+}
+
+std::string ports_in_words(const JobPorts& ports) {
+    return in_words(names_of(PortViews(ports.begin(), ports.end())));
 }
 
 std::string comma_separated(const JobPorts& ports) {

@@ -61,7 +61,8 @@ JobPorts ports_where(const JobPorts& ports, const JobPortTest& test) {
 JobReview::JobReview(const Evidence& evidence, Findings& findings)
     : facts(evidence.survey.job),
       settings(settings_of_job(evidence.facts)),
-      asked_on_a_gpu_node(evidence.facts.asked && facts.has_gpu),
+      asked(evidence.facts.asked),
+      asked_on_a_gpu_node(asked && facts.has_gpu),
       lost_an_adapter(any(findings, tells_of_a_lost_adapter)),
       findings_(findings) {
     for (const PortViews* views : {&evidence.census.ports, &evidence.census.without_gids}) {
@@ -88,6 +89,11 @@ bool JobReview::has_port(const JobPortTest& test) const {
                [&](const JobPort& port) { return port.counts && port.may_work() && test(port); });
 }
 
+bool JobReview::may_use(Library library) const {
+    return contains(libraries_shown(settings, facts.has_gpu), library) ||
+           (asked && libraries_shown(settings, false).empty());
+}
+
 void JobReview::warn(Code code, const Assignment& variable, const std::string& harm,
                      const Advice& advice) {
     const bool unset = !settings.has(variable.name);
@@ -101,8 +107,8 @@ void JobReview::warn(Code code, const Assignment& variable, const std::string& h
 
 void judge_environment(const Evidence& evidence, Findings& findings) {
     JobReview job(evidence, findings);
-    for (const auto rules :
-         {judge_nccl, judge_ucx, judge_libfabric, judge_open_mpi, judge_mvapich, judge_gloo}) {
+    for (const auto rules : {judge_nccl, judge_nvshmem, judge_ucx, judge_libfabric, judge_open_mpi,
+                             judge_mvapich, judge_gloo}) {
         rules(job);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "judge/rules.h"
 #include "judge/variables/selection.h"
-#include "model/variables.h"
+#include "model/libraries.h"
 
 namespace ibp {
 
@@ -20,6 +20,12 @@ struct JobPort : PortView {
     bool is_efa() const { return port->link_layer == "Unknown"; }
     // By the start of its driver's name, or of its own: "mlx5".
     bool is_made_as(std::string_view family) const;
+    // An adapter on the PCI bus whose driver is not known may be of any make.
+    bool may_be_mlx5() const {
+        return is_made_as("mlx5") ||
+               (!adapter->pci_address.empty() && adapter->hardware.driver.empty());
+    }
+    bool has_roce_address() const { return port->address_gid >= 0; }
     bool is_picked_by(const Selection& list) const {
         return list.picks(adapter->name, port->number);
     }
@@ -45,11 +51,17 @@ public:
     // Whether a port that counts is of this kind, and may work.
     bool has_port(const JobPortTest& test) const;
 
+    // The job shows it; or whoever asked has shown none, and may go on to use either.
+    bool may_use(Library library) const;
+
+    // For a fault that no value of a variable mends.
+    void add(Finding finding) { findings_.push_back(std::move(finding)); }
     // `harm` follows "NAME=value".
     void warn(Code code, const Assignment& variable, const std::string& harm, const Advice& advice);
 
     const JobFacts& facts;
     const JobSettings settings;
+    const bool asked;
     const bool asked_on_a_gpu_node;
     // A finding says that the node has lost an adapter, so a name that is absent may be right.
     const bool lost_an_adapter;
@@ -76,11 +88,15 @@ void judge_device_list(JobReview& job, const DeviceList& list);
 std::string why_list_is_misread(const Selection& list);
 // "mlx5_0:1,mlx5_1:1"
 std::string comma_separated(const JobPorts& ports);
+std::string ports_in_words(const JobPorts& ports);
 
 // port_tables.cpp
 
 void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& ports,
                      const std::string& automatic);
+// Where no index is forced, and the library's own search ends at a GID that is not routed.
+void judge_gid_search(JobReview& job, const std::string& library, const AddressWishes& wishes,
+                      const JobPorts& roce);
 void judge_key_index(JobReview& job, const std::string& name, const JobPorts& ports);
 void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 
@@ -96,6 +112,7 @@ std::string best_interface(const std::vector<InterfaceAddress>& addresses);
 std::string why_unusable(const JobFacts& facts, const Strings& interfaces);
 
 void judge_nccl(JobReview& job);
+void judge_nvshmem(JobReview& job);
 void judge_ucx(JobReview& job);
 void judge_libfabric(JobReview& job);
 void judge_open_mpi(JobReview& job);

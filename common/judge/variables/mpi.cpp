@@ -31,6 +31,34 @@ void judge_tcp_interfaces(JobReview& job) {
              better.empty() ? back_to_default("") : Advice{better});
 }
 
+// PSM2 looks for /sys/class/infiniband/hfi1_N, and rdma-core's udev rule can rename that.
+bool is_lost_to_psm2(const JobPort& port) {
+    return port.adapter->hardware.driver == "hfi1" && !starts_with(port.adapter->name, "hfi1_");
+}
+
+void judge_psm2_names(JobReview& job) {
+    const JobPorts renamed = ports_where(job.used_under(plain_list("")), is_lost_to_psm2);
+    if (renamed.empty() || job.settings.has("HFI_SYSFS_PATH")) return;
+    Remedy remedy = by_administrator(
+        "give it the kernel's name again, and keep that with NAME_KERNEL in a copy of "
+        "60-rdma-persistent-naming.rules in /etc/udev/rules.d");
+    // The driver numbers its cards in the order of the PCI bus.
+    const PortViews cards = in_order_of(Library::nccl, {job.ports.begin(), job.ports.end()});
+    int unit = 0;
+    for (const PortView& view : cards) {
+        if (view.adapter->hardware.driver != "hfi1") continue;
+        const std::string name = "hfi1_" + std::to_string(unit++);
+        if (starts_with(view.adapter->name, "hfi1_")) continue;
+        remedy.commands.push_back("rdma dev set " + shell_word(view.adapter->name) + " name " +
+                                  name);
+    }
+    job.add({Code::env_no_such_device,
+             {Subject::ports, names_of(PortViews(renamed.begin(), renamed.end()))},
+             "PSM2 finds only devices whose names start with hfi1_, and so not " +
+                 ports_in_words(renamed),
+             remedy});
+}
+
 // The providers that are made for a port, best first.
 Strings providers_made_for(const JobPort& port) {
     if (port.is_efa()) return {"efa"};
@@ -72,7 +100,8 @@ void judge_providers(JobReview& job, const Assignment& variable, const Selection
         return;
     }
 
-    const std::string better = ports.empty() ? "" : providers_made_for(ports[0])[0];
+    std::string better = ports.empty() ? "" : providers_made_for(ports[0])[0];
+    if (any(ports, is_lost_to_psm2)) better = "verbs";
     job.warn(Code::env_disables_rdma, variable,
              "leaves libfabric no provider that uses RDMA on this node" + why_list_is_misread(list),
              better.empty() ? back_to_default("") : Advice{better});
@@ -155,6 +184,10 @@ void judge_libfabric(JobReview& job) {
     const Assignment variable = job.settings[direct ? "FI_PROVIDER" : "I_MPI_OFI_PROVIDER"];
     const Selection list = plain_list(lower(variable.value));
     if (!list.items.empty()) judge_providers(job, variable, list);
+    const bool shows_psm2 = list.items.empty()
+                                ? job.asked || job.settings.value("OMPI_MCA_pml") == "cm"
+                                : list.picks("psm2", 0);
+    if (shows_psm2) judge_psm2_names(job);
     const auto on_verbs = [](const std::string& item) { return core_provider(item) == "verbs"; };
     if (list.picks("verbs", 0) || (!list.excludes && any(list.items, on_verbs))) {
         judge_verbs_interface(job);

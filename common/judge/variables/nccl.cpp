@@ -72,30 +72,6 @@ void judge_nccl_interface(JobReview& job) {
              better.empty() ? back_to_default("") : Advice{"=" + better});
 }
 
-// Where no address is in the range or of the family, NCCL settles for GID 0.
-void judge_nccl_address_search(JobReview& job, const JobPorts& roce) {
-    const auto has_better = [](const JobPort& port) { return port.port->address_gid > 0; };
-    if (job.settings.number("NCCL_IB_GID_INDEX") || job.facts.addresses.empty() ||
-        !any(roce, has_better)) {
-        return;
-    }
-    const bool six = job.settings.value("NCCL_IB_ADDR_FAMILY") == "AF_INET6";
-    const std::string range = job.settings.value("NCCL_IB_ADDR_RANGE");
-    const auto of_the_family = [&](const InterfaceAddress& entry) {
-        return is_routable(entry.address) && is_ipv6(entry) == six;
-    };
-    const auto in_the_range = [&](const InterfaceAddress& entry) {
-        return contains(range, ':') != six || is_in_subnet(entry, range).value_or(true);
-    };
-    const std::string harm = "fits no address of this node, so NCCL settles for GID 0";
-    if (six && !any(job.facts.addresses, of_the_family)) {
-        job.warn(Code::env_bad_gid, job.settings["NCCL_IB_ADDR_FAMILY"], harm,
-                 back_to_default("AF_INET"));
-    } else if (!any(job.facts.addresses, in_the_range)) {
-        job.warn(Code::env_bad_gid, job.settings["NCCL_IB_ADDR_RANGE"], harm, back_to_default(""));
-    }
-}
-
 void judge_nccl_ports(JobReview& job) {
     const Assignment variable = job.settings["NCCL_IB_HCA"];
     DeviceList list{variable, nccl_devices(variable.value), "NCCL",
@@ -105,11 +81,32 @@ void judge_nccl_ports(JobReview& job) {
     if (job.settings.has_any("NCCL_") || job.asked_on_a_gpu_node) judge_device_list(job, list);
 
     const JobPorts used = job.used_under(list.selection);
-    const JobPorts roce =
-        ports_where(used, [](const JobPort& port) { return port.port->address_gid >= 0; });
+    const JobPorts roce = ports_where(used, std::mem_fn(&JobPort::has_roce_address));
     judge_gid_index(job, "NCCL_IB_GID_INDEX", roce, "-1");
-    judge_nccl_address_search(job, roce);
+    if (job.may_use(Library::nccl)) {
+        judge_gid_search(job, "NCCL", wishes_of(Library::nccl, job.settings), roce);
+    }
     judge_key_index(job, "NCCL_IB_PKEY", used);
+}
+
+// NCCL's own transport passes over EFA, and says so only at the level INFO.
+void judge_efa_plugin(JobReview& job) {
+    const Assignment plugin = job.settings["NCCL_NET_PLUGIN"];
+    if (lower(plugin.value) == "none") {
+        job.warn(Code::env_disables_rdma, plugin, "leaves NCCL without the plugin that EFA needs",
+                 back_to_default("libnccl-net.so"));
+    } else if (job.facts.lacks_net_plugin) {
+        const std::string& folder = job.facts.unused_net_plugin;
+        job.add({Code::env_disables_rdma,
+                 {Subject::variable, {"LD_LIBRARY_PATH"}},
+                 "NCCL cannot use EFA, since the loader finds no " +
+                     (plugin.value.empty() ? "libnccl-net.so" : "plugin for " + describe(plugin)),
+                 folder.empty()
+                     ? by_user("install aws-ofi-nccl, and add its folder to LD_LIBRARY_PATH")
+                     : by_user("add the plugin's folder to LD_LIBRARY_PATH, on every node",
+                               {"export LD_LIBRARY_PATH=" + shell_word(folder) +
+                                "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"})});
+    }
 }
 
 // The plugins for SHARP and Spectrum-X read NCCL's own variables. Others need not.
@@ -136,7 +133,9 @@ void judge_nccl(JobReview& job) {
     } else if (efa && lower(network.value) == "ib") {
         job.warn(Code::env_disables_rdma, network, "stops NCCL, whose own transport cannot use EFA",
                  back_to_default(own_network.value));
-    } else if (efa || plugin_replaces_verbs(job.settings)) {
+    } else if (efa) {
+        judge_efa_plugin(job);
+    } else if (plugin_replaces_verbs(job.settings)) {
         return;
     } else if (std::strtol(disable.value.c_str(), nullptr, 0) != 0) {
         job.warn(Code::env_disables_rdma, disable, "turns NCCL's RDMA off", back_to_default("0"));

@@ -16,14 +16,12 @@ PortTables tables_of(const JobReview& job, const JobPort& port) {
 }
 
 // "is empty"; nothing if the entry will do, or if the port has no better one.
-std::string fault_of_gid(const JobReview& job, const JobPort& port, int index) {
+std::string fault_of_gid(const JobReview& job, const JobPort& port, int index, bool wants_v1) {
     using Kind = GidEntry::Kind;
-    const bool wants_v1 =
-        job.settings.number("NCCL_IB_ROCE_VERSION_NUM").value_or(Forced()).value == 1;
     for (const GidEntry& entry : tables_of(job, port).gids) {
         if (entry.index != index) continue;
         if (entry.kind == Kind::empty) return "is empty";
-        if (!port.port->address_is_v2) break;
+        if (!port.port->address_is_v2 || starts_with(port.port->address(), "169.254.")) break;
         if (entry.kind == Kind::link_local) return "is link-local";
         if (entry.kind == Kind::roce_v1 && !wants_v1) return "is RoCE v1";
     }
@@ -63,9 +61,27 @@ JobPorts whose_keys_fail(const JobReview& job, const JobPorts& ports,
     });
 }
 
-std::string ports_in_words(const JobPorts& ports) {
-    return in_words(names_of(PortViews(ports.begin(), ports.end())));
+// -1 unless one index has the best GID of every port.
+int best_gid_of_all(const JobPorts& ports) {
+    const int best = ports[0].port->address_gid;
+    return any(ports, [&](const JobPort& port) { return port.port->address_gid != best; }) ? -1
+                                                                                           : best;
 }
+
+// The ports that have a routable address, and on which the search ends elsewhere.
+JobPorts where_search_fails(const AddressWishes& wishes, const JobPorts& ports) {
+    return ports_where(ports, [&](const JobPort& port) {
+        const std::vector<RoceGid>& gids = port.port->gids;
+        const int chosen = own_roce_gid(wishes, gids);
+        const auto will_do = [&](const RoceGid& gid) {
+            return gid.index == chosen && is_routable(gid.address);
+        };
+        return gids.size() < max_roce_gids && is_routable(port.port->address()) &&
+               !any(gids, will_do);
+    });
+}
+
+bool is_full_member(int key) { return key > partition_mask + 1; }
 
 }  // namespace
 
@@ -73,8 +89,9 @@ void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& po
                      const std::string& automatic) {
     const auto forced = job.settings.number(name);
     if (!forced) return;
+    const auto wanted = job.settings.number(replaced(name, "GID_INDEX", "ROCE_VERSION_NUM"));
     const auto fault_of = [&](const JobPort& port) {
-        return fault_of_gid(job, port, forced->value);
+        return fault_of_gid(job, port, forced->value, wanted && wanted->value == 1);
     };
     Strings faults;
     for (const JobPorts& group : group_by(ports, fault_of)) {
@@ -83,10 +100,8 @@ void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& po
     }
     if (faults.empty()) return;
 
-    const int best = ports[0].port->address_gid;
-    const bool one_for_all = best >= 0 && !any(ports, [&](const JobPort& port) {
-                                 return port.port->address_gid != best;
-                             });
+    const int best = best_gid_of_all(ports);
+    const bool one_for_all = best >= 0;
     const std::string index = std::to_string(best);
     const std::string version = ports[0].port->address_is_v2 ? "is RoCE v2 with" : "has";
     job.warn(Code::env_bad_gid, job.settings[name],
@@ -95,23 +110,66 @@ void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& po
              one_for_all ? Advice{index} : back_to_default(automatic));
 }
 
+void judge_gid_search(JobReview& job, const std::string& library, const AddressWishes& wishes,
+                      const JobPorts& roce) {
+    // A front-end port often has IPv4 beside rails that have only IPv6.
+    const JobPorts rails = ports_where(roce, [](const JobPort& port) { return !port.front_end; });
+    const JobPorts& ports = rails.empty() ? roce : rails;
+    const JobPorts failing = where_search_fails(wishes, ports);
+    if (wishes.roce_gid_index || failing.empty()) return;
+
+    const auto variable = [&](const char* name) { return job.settings[library + "_IB_" + name]; };
+    const std::string harm = "makes " + library + " take GID " +
+                             std::to_string(own_roce_gid(wishes, failing[0].port->gids)) + " of " +
+                             ports_in_words(failing) +
+                             ", which is link-local and passes no router, and not " +
+                             failing[0].port->address();
+    AddressWishes any_range = wishes;
+    any_range.range.clear();
+    AddressWishes other_family = wishes;
+    other_family.ipv6 = !wishes.ipv6;
+    if (where_search_fails(any_range, ports).empty()) {
+        job.warn(Code::env_bad_gid, variable("ADDR_RANGE"), harm, back_to_default(""));
+    } else if (where_search_fails(other_family, ports).empty()) {
+        job.warn(Code::env_bad_gid, variable("ADDR_FAMILY"), harm,
+                 wishes.ipv6 ? back_to_default("AF_INET") : Advice{"AF_INET6"});
+    } else if (const int best = best_gid_of_all(ports); best >= 0) {
+        job.warn(Code::env_bad_gid, variable("GID_INDEX"), harm, {std::to_string(best)});
+    } else {
+        job.add({Code::env_bad_gid,
+                 {Subject::variable, {variable("GID_INDEX").name}},
+                 "no one GID index suits all ports, and its own search " + harm,
+                 by_administrator("give all ports addresses of one family, and none in 169.254")});
+    }
+}
+
+// NCCL takes index 0 unless it is told otherwise, whatever is there.
 void judge_key_index(JobReview& job, const std::string& name, const JobPorts& ports) {
     const auto forced = job.settings.number(name);
-    if (!forced) return;
-    const auto index = static_cast<std::size_t>(forced->value);
-    const JobPorts failing = whose_keys_fail(job, ports, [&](const std::vector<int>& keys) {
+    if (!forced && !job.may_use(Library::nccl)) return;
+    const int value = forced ? forced->value : 0;
+    const auto index = static_cast<std::size_t>(value);
+    const auto has_entry = [&](const std::vector<int>& keys) {
         return index < keys.size() && (keys[index] & partition_mask) != 0;
+    };
+    const JobPorts failing = whose_keys_fail(job, ports, [&](const std::vector<int>& keys) {
+        if (!any(keys, is_full_member)) return !forced || has_entry(keys);
+        return has_entry(keys) && is_full_member(keys[index]);
     });
     if (failing.empty()) return;
 
     const std::vector<int> keys = tables_of(job, failing[0]).keys;
     // People often give the key itself.
-    int advised = index_of_key(keys, forced->value);
+    int advised = has_entry(keys) ? -1 : index_of_key(keys, value);
     for (std::size_t i = 0; i < keys.size() && advised < 0; ++i) {
-        if (keys[i] > partition_mask + 1) advised = static_cast<int>(i);
+        if (is_full_member(keys[i])) advised = static_cast<int>(i);
     }
     job.warn(Code::env_bad_pkey, job.settings[name],
-             "is an index into the table of partition keys, and has no entry on " +
+             std::string(forced ? "is an index into" : "means index 0 of") +
+                 " the table of partition keys, and has " +
+                 (has_entry(keys) ? "only limited membership, with which nodes cannot talk to each "
+                                    "other, on "
+                                  : "no entry on ") +
                  ports_in_words(failing) + "; " + failing[0].name() + " has " + keys_in_words(keys),
              {std::to_string(std::max(advised, 0))});
 }

@@ -14,10 +14,7 @@ struct UcxTransport {
     Needs needs;
 
     bool runs_on(const JobPort& port) const {
-        // An adapter on the PCI bus whose driver is not known may be of any make.
-        const bool unknown =
-            !port.adapter->pci_address.empty() && port.adapter->hardware.driver.empty();
-        if (needs == Needs::mlx5) return port.is_made_as("mlx5") || unknown;
+        if (needs == Needs::mlx5) return port.may_be_mlx5();
         return needs == Needs::any_adapter || (needs == Needs::efa) == port.is_efa();
     }
     bool is_allowed_by(const Selection& list) const {
@@ -81,10 +78,33 @@ void judge_ucx_transports(JobReview& job, const JobPorts& ports) {
              better_transports(list, ports));
 }
 
+bool is_mana(const JobPort& port) { return port.is_made_as("mana"); }
+
+JobPorts without_mana(const JobPorts& ports) { return ports_where(ports, std::not_fn(is_mana)); }
+
+// MANA has no datagrams. UCX opens ud_verbs on every port that it may, also to set up rc_verbs, and
+// stops if it cannot.
+void judge_ucx_on_mana(JobReview& job, const JobPorts& mana, const JobPorts& others) {
+    const Selection list = plain_list(job.settings.value("UCX_TLS"));
+    const auto names = [&](const Strings& items) {
+        return any(list.items, [&](const std::string& item) { return contains(items, item); });
+    };
+    const bool datagrams = names({"ib", "ud", "ud_v", "ud_verbs"});
+    const bool opens_them =
+        list.excludes ? !datagrams : list.everything || datagrams || names({"all", "rc", "rc_v"});
+    if (mana.empty() || !opens_them || !job.may_use(Library::ucx)) return;
+    job.warn(Code::env_no_such_device, job.settings[others.empty() ? "UCX_TLS" : "UCX_NET_DEVICES"],
+             "stops UCX, since it needs datagrams and " + ports_in_words(mana) + " has none",
+             {others.empty() ? "^ib" : comma_separated(without_link_local(others))});
+}
+
 void judge_ucx_devices(JobReview& job) {
     const Assignment variable = job.settings["UCX_NET_DEVICES"];
     if (!job.settings.has(variable.name)) return;
-    DeviceList list{variable, ucx_devices(variable.value), "UCX", comma_separated};
+    DeviceList list{variable, ucx_devices(variable.value), "UCX", [](const JobPorts& ports) {
+                        const JobPorts others = without_mana(ports);
+                        return comma_separated(others.empty() ? ports : others);
+                    }};
     list.selection.everything = list.selection.everything && !variable.value.empty();
     if (list.selection.excludes) {
         // Up to 1.20 the "^" is part of the first name, and the list picks the other names.
@@ -123,8 +143,14 @@ void judge_ucx_number(JobReview& job, const std::string& name, Code code, const 
 }  // namespace
 
 void judge_ucx(JobReview& job) {
-    const JobPorts used = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
-    judge_ucx_transports(job, used.empty() ? job.used_under(plain_list("")) : used);
+    const JobPorts all = job.used_under(plain_list(""));
+    const JobPorts picked = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
+    judge_ucx_on_mana(job, ports_where(picked, is_mana), without_mana(all));
+    // No setting would give UCX RDMA here.
+    if (!all.empty() && without_mana(all).empty()) return;
+
+    const JobPorts used = without_mana(picked);
+    judge_ucx_transports(job, used.empty() ? without_mana(all) : used);
     judge_ucx_devices(job);
     if (used.empty()) return;
 
@@ -132,10 +158,14 @@ void judge_ucx(JobReview& job) {
         return port.port->link_layer == "InfiniBand";
     };
     const auto has_gids = [&](const JobPort& port) {
-        return infiniband(port) || port.port->address_gid >= 0;
+        return infiniband(port) || port.has_roce_address();
     };
     judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
     judge_gid_index(job, "UCX_IB_GID_INDEX", ports_where(used, has_gids), "auto");
+    if (job.may_use(Library::ucx)) {
+        judge_gid_search(job, "UCX", wishes_of(Library::ucx, job.settings),
+                         ports_where(used, std::mem_fn(&JobPort::has_roce_address)));
+    }
     judge_ucx_number(job, "UCX_IB_PKEY", Code::env_bad_pkey, "a key that starts with 0x");
     judge_key(job, "UCX_IB_PKEY", ports_where(used, infiniband));
 }

@@ -147,7 +147,7 @@ std::optional<GidEntry> read_gid_entry(const Tree& tree, const std::string& port
     if (!gid) return std::nullopt;
     const GidKind kind = classify_gid(*gid, tree.value(port + "/link_layer") == "Ethernet");
     if (kind == GidKind::empty) return GidEntry{index, GidEntry::Kind::empty};
-    if (kind == GidKind::link_local) return GidEntry{index, GidEntry::Kind::link_local};
+    if (!is_routable(to_text(*gid))) return GidEntry{index, GidEntry::Kind::link_local};
     const bool v1 = tree.value(port + "/gid_attrs/types/" + name) == "IB/RoCE v1";
     return GidEntry{index, v1 ? GidEntry::Kind::roce_v1 : GidEntry::Kind::routable};
 }
@@ -163,7 +163,10 @@ std::vector<int> read_keys(const Tree& tree, const std::string& port, std::optio
         if (!starts_with(text, "0x") || keys.size() == max_job_entries) return {};
         const auto entry = static_cast<int>(std::strtoul(text.c_str(), nullptr, 16) & 0xffff);
         const int partition = entry & partition_mask;
-        if (partition != 0 && index && index->value == static_cast<int>(keys.size())) index.reset();
+        // After a limited key, a few more are read in search of a full one to advise.
+        const auto wanted = static_cast<std::size_t>(index ? index->value : 0);
+        const bool full = partition != 0 && entry > partition_mask;
+        if ((full && keys.size() >= wanted) || keys.size() >= wanted + 16) index.reset();
         if (partition != 0 && key && (key->value & partition_mask) == partition) key.reset();
         keys.push_back(entry);
     }
@@ -171,38 +174,39 @@ std::vector<int> read_keys(const Tree& tree, const std::string& port, std::optio
 }
 
 std::vector<PortTables> read_tables(const Tree& tree, const std::vector<Adapter>& devices,
-                                    const JobSettings& settings) {
+                                    const JobSettings& settings, const Strings& on_infiniband) {
     std::vector<int> gid_indexes;
-    for (const char* name : {"NCCL_IB_GID_INDEX", "UCX_IB_GID_INDEX"}) {
+    for (const char* name : {"NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX", "UCX_IB_GID_INDEX"}) {
         const auto forced = settings.number(name);
         if (forced && !contains(gid_indexes, forced->value)) gid_indexes.push_back(forced->value);
     }
     const auto key_index = settings.number("NCCL_IB_PKEY");
     const auto key = settings.number("UCX_IB_PKEY");
     std::vector<PortTables> all;
-    if (gid_indexes.empty() && !key_index && !key) return all;
-
     for (const Adapter& device : devices) {
-        if (device.skipped != Adapter::Skipped::no) continue;
+        const auto index =
+            key_index || !contains(on_infiniband, device.name) ? key_index : Forced();
+        if (device.skipped != Adapter::Skipped::no || (gid_indexes.empty() && !index && !key)) {
+            continue;
+        }
         const std::string ports = "/sys/class/infiniband/" + device.name + "/ports/";
         for (const std::string& number : tree.list(ports, max_ports)) {
             PortTables& tables = all.emplace_back();
             tables.port = device.name + ":" + number;
-            for (const int index : gid_indexes) {
-                if (const auto entry = read_gid_entry(tree, ports + number, index)) {
+            for (const int gid_index : gid_indexes) {
+                if (const auto entry = read_gid_entry(tree, ports + number, gid_index)) {
                     tables.gids.push_back(*entry);
                 }
             }
-            tables.keys = read_keys(tree, ports + number, key_index, key);
+            tables.keys = read_keys(tree, ports + number, index, key);
         }
     }
     return all;
 }
 
 bool names_an_interface(const JobSettings& settings) {
-    constexpr std::array names{"NCCL_SOCKET_IFNAME",  "NCCL_IB_ADDR_RANGE",
-                               "NCCL_IB_ADDR_FAMILY", "GLOO_SOCKET_IFNAME",
-                               "FI_VERBS_IFACE",      "OMPI_MCA_btl_tcp_if_include"};
+    constexpr std::array names{"NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "FI_VERBS_IFACE",
+                               "OMPI_MCA_btl_tcp_if_include"};
     const Strings devices = nonempty_pieces(settings.value("UCX_NET_DEVICES"), ',');
     return any(names, [&](const char* name) { return settings.has(name); }) ||
            any(devices, [](const std::string& name) { return !contains(name, ':'); });
@@ -273,7 +277,8 @@ std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string&
 }
 
 JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
-                        const Variables& environment, bool in_job, bool asked) {
+                        const Variables& environment, bool in_job, bool asked,
+                        const Strings& on_infiniband) {
     const bool nvidia = tree.has("/dev/nvidiactl") || tree.has("/dev/nvidia0") ||
                         tree.has("/proc/driver/nvidia/version");
     const bool amd = tree.has("/dev/kfd");
@@ -288,7 +293,8 @@ JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
     }
     job.lacks_slingshot = (settings.has("FI_PROVIDER") || settings.has("I_MPI_OFI_PROVIDER")) &&
                           tree.lacks("/sys/class/cxi");
-    job.tables = read_tables(tree, devices, settings);
+    // NCCL's own choice of a key costs a firmware command, for which a launch has no time.
+    job.tables = read_tables(tree, devices, settings, asked ? on_infiniband : Strings());
     return job;
 }
 

@@ -17,8 +17,10 @@ std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string
 std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string& file);
 
 // Reads the job's files, and then only as much of the node as its settings refer to.
+// `on_infiniband` names the devices that have an active port there.
 JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
-                        const Variables& environment, bool in_job, bool asked);
+                        const Variables& environment, bool in_job, bool asked,
+                        const Strings& on_infiniband);
 
 // Of this host's interfaces. Empty if they cannot all be listed.
 std::vector<InterfaceAddress> list_addresses();

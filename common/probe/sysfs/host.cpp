@@ -26,15 +26,6 @@ std::int64_t total_memory(const Tree& tree) {
 constexpr std::size_t max_entries = 128;
 constexpr std::size_t max_file_bytes = 1 << 20;
 
-// By the text of ld.so.cache. Loading a library would run its code.
-bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name) {
-    // A capture that holds no libraries proves nothing about them.
-    if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
-    if (contains(name, '/')) return tree.lacks(name);
-    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
-           tree.lacks("/usr/lib/" + name);
-}
-
 Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const std::string& cache) {
     Strings lacks;
     const std::string device = "/sys/class/infiniband/" + entry.device;
@@ -80,6 +71,18 @@ bool is_exhausted(const Tree& tree, const std::string& folder, const std::string
 }
 
 }  // namespace
+
+std::string read_loader_cache(const Tree& tree) {
+    return read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
+}
+
+bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name) {
+    // A capture that holds no libraries proves nothing about them.
+    if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
+    if (contains(name, '/')) return tree.lacks(name);
+    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
+           tree.lacks("/usr/lib/" + name);
+}
 
 Host read_host(const Tree& tree) {
     Host host;
@@ -128,7 +131,7 @@ std::vector<StaleEntry> find_stale_entries(const Tree& tree) {
                 {path, "only the first " + std::to_string(max_entries) + " entries were read"});
             entries.resize(max_entries);
         }
-        const std::string cache = read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
+        const std::string cache = read_loader_cache(tree);
         for (const DatEntry& entry : entries) {
             const Strings lacks = what_it_lacks(entry, tree, cache);
             if (lacks.empty()) continue;

@@ -12,6 +12,10 @@ namespace ibp {
 
 Host read_host(const Tree& tree);
 
+// By the text of ld.so.cache. Loading a library would run its code.
+std::string read_loader_cache(const Tree& tree);
+bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name);
+
 // Of uDAPL's registry, dat.conf.
 struct DatEntry {
     std::string name;
