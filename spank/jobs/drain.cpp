@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <thread>
 #include <tuple>
 
@@ -22,12 +23,15 @@ namespace {
 // Timestamps are whole seconds. After this long, no later drain can come before ours in the order.
 constexpr Milliseconds time_to_settle(1100);
 
+// A line of sinfo: the nodes of one partition that are in the same state.
 struct NodeState {
+    std::string partition;
+    std::string nodes;
+    std::size_t count = 0;
     bool out_of_service = false;
+    bool powered_up = true;
     std::int64_t since = 0;
     std::string reason;
-    bool powered_up = true;
-    Strings partitions;
 
     bool drained_by_us() const {
         return out_of_service && starts_with(reason, drain_reason_prefix);
@@ -35,56 +39,57 @@ struct NodeState {
 };
 
 struct Listing {
-    std::map<std::string, NodeState> nodes;  // it has the caller's node, unless there is an error
+    std::vector<NodeState> all;
+    std::vector<NodeState> own;  // the caller's node in each of its partitions; none after an error
     std::string error;
 };
 
 // Not with --Node, whose time grows with the square of the cluster's size.
 Listing list_nodes(const AskSlurm& ask, const std::string& node, bool alone, Deadline deadline) {
-    Strings command{"sinfo", "--all", "--local", "--noheader",
-                    "--Format=PartitionName:|,NodeList:|,StateComplete:|,TimeStamp:|,Reason:0"};
+    Strings command{
+        "sinfo", "--all", "--local", "--noheader",
+        "--Format=PartitionName:|,NodeList:|,Nodes:|,StateComplete:|,TimeStamp:|,Reason:0"};
     if (alone) command.push_back("--nodes=" + node);
     const ChildResult sinfo = ask(command, deadline);
-    if (!sinfo.ok()) return {{}, "sinfo failed: " + complaint_of(sinfo)};
+    if (!sinfo.ok()) return {{}, {}, "sinfo failed: " + complaint_of(sinfo)};
 
     Listing listing;
     for (const std::string& line : split(sinfo.output, '\n')) {
         const Strings fields = split(line, '|');
-        if (fields.size() < 5) continue;
-        const std::string reason(trim(join({fields.begin() + 4, fields.end()}, "|")));
-        for (const std::string& name : hosts_in(fields[1])) {
-            NodeState& state = listing.nodes[name];
-            state.out_of_service = is_out_of_service(fields[2]);
-            state.since = to_number(fields[3]).value_or(0);
-            state.reason = reason == "none" ? "" : reason;
-            state.powered_up = !contains(split(fields[2], '+'), "powered_down");
-            state.partitions.push_back(fields[0]);
-        }
+        if (fields.size() < 6) continue;
+        const std::string reason(trim(join({fields.begin() + 5, fields.end()}, "|")));
+        listing.all.push_back({fields[0], fields[1], to_number<std::size_t>(fields[2]).value_or(0),
+                               is_out_of_service(fields[3]),
+                               !contains(split(fields[3], '+'), "powered_down"),
+                               to_number(fields[4]).value_or(0), reason == "none" ? "" : reason});
+        const auto hosts = HostList::parse(fields[1]);
+        if (hosts && hosts->matches(node)) listing.own.push_back(listing.all.back());
     }
-    if (listing.nodes.count(node) == 0) listing.error = "sinfo lists no node of this name";
+    if (listing.own.empty()) listing.error = "sinfo lists no node of this name";
     return listing;
 }
 
 // Empty if the limit leaves room for this node. A number holds in the cluster, and a share in each
 // partition of the node.
 std::string want_of_room(const std::string& node, const Listing& listing, const DrainLimit& limit) {
-    if (!listing.error.empty()) return listing.error;
-    const NodeState& own = listing.nodes.at(node);
-    for (const std::string& partition : limit.is_share ? own.partitions : Strings{""}) {
-        std::size_t size = 0;
-        std::size_t drained = 0;
-        for (const auto& [name, state] : listing.nodes) {
-            if (limit.is_share && !contains(state.partitions, partition)) continue;
-            if (state.powered_up || name == node) ++size;
-            // All of our drains come before a node that is not drained.
-            const bool earlier = std::tie(state.since, name) < std::tie(own.since, node);
-            if (state.drained_by_us() && (earlier || !own.drained_by_us())) ++drained;
+    for (const NodeState& own : listing.own) {
+        std::size_t size = own.powered_up ? 0 : 1;
+        std::set<std::string> drained;
+        for (const NodeState& state : listing.all) {
+            if (limit.is_share && state.partition != own.partition) continue;
+            if (state.powered_up) size += state.count;
+            for (const std::string& name : hosts_in(state.drained_by_us() ? state.nodes : "")) {
+                // All of our drains come before a node that is not drained.
+                const bool earlier = std::tie(state.since, name) < std::tie(own.since, node);
+                if (earlier || !own.drained_by_us()) drained.insert(name);
+            }
         }
-        if (drained < limit.out_of(size)) continue;
-        return "drain_limit=" + limit.text() + " is reached, with " + counted(drained, "node") +
-               " drained" + (limit.is_share ? " in the partition " + excerpt(partition) : "");
+        if (drained.size() < limit.out_of(size)) continue;
+        return "drain_limit=" + limit.text() + " is reached, with " +
+               counted(drained.size(), "node") + " drained" +
+               (limit.is_share ? " in the partition " + excerpt(own.partition) : "");
     }
-    return "";
+    return listing.error;
 }
 
 DrainResult left_as_it_is(const NodeState& own) {
@@ -121,7 +126,7 @@ DrainResult drain_and_count_again(const std::string& node, const std::string& re
                            listing.error};
     }
 
-    const NodeState& own = listing.nodes.at(node);
+    const NodeState& own = listing.own.front();
     if (!own.out_of_service) {
         return {false,
                 "is not drained: " + (drained.ok() ? "it was resumed at once"
@@ -146,7 +151,7 @@ DrainResult drain_within_limit(const std::string& node, const std::string& reaso
     const Milliseconds time_for_a_phase = (patience - time_to_settle) / 3;
     const Listing listing = list_nodes(ask, node, false, Deadline(time_for_a_phase));
     if (!listing.error.empty()) return {false, "is not drained: " + listing.error};
-    const NodeState& own = listing.nodes.at(node);
+    const NodeState& own = listing.own.front();
     if (own.out_of_service) return left_as_it_is(own);
     const std::string no_room = want_of_room(node, listing, limit);
     if (!no_room.empty()) return {false, "is not drained: " + no_room};

@@ -54,7 +54,8 @@ private:
         std::string text;
         for (const auto& [name, node] : nodes) {
             for (const std::string& partition : node.partitions) {
-                text += join({partition, name, node.state, node.since, node.reason}, "|") + "\n";
+                text +=
+                    join({partition, name, "1", node.state, node.since, node.reason}, "|") + "\n";
             }
         }
         return "sinfo: warning: a line that is no node's\n" + text;
@@ -129,6 +130,20 @@ TEST(Draining, AShareHoldsInEachPartitionAndCountsOnlyNodesThatArePoweredUp) {
     }
     EXPECT_FALSE(controller.drain("n3", "10%").out_of_service);
     EXPECT_TRUE(controller.drain("n3", "11%").out_of_service);
+}
+
+TEST(Draining, EachNodeOfALineCounts) {
+    const auto ask = [](const Strings&, Deadline) {
+        return ChildResult{
+            "gpu|g[01-18]|18|idle|Unknown|none\n"
+            "gpu|g[19-20]|2|idle+drain|5|ib-preflight: port-down\n"
+            "gpu|g[21-99]|79|idle+cloud+powered_down|Unknown|none\n",
+            0, ""};
+    };
+    const DrainLimit limit = configured("drain_limit=10%").settings.drain_limit;
+    EXPECT_EQ(
+        drain_within_limit("g07", our_reason, limit, ask).account,
+        "is not drained: drain_limit=10% is reached, with 2 nodes drained in the partition gpu");
 }
 
 TEST(Draining, ANodeThatIsOutOfServiceOrUnknownIsNotTouched) {
