@@ -64,7 +64,7 @@ Code code_of(const Adapter& adapter) {
 }
 
 // NCCL and UCX pass over a device that libibverbs cannot list or open. That costs a job nothing if
-// the device is a server's own NIC, which is slower than the rails or is the front end.
+// the device is a server's own NIC, which is far slower than the rails or is the front end.
 bool is_passed_over(const Adapter& adapter, const Census& census) {
     const Step step = adapter.trial.step;
     const Shortfall shortfall = census.shortfall(&PortView::usable);
@@ -74,7 +74,7 @@ bool is_passed_over(const Adapter& adapter, const Census& census) {
                 step == Step::open && other.adapter->hardware.driver == adapter.hardware.driver;
             return other.counts && other.usable() && !other.front_end &&
                    !other.port->lacks_address &&
-                   ((view.port->rate > 0 && view.port->rate < other.port->rate) ||
+                   ((view.port->rate > 0 && 2 * view.port->rate < other.port->rate) ||
                     (!alike && (view.front_end || view.port->lacks_address)));
         };
         return view.adapter == &adapter && view.active() &&

@@ -40,15 +40,27 @@ struct PortView {
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
 
-// For a list that we advise. Beside other ports, one with only a 169.254 address leads to no node.
+// Beside rails with real addresses, a port that has only a 169.254 address leads to no other node.
 template <class Ports>
 Ports without_link_local(Ports ports) {
     const auto is_link_local = [](const PortView& view) {
         return starts_with(view.port->address(), "169.254.");
     };
-    if (std::all_of(ports.begin(), ports.end(), is_link_local)) return ports;
-    ports.erase(std::remove_if(ports.begin(), ports.end(), is_link_local), ports.end());
+    if (any(ports, [&](const PortView& view) { return !is_link_local(view) && !view.front_end; })) {
+        ports.erase(std::remove_if(ports.begin(), ports.end(), is_link_local), ports.end());
+    }
     return ports;
+}
+
+// For a device list that we advise. NCCL cannot mix RoCE rails with InfiniBand for storage.
+template <class Ports>
+Ports advisable(Ports ports) {
+    const auto is_rail = [](const PortView& view) { return view.counts && view.port->ethernet(); };
+    if (2 * static_cast<std::size_t>(std::count_if(ports.begin(), ports.end(), is_rail)) >
+        ports.size()) {
+        ports.erase(std::remove_if(ports.begin(), ports.end(), std::not_fn(is_rail)), ports.end());
+    }
+    return without_link_local(ports);
 }
 
 // As the library numbers them.

@@ -172,7 +172,7 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
     const auto needed = [&](const PortView& view) { return shortfall.needs(view); };
     const PortViews bare = census.where(
         [](const PortView& view) { return view.in_reach() && view.port->lacks_address; });
-    const PortViews others = without_link_local(census.where([](const PortView& view) {
+    const PortViews others = advisable(census.where([](const PortView& view) {
         return view.counts && view.usable() && !view.port->lacks_address;
     }));
     for (const PortViews& group : group_by(bare, needed)) {

@@ -458,11 +458,15 @@ TEST(Advice, KeepsNoPortWithOnlyALinkLocalAddress) {
     Facts facts = roce_node();
     add_roce(facts, "mlx5_1");
     facts = addressed(facts, 1, "169.254.7.9");
-    expect_warnings(facts,
-                    {{"NCCL_IB_HCA=mlx5,x", no_device, "no x", the_first},
-                     {"UCX_NET_DEVICES=x:1", off, "no x", "export UCX_NET_DEVICES=mlx5_0:1"}});
+    expect_warnings(
+        facts,
+        {{"NCCL_IB_HCA=mlx5,x", no_device, "no x", the_first},
+         {"NCCL_NET=IB", no_device, "mlx5_1:1 has only the link-local 169.254.7.9", the_first},
+         {"UCX_NET_DEVICES=x:1", off, "no x", "export UCX_NET_DEVICES=mlx5_0:1"}});
     // Two nodes that are cabled to each other work with such addresses.
     expect_silence(facts, {"NCCL_IB_HCA=mlx5_1", "NCCL_IB_HCA=mlx5_1|NCCL_IB_GID_INDEX=3"});
+    facts.survey->network.own_addresses = {"10.1.0.7"};
+    expect_silence(facts, {"NCCL_NET=IB"});
 }
 
 // NVSHMEM 3.4: src/modules/transport/ibrc/ibrc.cpp:1591-1665.

@@ -195,6 +195,9 @@ TEST_F(RoceNode, InfiniBandForStorageHidesNoDeadRail) {
     tree.add_port("mlx5_8", 1);
     EXPECT_EQ(check().status, 0);
     EXPECT_EQ(check("--min-ports=4").status, 0);
+    tree.write("etc/nccl.conf", "NCCL_IB_HCA=x\n");
+    EXPECT_EQ(first("command"), "export NCCL_IB_HCA='=mlx5_0:1,mlx5_1:1,mlx5_2:1,mlx5_3:1'");
+    tree.write("etc/nccl.conf", "");
     cut(2);
     EXPECT_EQ(check().status, 1);
     EXPECT_EQ(first("subject"), "mlx5_2:1");
@@ -218,7 +221,7 @@ TEST(OnboardCards, ThatLibibverbsPassesOverFailNoNode) {
     EXPECT_EQ(judged(Step::open, 10'000), "note:open-failed");
     EXPECT_EQ(judged(Step::provider, 100'000, "a"), "note:provider-missing");
     EXPECT_EQ(judged(Step::provider, 100'000), "provider-missing");
-    EXPECT_EQ(judged(Step::provider, 400'000), "provider-missing");
+    EXPECT_EQ(judged(Step::provider, 50'000), "provider-missing");
     EXPECT_EQ(judged(Step::provider, 10'000, "b"), "provider-missing");
     EXPECT_EQ(judged(Step::provider, 10'000, "", "min_ports=2"), "provider-missing");
     EXPECT_EQ(judged(Step::provider, 10'000, "", "ports=a"), "provider-missing");
@@ -329,6 +332,14 @@ TEST_F(RoceNode, CheckSaysWhereALibrarysOwnGidIsNotRouted) {
     EXPECT_EQ(report()["findings"][1]["command"], "export UCX_IB_GID_INDEX=5");
     set_routes({});
     EXPECT_THAT(first("remedy"), HasSubstr("none in 169.254"));
+}
+
+TEST_F(RoceNode, AnAddressIsFoundPastTheHoleThatAnotherLeft) {
+    add_roce(0, {"10.0.0.1", "::", "10.1.0.1"});
+    tree.write("etc/nccl.conf", "NCCL_IB_ADDR_RANGE=10.1.0.0/16\n");
+    EXPECT_EQ(codes(), "");
+    tree.write("etc/nccl.conf", "NCCL_IB_ADDR_RANGE=10.2.0.0/16\n");
+    EXPECT_EQ(codes(), "env-bad-gid");
 }
 
 TEST_F(Command, CheckSaysThatNcclWouldTakeALimitedKey) {

@@ -59,7 +59,7 @@ JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
     unwanted.everything = false;
     const auto is_kept = [&](const JobPort& port) { return port.is_picked_by(unwanted); };
     const JobPorts meant = ports_where(job.used_under(wanted), is_kept);
-    return without_link_local(meant.empty() ? job.used_under(plain_list("")) : meant);
+    return advisable(meant.empty() ? job.used_under(plain_list("")) : meant);
 }
 
 }  // namespace
@@ -104,6 +104,12 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
         if (list.takes_ports_without_gid && port.state == JobPort::State::no_gid) {
             add_once(reasons, why_not_working(port));
         }
+    }
+    const JobPorts used = job.used_under(effective);
+    const Strings kept = names_of(without_link_local(PortViews(used.begin(), used.end())));
+    for (const JobPort& port : used) {
+        if (!list.takes_ports_without_gid || contains(kept, port.name())) continue;
+        reasons.push_back(port.name() + " has only the link-local " + port.port->address());
     }
     if (reasons.empty() && (leaves_a_port || job.lost_an_adapter)) return;
 

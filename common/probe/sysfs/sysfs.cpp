@@ -137,7 +137,7 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
             port.address_gid = entries;
             port.address_is_v2 = v2;
         }
-        end = entries + 1 + (best == perfect ? 4 : 32);
+        end = entries + 1 + (best == perfect ? 3 : 32);
     }
     port.lacks_address = entries > 0 && port.address_gid < 0;
 }
