@@ -10,6 +10,7 @@
 // what was sent before a hang or a crash still counts.
 
 #include "model/facts_keys.h"
+#include "model/keyed_text.h"
 #include "os/child.h"
 #include "os/files.h"
 
@@ -18,7 +19,9 @@ namespace ibp {
 // `start` is what comes before the key.
 template <class Value>
 void send(const char* key, const Value& value, const std::string& start = "{") {
-    write_all(channel_fd, start + '"' + key + "\":" + keyed::write(value).dump() + "}\n");
+    std::string line = start + '"' + key + "\":";
+    keyed::append_text(line, value);
+    write_all(channel_fd, line += "}\n");
 }
 
 template <class Value>
