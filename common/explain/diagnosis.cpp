@@ -1,20 +1,11 @@
 #include "explain/diagnosis.h"
 
+#include <utility>
+
 namespace ibp::explain {
 namespace {
 
 using SignatureList = std::vector<std::size_t>;
-
-// The first line of this kind.
-std::optional<Remark> first_of(const LogEvidence& evidence, LineKind kind) {
-    std::optional<Remark> first;
-    for (std::size_t i = 0; i < markers().size(); ++i) {
-        const auto& line = evidence.markers[i];
-        if (markers()[i].kind != kind || !line || (first && first->line < *line)) continue;
-        first = {std::string(markers()[i].meaning), *line};
-    }
-    return first;
-}
 
 bool shows(const LogEvidence& evidence, LineKind kind) {
     return first_of(evidence, kind).has_value();
@@ -22,6 +13,15 @@ bool shows(const LogEvidence& evidence, LineKind kind) {
 
 bool failed_by_itself(const LogEvidence& evidence) {
     return shows(evidence, LineKind::died) || shows(evidence, LineKind::crashed);
+}
+
+// As with an exception or a lack of memory, but not with a crash that a library can cause.
+bool failed_in_own_words(const LogEvidence& evidence) {
+    const auto fault = first_of(evidence, LineKind::memory_fault);
+    return any(std::array{LineKind::died, LineKind::crashed}, [&](LineKind kind) {
+        const auto ending = first_of(evidence, kind);
+        return ending && (!fault || ending->line < fault->line);
+    });
 }
 
 // In the order of the log.
@@ -97,28 +97,76 @@ bool peer_was_gone(const LogEvidence& evidence, std::size_t signature) {
     return failed_by_itself(evidence);
 }
 
-std::optional<Quote> hint_for(const LogEvidence& evidence, Code code) {
-    for (const std::size_t signature : seen_of(evidence, Weight::hint)) {
-        if (signatures()[signature].code == code) return evidence.signatures[signature];
+// A complaint did not end a job that had begun to end, that outlived it, or that had a bug.
+bool ended_otherwise(const LogEvidence& evidence, std::size_t signature) {
+    const Quote& line = *evidence.signatures[signature];
+    const auto speaks_against = [&](LineKind kind) {
+        const auto ending = first_of(evidence, kind);
+        if (!ending || ending->line.file != line.file) return false;
+        return ending->line < line ||
+               (kind != LineKind::ended && ending->line.position > line.position + max_aftermath);
+    };
+    return any(std::array{LineKind::died, LineKind::crashed, LineKind::ended}, speaks_against) ||
+           shows(evidence, LineKind::own_bug) ||
+           (shows(evidence, LineKind::died) && failed_in_own_words(evidence));
+}
+
+// The first hint for `code`, where a line suggests `rival`.
+std::optional<std::size_t> hint_for(const LogEvidence& evidence, Code code, Code rival) {
+    for (const std::size_t index : seen_of(evidence, Weight::hint)) {
+        const Signature& hint = signatures()[index];
+        if (hint.code == code && (hint.also.empty() || hint.fits(rival))) return index;
     }
     return std::nullopt;
+}
+
+// Before 2.21 NCCL takes GID 0, which on RoCE no router passes on.
+void suspect_first_gid(const LogEvidence& evidence, LikelyCause& cause) {
+    const auto version = first_of(evidence, LineKind::takes_first_gid);
+    if (!version || !shows(evidence, LineKind::uses_roce) ||
+        hint_for(evidence, Code::env_bad_gid, cause.code) ||
+        hint_for(evidence, Code::mixed_link_layers, cause.code)) {
+        return;
+    }
+    cause.others = {std::exchange(cause.code, Code::env_bad_gid)};
+    cause.hint = version->line;
+    cause.reading = {
+        "",
+        "RDMA traffic got no answer, and this NCCL takes GID index 0, which is not routed on RoCE",
+        "",
+        "set NCCL_IB_GID_INDEX to the RoCE v2 entry that has the port's address, often 3, or use "
+        "NCCL 2.21 or later"};
 }
 
 LikelyCause cause_from(const LogEvidence& evidence, std::size_t index) {
     const Signature& signature = signatures()[index];
     LikelyCause cause{signature.code, signature.also, *evidence.signatures[index]};
     cause.is_our_own = signature.is_our_own();
+    cause.reading = signature.reading;
     std::vector<Code>& others = cause.others;
-    std::stable_partition(others.begin(), others.end(),
-                          [&](Code code) { return hint_for(evidence, code).has_value(); });
-    if (!others.empty()) cause.hint = hint_for(evidence, signature.code);
+    if (others.empty()) return cause;
+    std::stable_partition(others.begin(), others.end(), [&](Code code) {
+        return hint_for(evidence, code, signature.code).has_value();
+    });
+    auto hint = hint_for(evidence, signature.code, signature.code);
     // Most jobs on RoCE force a GID index, so a peer's silence is no reason to blame that first.
-    const bool stays = cause.hint || (signature.code == Code::link_unreachable &&
-                                      signature.weight == Weight::silence);
-    if (!stays && !others.empty() && (cause.hint = hint_for(evidence, others[0]))) {
-        std::swap(cause.code, others[0]);
+    if (signature.code == Code::link_unreachable && signature.weight == Weight::silence) {
+        suspect_first_gid(evidence, cause);
+    } else if (!hint) {
+        hint = hint_for(evidence, others[0], signature.code);
+        if (hint) std::swap(cause.code, others[0]);
     }
-    others.resize(std::min<std::size_t>(others.size(), 2));
+    if (hint) {
+        cause.hint = evidence.signatures[*hint];
+        if (cause.code != signature.code || cause.reading.is_undecided) {
+            cause.reading = signatures()[*hint].reading;
+        }
+    }
+    if (!cause.reading.is_undecided) {
+        others.resize(std::min<std::size_t>(others.size(), 2));
+    } else if (const SignatureList unknown = seen_of(evidence, Weight::unknown); !unknown.empty()) {
+        cause.hint = evidence.signatures[unknown[0]];
+    }
     return cause;
 }
 
@@ -157,6 +205,14 @@ SignatureList unexplained_failures(const LogEvidence& evidence) {
     for (const std::size_t signature : seen_of(evidence, Weight::silence)) {
         if (!peer_was_gone(evidence, signature)) failures.push_back(signature);
     }
+    for (const Weight weight : {Weight::complaint, Weight::unknown}) {
+        for (const std::size_t signature : seen_of(evidence, weight)) {
+            if (!ended_otherwise(evidence, signature)) failures.push_back(signature);
+        }
+    }
+    std::stable_partition(failures.begin(), failures.end(), [](std::size_t signature) {
+        return signatures()[signature].code != Code::rdma_error;
+    });
     return failures;
 }
 
@@ -182,13 +238,25 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
     for (const std::size_t error : seen_of(evidence, Weight::error)) add(error);
     // So is a fallback or a warning that explains a failure, and any warning unless the job failed
     // for its own reasons.
+    for (const std::size_t warning : seen_of(evidence, Weight::warning)) {
+        if (signatures()[warning].is_our_own() && fits_first_failure(warning)) add(warning);
+    }
     if (fallback && fits_first_failure(*fallback)) add(*fallback);
     for (const std::size_t warning : seen_of(evidence, Weight::warning)) {
-        if (fits_first_failure(warning) || !failed_by_itself(evidence)) add(warning);
+        const bool crashes_jobs = fits(warning, Code::mtt_low) || fits(warning, Code::shm_low);
+        if (fits_first_failure(warning) ||
+            !(crashes_jobs ? failed_in_own_words(evidence) : failed_by_itself(evidence))) {
+            add(warning);
+        }
+    }
+    if (const auto odd = networks_that_differ(evidence); odd && !failed_by_itself(evidence)) {
+        causes.push_back(*odd);
     }
     // Of the failures only the first counts, with those that repeat it.
+    const bool is_explained = !causes.empty();
     for (const std::size_t failure : failures) {
-        if (fits(failure, signatures()[failures[0]].code)) add(failure);
+        const Code first = signatures()[failures[0]].code;
+        if (fits(failure, first) && !(is_explained && first == Code::rdma_error)) add(failure);
     }
     if (!fallback) return causes;
 
@@ -200,43 +268,18 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
     return causes;
 }
 
-// The peer that more hosts name than any other, and how many do.
-std::pair<std::string, std::size_t> most_named_peer(const LogEvidence& evidence) {
-    std::map<std::string, std::set<std::string>> naming;
-    for (const auto& [name, host] : evidence.hosts) {
-        for (const std::string& peer : host.silent_peers) {
-            const auto known = evidence.host_by_address.find(peer);
-            naming[known == evidence.host_by_address.end() ? peer : known->second].insert(name);
-        }
-    }
-    std::pair<std::string, std::size_t> most;
-    for (const auto& [peer, hosts] : naming) {
-        if (hosts.size() == most.second) most.first.clear();
-        if (hosts.size() > most.second) most = {peer, hosts.size()};
-    }
-    return most;
-}
-
-void implicate(const LogEvidence& evidence, LikelyCause& cause) {
-    Strings& hosts = cause.reported_by;
-    std::sort(hosts.begin(), hosts.end());
-    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-    cause.nodes = hosts;
-    if (cause.code != Code::link_unreachable || cause.is_our_own) return;
-    const auto [peer, namers] = most_named_peer(evidence);
-    cause.peer = peer;
-    if (peer.empty() || starts_with(peer, "LID ")) return;
-    // One host that cannot reach one peer may as well be at fault itself.
-    if (namers > 1) cause.nodes.clear();
-    if (!contains(cause.nodes, peer)) cause.nodes.push_back(peer);
-}
-
 std::vector<Remark> remarks_of(const LogEvidence& evidence) {
     std::vector<Remark> remarks;
     if (const auto ending = ending_of(evidence)) remarks = {first_of(evidence, *ending).value()};
-    if (const SignatureList silences = seen_of(evidence, Weight::silence); !silences.empty()) {
-        remarks.push_back({"that a peer stopped answering, which follows from the above",
-                           *evidence.signatures[silences[0]]});
+    if (const auto requeue = first_of(evidence, LineKind::requeued))
+        remarks.insert(remarks.begin(), *requeue);
+    const auto remark_on = [&](Weight weight, const char* meaning) {
+        const SignatureList seen = seen_of(evidence, weight);
+        if (!seen.empty()) remarks.push_back({meaning, *evidence.signatures[seen[0]]});
+    };
+    remark_on(Weight::silence, "that a peer stopped answering, as it does when its rank has ended");
+    for (const Weight weight : {Weight::complaint, Weight::unknown}) {
+        remark_on(weight, "an error about RDMA, but the job seems to have ended of something else");
     }
     if (const auto error = first_of(evidence, LineKind::ambiguous)) remarks.push_back(*error);
     SignatureList passed_over = seen_of(evidence, Weight::warning);
@@ -251,12 +294,34 @@ std::vector<Remark> remarks_of(const LogEvidence& evidence) {
 
 }  // namespace
 
+std::optional<Remark> first_of(const LogEvidence& evidence, LineKind kind) {
+    std::optional<Remark> first;
+    for (std::size_t i = 0; i < markers().size(); ++i) {
+        const auto& line = evidence.markers[i];
+        if (markers()[i].kind != kind || !line || (first && first->line < *line)) continue;
+        first = {std::string(markers()[i].meaning), *line};
+    }
+    return first;
+}
+
 Diagnosis diagnose(const LogEvidence& evidence) {
     Diagnosis diagnosis{likely_causes(evidence), {}, evidence.too_many_hosts};
     std::stable_sort(diagnosis.causes.begin(), diagnosis.causes.end(),
-                     [](const LikelyCause& a, const LikelyCause& b) { return a.line < b.line; });
+                     [](const LikelyCause& a, const LikelyCause& b) {
+                         // A node tells of an outage only when the step has ended.
+                         return std::pair<bool, LogPlace>(a.code != Code::link_interrupted,
+                                                          a.line) <
+                                std::pair<bool, LogPlace>(b.code != Code::link_interrupted, b.line);
+                     });
     for (LikelyCause& cause : diagnosis.causes) implicate(evidence, cause);
-    if (diagnosis.causes.empty()) diagnosis.remarks = remarks_of(evidence);
+    if (!diagnosis.causes.empty()) return diagnosis;
+    diagnosis.remarks = remarks_of(evidence);
+    diagnosis.leaves_doubt =
+        !seen_of(evidence, Weight::complaint).empty() ||
+        !seen_of(evidence, Weight::unknown).empty() ||
+        any(seen_of(evidence, Weight::silence),
+            [](std::size_t signature) { return fits(signature, Code::rdma_error); }) ||
+        (shows(evidence, LineKind::ambiguous) && !failed_by_itself(evidence));
     return diagnosis;
 }
 

@@ -18,8 +18,7 @@ struct AdviceRow {
 
 constexpr std::string_view administrator = "administrator";
 constexpr std::string_view user = "user";
-constexpr std::string_view look_at_driver =
-    "look in `dmesg` on the node; reload the driver or reset the adapter";
+constexpr std::string_view look_at_driver = "look in `dmesg` on the node for the driver's reason";
 constexpr std::string_view look_at_cable = "reseat or replace the cable, and check the switch port";
 
 constexpr AdviceRow advice_table[] = {
@@ -35,30 +34,26 @@ constexpr AdviceRow advice_table[] = {
     {Code::device_node_missing, "the adapter's device node is not there", administrator,
      "install rdma-core's udev rules, or pass /dev/infiniband into the container"},
     {Code::device_denied, "the job could not open the adapter", administrator,
-     "open /dev/infiniband/uverbs* to all users, or give the job's container or cgroup the "
-     "device"},
+     "open /dev/infiniband/uverbs* to all users, or give the job's container or cgroup the device"},
     {Code::library_missing, "libibverbs cannot be loaded", administrator,
-     "install libibverbs1 and ibverbs-providers (Debian) or libibverbs (RHEL), in the "
-     "container if there is one"},
+     "install libibverbs1 and ibverbs-providers (Debian) or libibverbs (RHEL), in the container if "
+     "there is one"},
     {Code::provider_missing, "libibverbs has no provider for the adapter", administrator,
      "install or upgrade ibverbs-providers (Debian) or libibverbs (RHEL), in the container if "
      "there is one"},
     {Code::cgroup_limit, "the job's cgroup allows no more RDMA handles or objects", administrator,
      "raise rdma.max in the job's cgroup, or in one above it"},
-    {Code::open_failed, "the adapter could not be opened, or has failed", administrator,
-     look_at_driver},
+    {Code::open_failed, "the adapter could not be opened", administrator, look_at_driver},
     {Code::cq_failed, "a completion queue could not be made", administrator, look_at_driver},
     {Code::mr_failed, "memory could not be registered with the adapter", administrator,
      look_at_driver},
     {Code::qp_failed, "a queue pair could not be made", administrator, look_at_driver},
     {Code::port_down, "a port is not active, or went down during the job", administrator,
-     "check the cable, the switch port and the subnet manager; on RoCE, bring the interface "
-     "up"},
+     "check the cable, the switch port and the subnet manager; on RoCE, bring the interface up"},
     {Code::no_subnet_manager, "the link is up, but no subnet manager has made the port active",
      administrator, "start or repair the subnet manager"},
     {Code::mtt_low, "mlx4 can register only part of the node's memory", administrator,
-     "raise log_num_mtt or log_mtts_per_seg of mlx4_core to allow twice the memory, and "
-     "reboot"},
+     "raise log_num_mtt or log_mtts_per_seg of mlx4_core to allow twice the memory, and reboot"},
     {Code::roce_no_address, "a RoCE port that the job uses has no address that its peers reach",
      administrator,
      "give its interface an IP address, or keep the job off that port with NCCL_IB_HCA or "
@@ -75,15 +70,14 @@ constexpr AdviceRow advice_table[] = {
     {Code::env_no_such_device, "the job names a device that is absent, down or hidden", user,
      "correct or unset its device list, such as NCCL_IB_HCA or UCX_NET_DEVICES"},
     {Code::env_no_such_interface,
-     "the job's ranks meet on a network interface that is absent, or that its peers cannot "
-     "reach",
+     "the job's ranks meet on a network interface that is absent, or that its peers cannot reach",
      user,
      "name one that has an address on every node, in NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME or "
      "btl_tcp_if_include"},
     {Code::env_bad_gid, "the job uses a GID index that is empty, or that its peers cannot reach",
      user,
-     "unset NCCL_IB_GID_INDEX and UCX_IB_GID_INDEX, or name the RoCE v2 entry that has the "
-     "port's address"},
+     "unset NCCL_IB_GID_INDEX or its like for UCX, NVSHMEM or Mooncake, or name the RoCE v2 entry "
+     "that has the port's address"},
     {Code::env_bad_pkey, "the job asks for a partition that the port is not in", user,
      "correct or unset UCX_IB_PKEY, NCCL_IB_PKEY or PSM2_PKEY, or have the port added to the "
      "partition"},
@@ -96,16 +90,30 @@ constexpr AdviceRow advice_table[] = {
     {Code::rdma_cm_missing, "the RDMA connection manager is not available", administrator,
      "run `modprobe rdma_ucm`, or pass /dev/infiniband/rdma_cm into the container"},
     {Code::link_unreachable, "RDMA traffic to a peer got no answer", administrator,
-     "unless the peer's rank had died, check the cables and switch ports of both ends, and on "
-     "RoCE their routes and whatever drops UDP port 4791"},
+     "unless the peer's rank had died, test the path between both ends; on RoCE, check the job's "
+     "GID index, the routes and whatever drops UDP port 4791"},
+    {Code::rails_isolated, "RDMA traffic fails between adapters on different rails", administrator,
+     "route between the rails, or keep the job within them, with NCCL_CROSS_NIC=0 or Mooncake's "
+     "MC_ENABLE_DEST_DEVICE_AFFINITY=1"},
+    {Code::link_slow, "one link's bandwidth is far from that of the others", administrator,
+     "find the link with the command below, and compare its rate and its PCIe slot with the "
+     "others'"},
+    {Code::link_interrupted,
+     "a port went down, counted errors or stopped working while the job ran", administrator,
+     "look in `dmesg` on the node, and check that port's cable and switch port"},
+    {Code::container_no_rdma, "the job's image cannot use the node's adapters", user,
+     "add libibverbs and its providers to the image"},
+    {Code::rdma_error, "an RDMA library reported an error for which ib-preflight knows no cause",
+     administrator,
+     "the network is not cleared: test the nodes and their traffic, and look the line up in the "
+     "library's own manual"},
     {Code::link_flapping, "a port went down and came back during the job", administrator,
      look_at_cable},
     {Code::gpudirect_missing, "the adapter cannot use GPU memory", administrator,
      "run `modprobe nvidia_peermem`, or install a driver and a kernel that have dma-buf"},
     {Code::acs_enabled, "the adapter was denied access to GPU memory, as it is under PCIe ACS",
      administrator,
-     "on bare metal, turn ACS off on the PCIe switches; until then NCCL_NET_GDR_LEVEL=0 avoids "
-     "it"},
+     "on bare metal, turn ACS off on the PCIe switches; until then NCCL_NET_GDR_LEVEL=0 avoids it"},
 };
 
 // srun takes no address, and a long list is no command to read.
@@ -127,14 +135,33 @@ std::string quoted_line(const Quote& quote) { return "      " + quote.text + "\n
 
 Strings other_codes(const LikelyCause& cause) {
     Strings names;
+    for (const Code code : cause.others) {
+        if (names.size() < 2) names.push_back(name_of(code));
+    }
+    return names;
+}
+
+// Empty where the log favours one code.
+Strings candidates(const LikelyCause& cause) {
+    if (!cause.reading.is_undecided) return {};
+    Strings names{name_of(cause.code)};
     for (const Code code : cause.others) names.push_back(name_of(code));
     return names;
 }
 
+std::string headline(const LikelyCause& cause, bool colour) {
+    if (cause.reading.is_undecided) {
+        return painted("the log cannot tell the cause", Severity::unknown, colour) +
+               (cause.nodes.empty() ? "" : " on");
+    }
+    return painted(cause.code == Code::rdma_error ? "unknown cause" : "likely cause",
+                   Severity::failure, colour) +
+           " [" + name_of(cause.code) + "]";
+}
+
 std::string cause_text(const LikelyCause& cause, const Strings& files, bool colour) {
     const Finding advice = advice_for(cause);
-    std::string text = painted("likely cause", Severity::failure, colour) + " [" +
-                       name_of(cause.code) + "]" +
+    std::string text = headline(cause, colour) +
                        (cause.nodes.empty() ? "" : " " + few_hosts(cause.nodes, see_json)) + "\n";
     text += wrapped(advice.message, 2, 2);
     text += "  shown by " + place_of(cause.line, files) + ":\n" + quoted_line(cause.line);
@@ -150,10 +177,18 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
                              : "; the errors come from " + few_hosts(cause.reported_by, see_json)),
                     2, 4);
     }
-    if (!cause.others.empty()) text += "  or else: " + join(other_codes(cause), ", ") + "\n";
+    if (cause.reading.is_undecided) {
+        text += wrapped("candidates: " + join(candidates(cause), ", "), 2, 4);
+    } else if (!cause.others.empty()) {
+        text += "  or else: " + join(other_codes(cause), ", ") + "\n";
+    }
     text +=
         details_of(advice, "      ", [](const std::string& line) { return wrapped(line, 2, 4); });
-    return text + "  to confirm:\n      " + confirming_command(cause) + "\n";
+    // Advice for one library is about what our checks may not see.
+    const char* purpose = cause.reading.is_undecided      ? "to tell which"
+                          : cause.reading.message.empty() ? "to confirm"
+                                                          : "to check the nodes";
+    return text + "  " + purpose + ":\n      " + confirming_command(cause) + "\n";
 }
 
 nlohmann::json quote_object(const Quote& quote, const Strings& files) {
@@ -166,7 +201,7 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 
 std::string confirming_command(const LikelyCause& cause) {
     const Scope scope = scope_of(cause.code);
-    if (scope == Scope::link || scope == Scope::fabric) {
+    if (scope == Scope::link || scope == Scope::fabric || cause.code == Code::rdma_error) {
         // Blame needs healthy nodes too, so it runs on all of the job's.
         return std::string("srun --mpi=pmi2 ib-preflight fabric") +
                (cause.code == Code::link_slow ? " --bandwidth" : "");
@@ -183,10 +218,13 @@ Finding advice_for(const LikelyCause& cause) {
                    by_administrator("apply the fix that it printed with this line")};
     for (const AdviceRow& row : advice_table) {
         if (row.code != cause.code) continue;
-        if (!cause.is_our_own) advice.message = row.message;
-        advice.remedy = {
-            std::string(row.who),
-            (cause.is_our_own ? advice.remedy.text + "; in general, " : "") + std::string(row.fix)};
+        const Reading& own = cause.reading;
+        // This line of ours comes without a fix.
+        const bool has_fix = cause.is_our_own && cause.code != Code::link_interrupted;
+        if (!has_fix) advice.message = own.message.empty() ? row.message : own.message;
+        advice.remedy = {std::string(own.who.empty() ? row.who : own.who),
+                         (has_fix ? advice.remedy.text + "; in general, " : "") +
+                             std::string(own.fix.empty() ? row.fix : own.fix)};
     }
     return advice;
 }
@@ -197,15 +235,17 @@ std::string as_text(const Diagnosis& diagnosis, const Strings& files, bool colou
         parts.push_back(cause_text(cause, files, colour));
     }
     if (parts.empty()) {
-        std::string text = "nothing in this log points to RDMA\n";
+        std::string text = diagnosis.leaves_doubt
+                               ? "this log shows no cause, and does not rule RDMA out\n"
+                               : "nothing in this log points to RDMA\n";
         for (const Remark& remark : diagnosis.remarks) {
             text += wrapped(place_of(remark.line, files) + " shows " + remark.meaning + ":", 2, 4) +
                     quoted_line(remark.line);
         }
         return text + "\n" +
                wrapped(
-                   "A broken link can hang a job without a word. To rule that out, run "
-                   "`srun --mpi=pmi2 ib-preflight fabric` on the job's nodes. NCCL says most with "
+                   "A broken link can hang a job without a word. To rule that out, run `srun "
+                   "--mpi=pmi2 ib-preflight fabric` on the job's nodes. NCCL says most with "
                    "NCCL_DEBUG=INFO, and writes it to standard output.",
                    0, 0);
     }
@@ -224,6 +264,7 @@ std::string as_json(const Diagnosis& diagnosis, const Strings& files) {
         json object = quote_object(cause.line, files);
         object.update({{"code", name_of(cause.code)},
                        {"or", other_codes(cause)},
+                       {"candidates", candidates(cause)},
                        {"message", advice.message},
                        {"context", cause.hint ? quote_object(*cause.hint, files) : json()},
                        {"nodes", fold_hosts(cause.nodes)},

@@ -1,93 +1,99 @@
-#include "explain/signatures.h"
+// What libraries print for a fault of the node, its limits or its software.
 
-namespace ibp::explain {
-namespace {
+#include "explain/fragments.h"
 
-constexpr Weight error = Weight::error;
-constexpr Weight warning = Weight::warning;
-constexpr Weight fallback = Weight::fallback;
-constexpr Weight effect = Weight::effect;
-constexpr Weight silence = Weight::silence;
-constexpr Weight hint = Weight::hint;
+namespace ibp::explain::table {
 
-// Libraries say the same for every reason that a device is not there for them.
-constexpr std::string_view no_device =
-    "no-adapter device-node-missing port-down provider-missing env-no-such-device "
-    "env-disables-rdma library-missing device-denied uverbs-missing driver-missing open-failed "
-    "dat-conf-stale rdma-cm-missing cgroup-limit";
-constexpr std::string_view no_provider =
-    "env-disables-rdma port-down provider-missing env-no-such-device library-missing device-denied "
-    "device-node-missing uverbs-missing open-failed";
-constexpr std::string_view no_transport =
-    "no-adapter port-down device-node-missing provider-missing env-no-such-device device-denied "
-    "memlock-low open-failed cgroup-limit";
-constexpr std::string_view no_path =
-    "no-adapter port-down env-no-such-device env-no-such-interface provider-missing "
-    "library-missing device-denied default-gid-prefix";
-constexpr std::string_view no_answer =
-    "link-errors fabric-split env-bad-gid mixed-link-layers roce-no-address port-down "
-    "link-flapping link-mtu loopback-failed";
-
-}  // namespace
-
-const std::vector<CodeFragments>& fragment_table() {
-    static const std::vector<CodeFragments> table{
+std::vector<CodeFragments> node_fragments() {
+    constexpr Reading not_opened = undecided(
+        "device-denied device-node-missing memlock-low port-down no-adapter cgroup-limit",
+        "the job could not open the adapter",
+        "see that the job may open /dev/infiniband/uverbs*, and look in `dmesg` on the node");
+    return {
         {Code::memlock_low,
          {{"Please set max locked memory (ulimit -l)|RLIMIT_MEMLOCK too small"},
           {"Warning: RLIMIT_MEMLOCK is ... bytes"},
           {"allocate some locked memory", error, "mr-failed"},
           {"cannot create cq|Failed to create a completion queue", error, "cq-failed"},
-          {"create_cq|create cq|open CQ|create completion queue. RC|devx_obj_create(CQ) ... "
-           "Cannot allocate memory",
+          {"create_cq|create cq|open CQ|create completion queue|creating cq|"
+           "devx_obj_create(CQ) ... Cannot allocate memory",
            error, "cq-failed"},
-          {"create_qp|create_srq|create qp|enable endpoint|allocate endpoint. RC|"
+          // Recent releases of UCX name the limit where there is one.
+          {"UCX  ERROR ... create_cq ... Cannot allocate memory", error,
+           undecided("cq-failed", "a completion queue could not be made for want of memory")},
+          {"create_qp|create_srq|create qp|creating qp|enable endpoint|allocate endpoint. RC|"
            "devx_obj_create(QP) ... Cannot allocate memory",
            error, "qp-failed"},
           {"failed to create|Unable to create ... QP | CQ  ... Cannot allocate memory", error,
            "qp-failed cq-failed"},
-          {"OFI EP enable failed|OFI endpoint open failed|OFI memory registration failed|OFI event "
-           "queue create failed ... Cannot allocate memory",
+          {"OFI EP enable failed|OFI endpoint open failed|OFI memory registration failed|"
+           "OFI event queue create failed ... Cannot allocate memory",
            effect, "qp-failed cq-failed"},
-          {"reg_mr|fi_mr_reg|umem_reg|register memory|register MR|buffer MR on ... "
-           "Cannot allocate memory|Operation not permitted",
+          {"reg_mr|fi_mr_reg|umem_reg|register memory|registering memory|register MR|buffer MR on|"
+           "mem registration failed ... Cannot allocate memory|Operation not permitted",
            error, "mr-failed mtt-low"},
           {"Libfabric error: (-12)", effect, "mr-failed"},
           // Without a reason, as in older releases, the limit is by far the likeliest.
           {"Call to ibv_reg_mr failed|Cannot register vbuf region", effect,
            "mr-failed gpudirect-missing"},
-          {"Call to ibv_create_cq failed", effect, "cq-failed"},
+          {"Call to ibv_create_cq failed|error creating ud send completion|"
+           "error creating ud recv completion|error creating cqs",
+           effect, "cq-failed"},
           {"Call to ibv_create_qp failed", effect, "qp-failed"},
           {"hfi_userinit|ipath_userinit ... mmap of ... Resource temporarily unavailable"},
-          {"Cannot allocate memory (errno=12)|Memlock limit: 65536|Memlock limit: 32768", hint}}},
+          {"Cannot allocate memory (errno=12)", hint},
+          {"Memlock limit:  ... {0-}", hint}}},
         {Code::no_adapter,
-         {{"NET/IB : No device found|NET/IB: No device found|No IB devices found", fallback,
-           no_device},
-          {"NET/OFI ... No eligible providers|find any optimal provider|nccl initialization "
-           "failed|Only EFA provider",
+         {{"NET/IB : No device found|NET/IB: No device found|No IB devices found|"
+           "No RDMA devices found|net bw: failed: no usable IB device",
            fallback, no_device},
-          {"Fatal: no RDMA devices found|no hfi units are available|unable to find any relevant "
-           "network interfaces",
+          {"NET/OFI ... No eligible providers|find any optimal provider|"
+           "nccl initialization failed|Only EFA provider|fi_getinfo|Failed to initialize|"
+           "protocol that worked|Initializing plugin failed",
+           fallback, no_device},
+          {"Fatal: no RDMA devices found|no hfi units are available|"
+           "unable to find any relevant network interfaces|Could not find an OPA Unit",
            fallback, no_device},
           {"NET/OFI ... Selected provider is tcp|Selected provider is sockets", warning, no_device},
           {"network device ... :1' ... not available, please use", warning, no_device},
-          {"WARN Error: network IB not found|network IB not found|Failed to initialize any NET "
-           "plugin|network AWS Libfabric not found",
-           effect, no_provider},
+          {"WARN Error: network IB not found|network IB not found|"
+           "Failed to initialize any NET plugin|network AWS Libfabric not found",
+           effect, no_device},
           {"OFI addrinfo() failed|OFI fi_getinfo() fail|fi_getinfo: -61|"
            "fi_getinfo() failed: No data available",
-           effect, no_provider},
-          {"fi_getinfo(): ... ret=-61", effect, no_provider},
+           effect, no_device},
+          {"fi_getinfo(): ... ret=-61", effect, no_device},
           {"no usable transports/devices|PML ucx cannot be selected|PML cm cannot be selected",
-           effect, no_provider},
+           effect, no_device},
           {"fabric is not available and fallback fabric|No IB device found|"
-           "No ibverbs devices present",
-           effect, no_device}}},
+           "No ibverbs devices present|No available RNIC|No network devices found with any|"
+           "fi_getinfo failed for rail",
+           effect, no_device},
+          // NVSHMEM goes on without these, which is enough for a job on one node.
+          {"init failed for transport: IBGDA|init failed for remote transport|"
+           "Unable to initialize any transports",
+           complaint,
+           undecided("gpudirect-missing device-node-missing port-down env-no-such-device "
+                     "library-missing provider-missing container-no-rdma",
+                     "NVSHMEM could not start its RDMA transport",
+                     "run the job with NVSHMEM_DEBUG=INFO, which gives the reason")},
+          {"ibgda_get_state()->num_rc_per_pe", effect,
+           undecided("gpudirect-missing",
+                     "DeepEP lacks the queue pairs that it needs, as when IBGDA did not start",
+                     "see that IBGDA starts, with NVSHMEM_DEBUG=INFO, and that num_qps_per_rank is "
+                     "high enough")},
+          {"is not enumerated as an mlx5 device|expected HCA interface",
+           hint,
+           {"", "NVSHMEM's IBGDA works only on mlx5 adapters, and found none", "user",
+            "run on nodes that have them, or do without IBGDA, which DeepEP needs"}}}},
         {Code::uverbs_missing,
          {{"Failed to get IB devices list|Failed to get IB device list ... not implemented"},
           {"read uverbs ABI version", fallback, "no-adapter"}}},
         {Code::device_node_missing,
-         {{"/dev/hfi1_0 device failed to appear|/dev/ipath device failed to appear", fallback,
-           "no-adapter"},
+         {{"/dev/hfi1_0 device failed to appear|/dev/ipath device failed to appear",
+           fallback,
+           {"no-adapter", "PSM2 found no adapter by the name that it expects", "",
+            "see that the node has /dev/hfi1_0, and that udev has not renamed the adapter hfi1_0"}},
           {"/dev/infiniband/uverbs ... No such file or directory", fallback, "no-adapter"}}},
         {Code::device_denied,
          {{"Call to ibv_open_device failed|NET/IB : Unable to open device", fallback,
@@ -95,14 +101,25 @@ const std::vector<CodeFragments>& fragment_table() {
           {"ibv_open_device|/dev/infiniband/uverbs|/dev/hfi1 ... Permission denied|"
            "Operation not permitted",
            warning, "device-node-missing"},
+          {"is not accessible for read/write", fallback},
           {"Failed to open HCA", effect, "device-node-missing open-failed"}}},
         {Code::library_missing,
          {{"error while loading shared libraries: libibverbs|ImportError: libibverbs|"
            "OSError: libibverbs"},
-          {"libibverbs.so.1: cannot open shared object file|Failed to open libibverbs.so",
-           fallback}}},
+          {"libibverbs.so.1: cannot open shared object file|Failed to open libibverbs.so|"
+           "Unable to dlopen libibverbs",
+           fallback, "container-no-rdma"},
+          {"EFA provider requires at least libfabric",
+           error,
+           {"", "libfabric is too old for NCCL's plugin", "",
+            "install both from one release of the EFA installer"}}}},
         {Code::provider_missing,
-         {{"no userspace device-specific driver found", fallback},
+         {{"no userspace device-specific driver found", fallback, "container-no-rdma"},
+          {"accelerated IB support was not found",
+           warning,
+           {"", "NIXL's UCX cannot drive the node's adapters", "",
+            "install rdma-core, in the container if there is one, and a UCX that was built with "
+            "mlx5"}},
           // Also printed for a card that the job does not need.
           {"does not support the kernel ABI of", hint},
           {"libibverbs: Warning: ... open config directory", fallback},
@@ -112,28 +129,46 @@ const std::vector<CodeFragments>& fragment_table() {
            "Resource temporarily unavailable|errno: 11",
            error, "memlock-low"}}},
         {Code::open_failed,
-         {{"async event|async fatal event|async error event ... catastrophic error|device fatal"},
-          {"assign_context command failed: Device or resource busy"},
-          {"ibv_open_device|ibv_alloc_pd|ibv_query_device ... failed", warning,
-           "device-denied device-node-missing"},
+         {{"async event|async fatal event|async error event ... catastrophic error|device fatal",
+           error,
+           {"", "the adapter failed during the job", "",
+            "look in `dmesg` on the node; reload the driver or reset the adapter"}},
+          {"assign_context command failed: Device or resource busy|No free contexts could be|"
+           "no free contexts",
+           error,
+           {"", "the adapter has no free context for this rank", "user",
+            "run fewer ranks on each node, or have the node's leftover processes ended"}},
+          {"ibv_open_device|ibv_alloc_pd|ibv_query_device ... failed", warning, not_opened},
+          {"error obtaining device context|error obtaining device attributes|"
+           "error allocating protection domain|allocate new protection domain",
+           warning, not_opened},
+          {"rdma_context.cpp|topology.cpp ... Failed to open device", fallback, no_device},
           {"open a fabric access domain|create domain. RC", warning},
-          {"Couldn't get context for|can't open hfi unit|Unable to initialize verbs|Driver "
-           "initialization failure on|"
-           "PSM2 was unable to open an endpoint|Failed to alloc pd|open AV. RC",
-           effect, "memlock-low port-down device-denied device-node-missing no-adapter"}}},
+          {"Couldn't get context for|can't open hfi unit|Unable to initialize verbs|"
+           "Driver initialization failure on|PSM2 was unable to open an endpoint|"
+           "Failed to alloc pd|open AV. RC",
+           effect, not_opened}}},
         {Code::cq_failed,
          {{"ibv_create_cq|mlx5dv_create_cq|devx_obj_create(CQ) ... failed", effect, "memlock-low"},
           {"Call to ibv_create_cq failed with", effect, "memlock-low"},
           {"create an internal queue|Couldn't create CQ|failed to create cq|"
-           "Unable to create verbs CQ|open CQ. RC|create completion queue. RC",
+           "Unable to create verbs CQ|open CQ. RC|Failed to create completion queue|"
+           "create completion queue. RC|Unable to create CQ|cq creation failed",
            effect, "memlock-low qp-failed"},
           {"max locked memory ... -l) unlimited", hint}}},
         {Code::mr_failed,
          {{"ibv_reg_mr|ibv_exp_reg_mr ... failed", effect, "memlock-low gpudirect-missing"},
           {"Couldn't register MR|Couldn't allocate MR|failed to register address|"
-           "Unable to register memory|Unable to register MR|Failed to register memory 0x|Call to "
-           "ibv_reg_mr failed with|DAT_INSUFFICIENT_RESOURCES",
+           "Unable to register memory|Unable to register MR|Failed to register memory 0x|"
+           "Call to ibv_reg_mr failed with|DAT_INSUFFICIENT_RESOURCES|mem registration failed|"
+           "fi_mr_reg failed|Failed to register mr",
            effect, "memlock-low gpudirect-missing mtt-low"},
+          {"Unable to register memory (type = 2) ... Invalid argument",
+           error,
+           {"gpudirect-missing", "libfabric refused to register GPU memory", "",
+            "upgrade libfabric: NCCL from 2.19 needs that of EFA installer 1.29.1 or later; until "
+            "then set FI_EFA_SET_CUDA_SYNC_MEMOPS=0"}},
+          {"failed to register address ... (host)", hint, "gpudirect-missing"},
           {"Memlock limit: unlimited", hint},
           {"max locked memory ... -l) unlimited", hint}}},
         {Code::qp_failed,
@@ -142,29 +177,31 @@ const std::vector<CodeFragments>& fragment_table() {
           {"Call to ibv_create_qp failed with", effect, "memlock-low"},
           {"Couldn't create QP|Failed to create qp|Fail to create qp|"
            "Failed to create a queue pair|failed to create UD QP|failed to create RC QP|"
-           "allocate endpoint. RC|enable endpoint. RC|WARN NET/OFI Creating new endpoint",
+           "allocate endpoint. RC|enable endpoint. RC|WARN NET/OFI Creating new endpoint|"
+           "qp creation failed|Unable to create QP|Unable to create qpair",
            effect, "memlock-low"},
+          {"create UD QP ... Operation not supported",
+           error,
+           {"", "the adapter has no datagrams, which UCX needs; Azure's MANA is one such", "user",
+            "keep UCX off that adapter with UCX_NET_DEVICES, or set UCX_TLS=tcp,sm,self"}},
+          {"cannot allocate mlx5dv_devx_uar",
+           error,
+           {"", "the adapter has no doorbell page left for another queue pair", "user",
+            "ask for fewer, with NVSHMEM_IBGDA_NUM_RC_PER_PE or DeepEP's num_qps_per_rank, or have "
+            "the adapter's BAR enlarged"}},
           {"max locked memory ... -l) unlimited", hint}}},
         {Code::port_down,
          {{"async event|async fatal event|async error event ... port error", warning,
-           "link-flapping"},
+           "link-flapping link-interrupted"},
+          {"rdma_context.cpp|topology.cpp ... port not active|has no active ports", fallback,
+           "no-subnet-manager"},
           {"no active ports detected|No active HCAs found|could not find active port|"
-           "no hfi units are active",
+           "no hfi units are active|Couldn't get lid for unit|Couldn't get lid&gid",
            warning, "no-subnet-manager"},
           {"Port number ... state is Down", error, "no-subnet-manager"},
           {"hfi_userinit|ipath_userinit ... Network is down", error, "no-subnet-manager"}}},
         {Code::no_subnet_manager, {{"PORT_INIT (2)|State: Initializing", hint}}},
         {Code::mtt_low, {{"registering part of your physical memory", warning}}},
-        {Code::roce_no_address,
-         {{"ibv_modify_qp|ibv_create_ah ... failed ... Invalid argument|No data available|"
-           "No such device|Cannot assign requested|Network is unreachable",
-           error, "env-bad-gid mixed-link-layers env-bad-pkey"},
-          {"ibv_modify_qp failed ... Connection timed out ... local GID fe80:|local GID ::,", error,
-           "env-bad-gid link-unreachable"},
-          {"Failed to modify QP|error modifing QP|error modifying QP ... RTR", effect,
-           "env-bad-gid mixed-link-layers"},
-          {"Got completion ... error 12,|status=12 |_ERR(12) ... localGid fe80:", silence,
-           "env-bad-gid link-unreachable"}}},
         {Code::shm_low,
          {{"Error while creating shared memory segment|failed to extend /dev/shm", error,
            "nofile-low"},
@@ -177,106 +214,39 @@ const std::vector<CodeFragments>& fragment_table() {
            "limit on number of pipes a process can open|"
            "limit on number of network connections a process"},
           {"Error while creating shared memory segment ... Too many open files"}}},
-        {Code::env_disables_rdma,
-         {{"NCCL_IB_DISABLE set by environment to 1|NCCL_NET set by environment to Socket",
-           fallback},
-          {"WARN Error: network ... not found", effect, "no-adapter"},
-          {"Using network Socket", fallback, no_device},
-          {"transport 'rc|transport 'dc|transport 'ud|transport 'ib|transports 'rc|"
-           "transports 'dc|transports 'ud|transports 'ib ... not available",
-           warning, no_transport},
-          {"no active messages transport to|unable to reach each other for", effect, no_path},
-          {"NCCL_IB_HCA set to ... _|:|,|^|ib|eth", hint}}},
-        {Code::env_no_such_device,
-         {{"network device ... not available, please use", warning},
-          {"network device ... is not available|are not available ... "
-           "please use one or more of ... :1'(",
-           warning, "port-down env-disables-rdma"},
-          {"nonexistent OpenFabrics devices|Nonexistent entities", warning, "env-disables-rdma"},
-          {"Requested IB device not found|the user requested for is not available", error,
-           "env-disables-rdma"},
-          {"transport/ibverbs/device.cc ... Unable to find device named", error,
-           "no-adapter device-denied"},
-          {"NCCL_IB_HCA set to ... _|:|,|^|ib|eth", hint}}},
-        {Code::env_no_such_interface,
-         {{"no socket interface found|NET/Socket : no interface found|No IP interface found|"
-           "No usable listening interface found|verify NCCL_OOB_NET_IFNAME"},
-          {"Unable to find address for|Unable to find interface for"},
-          {"invalid value was given for btl_tcp_if_include|"
-           "invalid value was given for oob_tcp_if_include",
-           warning},
-          {"None of the TCP networks specified to be included"},
-          {"is neither AF_INET(", silence},
-          {"WARN Socket creation failed|Net : Socket creation failed ... Address family not",
-           silence},
-          {"Connect to 169.254.|Connect to 192.168.122.1|Connect to fe80: ... < ... "
-           "failed|returned",
-           silence},
-          {"Connect to 172.17.0. ... < ... connection abort|No route to host|timed out", silence},
-          {"connectFullMesh failed|SO_ERROR: |gloo/transport/tcp ... "
-           "remote=[127.|remote=[169.254.|connect "
-           "[127.|] no error",
-           silence}}},
-        {Code::env_bad_gid,
-         {{"invalid gid[", error, "roce-no-address"},
-          // An empty entry reads as zeros, so this is an index past the end of the table.
-          {"ibv_query_gid(dev=|Call to ibv_query_gid ... failed", effect, "open-failed"},
-          {"NCCL_IB_GID_INDEX set by environment ... to 0|to 1|to 2|to 3|to 4|to 5|to 6|to 7|"
-           "to 8|to 9",
-           hint},
-          {"_IB_GID_INDEX=0|_IB_GID_INDEX=1|_IB_GID_INDEX=2|_IB_GID_INDEX=3|_IB_GID_INDEX=4|"
-           "_IB_GID_INDEX=5|_IB_GID_INDEX=6|_IB_GID_INDEX=7",
-           hint}}},
-        {Code::env_bad_pkey,
-         {{"unable to find specified pkey|there is no valid pkey to use|please use PSM2_PKEY to "
-           "specify a valid pkey"},
-          {"requested pkey 0x ... is invalid"},
-          {"NCCL_IB_PKEY set by environment|_IB_PKEY=", hint}}},
-        {Code::default_gid_prefix, {{"default subnet GID prefix", hint}}},
-        {Code::dat_conf_stale,
-         {{"DAT: library load failure|DAT_NAME_NOT_REGISTERED|cannot open dynamic library libdat",
-           fallback, "no-adapter"},
-          {"open_hca: ... getaddr_netdev ERROR|not found|rdma_bind ERR", fallback, "no-adapter"}}},
-        {Code::mixed_link_layers,
-         {{"Try selecting NICs of only one link type|Attempted to connect incompatible devices|"
-           "device is incompatible with the local"},
-          {"NET/IB : Using [ ... /IB ... /RoCE", hint},
-          {"NET/IB : Using [ ... /RoCE ... /IB", hint}}},
-        {Code::rdma_cm_missing,
-         {{"rdma_create_event_channel ... failed|No such", fallback, "no-adapter"},
-          {"librdmacm: ... read ABI version|unable to open RDMA device|"
-           "unable to get RDMA device list",
-           fallback, "no-adapter"}}},
-        {Code::link_unreachable,
-         {{"Got completion ... error 12,|error 12 |status=12 |_ERR(12)", silence, no_answer},
-          {"transport retry count|InfiniBand retry count|status RETRY EXCEEDED ERROR|"
-           "IBV_WC_RETRY_EXC_ERR|wc.status=12|DTO completion ERR: status 12",
-           silence, no_answer},
-          {"unhandled timeout error|transport error: Endpoint timeout", silence, no_answer},
-          {"Unresponsive receiver|Unresponsive remote|Unreachable remote", silence, "fabric-split"},
-          {"ibv_modify_qp|ibv_create_ah|modify QP to RTR|error modifying QP to RTR ... "
-           "Connection timed out|No route to host",
-           effect, "roce-no-address env-bad-gid fabric-split"},
-          {"ibv_modify_qp failed ... Connection timed out ... local GID ::ffff:", effect,
-           "fabric-split"},
-          {"Call to ibv_modify_qp failed|Neigh resolution process failed", effect,
-           "roce-no-address env-bad-gid"},
-          {"no active messages transport to ... rc_verbs/|rc_mlx5/|ud_verbs/|ud_mlx5/|"
-           "dc_mlx5/ ... unreachable",
-           effect, "mixed-link-layers env-bad-gid fabric-split"}}},
-        {Code::link_flapping, {{"async event|async error event ... port active", hint}}},
         {Code::gpudirect_missing,
-         {{"Couldn't enable GPUDirect RDMA|Peermem is not supported|'nv_peer_mem' not loaded"},
-          {"reg_mr|register memory ... failed|type = 2 ... Bad address", error, "mr-failed"},
-          {"ibv_reg_dmabuf_mr failed|Unable to register memory (type = 2) ... Invalid argument|"
-           "not supported",
-           error, "mr-failed"},
+         {{"Couldn't enable GPUDirect RDMA|Peermem is not supported|'nv_peer_mem' not loaded|"
+           "required for GPU RDMA without nvidia-peermem"},
+          {"reg_mr|register memory|mem registration failed ... Bad address",
+           error,
+           {"mr-failed", "the adapter could not reach some memory, which is most likely a GPU's",
+            "",
+            "if it is, load nvidia_peermem, or use a driver, a kernel and a library that have "
+            "dma-buf"}},
+          {"ibv_reg_dmabuf_mr ... failed ... Invalid argument|not supported", error, "mr-failed"},
+          {"Unable to register memory (type = 2) ... not supported", error, "mr-failed"},
+          {"failed to register address ... (cuda)|(rocm)", hint, "mr-failed"},
+          {"neither nv_peer_mem, or nvidia_peermem|cannot allocate buffer on the specified memory",
+           complaint},
+          {"cudaHostRegister with IoMemory failed",
+           hint,
+           {"no-adapter", "the GPU may not ring the adapter's doorbell, as IBGDA needs", "",
+            "load the nvidia module with NVreg_RegistryDwords=\"PeerMappingOverride=1;\", or "
+            "install GDRCopy"}},
+          {"VRAM memory is detected as host by UCX",
+           error,
+           {"", "NIXL's UCX cannot use GPU memory", "user",
+            "use a UCX that was built with CUDA or ROCm, and leave cuda_copy or rocm_copy in "
+            "UCX_TLS"}},
+          {"Requires hfi1 driver with GPU-Direct|CUDA version of hfi1 driver is loaded",
+           error,
+           {"", "only one of PSM2 and its driver was built for GPUs", "",
+            "install the CUDA builds of both, or of neither"}},
           {"NET/IB ... GPU Direct RDMA Disabled for HCA", fallback}}},
         {Code::acs_enabled,
          {{"Got completion ... with error 4, opcode|status=4 |_ERR(4)", error,
            "gpudirect-missing"}}},
     };
-    return table;
 }
 
-}  // namespace ibp::explain
+}  // namespace ibp::explain::table

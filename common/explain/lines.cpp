@@ -44,7 +44,6 @@ void clean(std::string_view line, std::string& result) {
 constexpr std::size_t max_name = 253;
 constexpr auto nowhere = std::string_view::npos;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 bool in_name(char c) { return is_digit(c) || is_letter(c) || c == '-' || c == '.' || c == '_'; }
 bool in_address(char c) { return in_name(c) || c == ':'; }
@@ -64,6 +63,11 @@ std::string_view name_before(std::string_view line, std::size_t end) {
 bool is_ipv4(std::string_view name) {
     return std::count(name.begin(), name.end(), '.') == 3 &&
            name.find_first_not_of("0123456789.") == nowhere;
+}
+
+std::string_view after(std::string_view line, std::string_view before) {
+    const std::size_t at = line.find(before);
+    return at == nowhere ? std::string_view() : line.substr(at + before.size());
 }
 
 // Without its domain. A bare number is a rank or a time.
@@ -202,6 +206,37 @@ void LineCutter::hand_over(std::string_view line) {
     }
 }
 
+bool JsonStrings::has_escapes(std::string_view line) {
+    return line.find('\\') != nowhere &&
+           (line.find("\":") != nowhere || starts_with(trim(line), "\"") ||
+            starts_with(line, "[\""));
+}
+
+std::string JsonStrings::text_of(std::string_view part) {
+    std::string text;
+    for (const char c : part) {
+        if (!escape_.empty() || (in_string_ && c == '\\')) {
+            escape_ += c;
+            if (escape_.size() < (starts_with(escape_, "\\u") ? 6U : 2U)) continue;
+            unsigned code = static_cast<unsigned char>(c);
+            if (escape_.size() == 6) std::from_chars(&escape_[2], &escape_[6], code, 16);
+            if (escape_.size() == 2)
+                code = c == 'n' ? '\n' : c == 'r' ? '\r' : c == 't' ? ' ' : code;
+            text += code < 128 ? static_cast<char>(code) : ' ';
+            escape_.clear();
+        } else if (c == '"') {
+            if (std::exchange(in_string_, !in_string_)) text += '\r';
+        } else if (in_string_) {
+            text += c;
+        }
+    }
+    return text;
+}
+
+std::optional<unsigned> number_at_start(std::string_view text) {
+    return to_number<unsigned>(leading(trim(text), is_digit));
+}
+
 std::string_view host_at_start(std::string_view text) {
     return as_host(leading(trim(text), in_name));
 }
@@ -214,8 +249,8 @@ std::string_view speaker_of(std::string_view line, std::size_t at) {
 
 std::string peer_of(std::string_view line) {
     for (const std::string_view before :
-         {"from peer ", "Peer host:", "Peer host id: ", "Peer EFA addr: fi_addr_efa://[",
-          "remote GID ", "dgid=", " dgid ", " to: "}) {
+         {"from peer ", "peer_nic: ", "server_host=", "Peer host:", "Peer host id: ",
+          "Peer EFA addr: fi_addr_efa://[", "remote GID ", "dgid=", " dgid ", " to: "}) {
         const std::size_t at = line.find(before);
         if (at == nowhere) continue;
         const std::string_view peer = trim(line.substr(at + before.size()));
@@ -224,6 +259,11 @@ std::string peer_of(std::string_view line) {
     const std::size_t at = line.find(" rlid ");
     const std::string_view lid = at == nowhere ? "" : leading(line.substr(at + 6, 5), is_digit);
     return lid.empty() || lid == "0" ? "" : "LID " + std::string(lid);
+}
+
+std::pair<std::string_view, std::string_view> adapters_of(std::string_view line) {
+    const std::string_view rest = after(line, "local_nic: ");
+    return {leading(rest.substr(0, 64), in_name), leading(after(rest, "@").substr(0, 64), in_name)};
 }
 
 std::string_view interface_address(std::string_view text) {

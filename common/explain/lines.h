@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,20 @@ private:
     std::size_t repeated_ = 0;  // of `unfinished_`
 };
 
+// The strings of a line of JSON as text, each ended by a carriage return. It may come in parts.
+class JsonStrings {
+public:
+    static bool has_escapes(std::string_view line);
+    std::string text_of(std::string_view part);
+
+private:
+    bool in_string_ = false;
+    std::string escape_;  // unfinished
+};
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+std::optional<unsigned> number_at_start(std::string_view text);
+
 // The hosts and addresses in a line. Each result is empty where there is none, and otherwise holds
 // only characters that a shell takes literally.
 
@@ -45,6 +60,9 @@ std::string_view speaker_of(std::string_view line, std::size_t at);
 
 // The other end of a failed connection: a host, an address, or "LID 7".
 std::string peer_of(std::string_view line);
+
+// The adapters at this end and at the other, which only Mooncake names.
+std::pair<std::string_view, std::string_view> adapters_of(std::string_view line);
 
 // From NCCL's " ib0:10.0.0.7<0>".
 std::string_view interface_address(std::string_view text);

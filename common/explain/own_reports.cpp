@@ -33,21 +33,28 @@ std::string_view between(std::string_view text, std::string_view before, char af
 // "ib-preflight: n2: job refused: ... [device-denied]", or the line for syslog.
 Findings from_launch(std::string_view text) {
     Findings findings;
-    if (between(text, " outcome=", ' ') == "refused") {
+    if (const auto outcome = between(text, " outcome=", ' ');
+        one_of(outcome, {"refused", "failed"})) {
         for (const std::string& name : split(between(text, " findings=", ' '), ',')) {
             const auto code = parse_code(name);
-            add_finding(findings, name, code && severity_of(*code) < Severity::warning,
-                        between(text, " node=", ' '));
+            add_finding(
+                findings, name,
+                code && (severity_of(*code) < Severity::warning || code == Code::link_interrupted),
+                between(text, " node=", ' '));
         }
         return findings;
     }
     const std::size_t refusal = text.find(": job refused: ");
-    const std::size_t verdict = std::min(refusal, text.find(": warning: "));
+    // What a node saw of a step that has failed is no mere warning.
+    const std::size_t witness =
+        std::min(text.find(" while this step ran"), text.find("after this step failed"));
+    const std::size_t verdict = std::min({refusal, witness, text.find(": warning: ")});
     if (verdict == std::string_view::npos) return findings;
     const std::string_view nodes = between(text.substr(0, verdict), ": ", ':');
     for (std::size_t at = verdict;
          findings.empty() && (at = text.find(" [", at + 1)) != std::string_view::npos;) {
-        add_finding(findings, between(text.substr(at, 40), " [", ']'), verdict == refusal, nodes);
+        add_finding(findings, between(text.substr(at, 40), " [", ']'),
+                    verdict == refusal || witness != std::string_view::npos, nodes);
     }
     return findings;
 }
@@ -82,7 +89,7 @@ Findings TextReports::findings_in(std::string_view line, std::size_t at) {
 }
 
 std::optional<std::size_t> JsonReports::OpenReport::continues_at(const LinePart& line) const {
-    if (line.number == last_number) return line.repeated;
+    if (line.place.position == last_position) return line.repeated;
     if (!has_prefix(line.text, prefix)) return std::nullopt;
     const std::string_view body = trim(line.text.substr(prefix.size()));
     const bool is_indented_json =
@@ -98,12 +105,12 @@ std::size_t JsonReports::OpenReport::extend(const LinePart& line, std::size_t at
     const std::size_t searched = text.size() - std::min(text.size(), findings_key.size());
     text += piece;
     has_findings = has_findings || text.find(findings_key, searched) != std::string::npos;
-    last_number = line.number;
+    last_position = line.place.position;
     was_cut_by_srun = !prefix.empty() && line.text.size() == prefix.size() + srun_piece;
     for (std::size_t key = 0; (key = piece.find(code_key, key)) != std::string_view::npos; ++key) {
         const auto code = parse_code(between(piece.substr(key + code_key.size(), 40), "\"", '"'));
         if (code && quotes.count(*code) == 0) {
-            quotes[*code] = quote_of(line.file, line.number, line.text, at + key);
+            quotes[*code] = quote_of(line.place, line.text, at + key);
         }
     }
     return at + piece.size();
@@ -118,10 +125,9 @@ void JsonReports::OpenReport::add_findings(const LinePart& line,
                 continue;
             }
             const auto quote = quotes.find(finding.code);
-            found.emplace_back(std::move(finding),
-                               quote != quotes.end()
-                                   ? quote->second
-                                   : quote_of(line.file, line.number, line.text, 0));
+            found.emplace_back(std::move(finding), quote != quotes.end()
+                                                       ? quote->second
+                                                       : quote_of(line.place, line.text, 0));
         }
     } catch (const keyed::Error&) {
         return;  // It is damaged, or is some other program's.
@@ -143,7 +149,8 @@ std::size_t JsonReports::open_report(std::string_view line, std::size_t from) {
 }
 
 bool JsonReports::take(const LinePart& line, std::vector<std::pair<Finding, Quote>>& found) {
-    if (!open_.empty() && line.number - open_[0].last_number > max_gap) open_.erase(open_.begin());
+    const std::uint64_t position = line.place.position;
+    if (!open_.empty() && position - open_[0].last_position > max_gap) open_.erase(open_.begin());
     // The latest comes first, since an earlier one under the same label was cut short.
     auto report = std::find_if(open_.rbegin(), open_.rend(), [&](const OpenReport& open) {
         return open.continues_at(line).has_value();
@@ -163,11 +170,11 @@ bool JsonReports::take(const LinePart& line, std::vector<std::pair<Finding, Quot
     for (;; report = open_.rend()) {
         if (report == open_.rend()) {
             at = open_report(line.text, at);
-            if (at == std::string_view::npos) return line_with_findings_ == line.number;
+            if (at == std::string_view::npos) return line_with_findings_ == position;
             report = open_.rbegin();
         }
         at = report->extend(line, at);
-        if (report->has_findings) line_with_findings_ = line.number;
+        if (report->has_findings) line_with_findings_ = position;
         if (report->nesting.depth > 0) break;
         report->add_findings(line, found);
         open_.erase(std::next(report).base());
@@ -175,7 +182,7 @@ bool JsonReports::take(const LinePart& line, std::vector<std::pair<Finding, Quot
     std::size_t bytes = 0;
     for (const OpenReport& open : open_) bytes += open.text.size();
     if (bytes > max_open_bytes) open_.clear();
-    return line_with_findings_ == line.number;
+    return line_with_findings_ == position;
 }
 
 }  // namespace ibp::explain

@@ -7,89 +7,160 @@
 namespace ibp::explain {
 namespace {
 
-constexpr std::uint64_t max_message = 60;   // lines
-constexpr std::uint64_t max_ending = 1000;  // lines from a rank's end to its peers' errors
+constexpr std::uint64_t max_message = 60;  // lines
 
-bool is_ending(LineKind kind) { return kind == LineKind::crashed || kind == LineKind::ended; }
+bool is_ending(LineKind kind) {
+    return kind == LineKind::crashed || kind == LineKind::ended || kind == LineKind::own_bug;
+}
+
+struct LineKinds {
+    std::uint64_t bits = 0;
+
+    void add(LineKind kind) { bits |= std::uint64_t{1} << static_cast<unsigned>(kind); }
+    bool has(LineKind kind) const { return (bits >> static_cast<unsigned>(kind) & 1U) != 0; }
+};
 
 const Signature& signature_of(const PatternMatch& match) {
     return signatures()[match.pattern - markers().size()];
 }
 
-// An error beats what says less, and otherwise the fragment that matches more of the line wins.
+// Of two of the same rank, the fragment that matches more of the line wins.
 bool says_more(const PatternMatch& a, const PatternMatch& b) {
-    return std::pair(signature_of(a).weight == Weight::error, a.strength) >
-           std::pair(signature_of(b).weight == Weight::error, b.strength);
+    return std::pair(signature_of(a).rank, a.strength) >
+           std::pair(signature_of(b).rank, b.strength);
+}
+
+// Not ours, and not the scheduler's as it ends a run.
+bool is_jobs_output(std::string_view line) {
+    return !trim(line).empty() && !starts_with(line, "  ") &&
+           !any(std::array{"ib-preflight", "srun: ", "slurmstepd", " CANCELLED AT "},
+                [&](const char* word) { return line.find(word) != std::string_view::npos; });
 }
 
 }  // namespace
 
 LineCutter Scanner::new_cutter() {
     return LineCutter([this](std::string_view line, std::uint64_t number, std::size_t repeated) {
-        take_line(line, number, repeated);
+        take_file_line(line, number, repeated);
+    });
+}
+
+LineCutter Scanner::new_json_cutter() {
+    return LineCutter([this, last = std::uint64_t{0}](std::string_view line, std::uint64_t number,
+                                                      std::size_t repeated) mutable {
+        // A key or a time is no line of the log.
+        if (line.find_first_of(" {}[]") == std::string_view::npos) return;
+        if (last != 0) place_.position += number - last;
+        last = number;
+        take_line(line, repeated);
     });
 }
 
 void Scanner::end_of_file() {
     cutter_.finish();
+    json_cutter_.finish();
+    // A run that was refused wrote to no other file.
+    if (was_requeued_ && earlier_output_) forget_requeued_run();
+    earlier_output_ = earlier_output_ || place_.position > 0;
     cutter_ = new_cutter();
+    json_strings_.reset();
     text_reports_ = {};
     json_reports_ = {};
     library_failed_ = false;
     message_.reset();
-    ++file_;
+    place_ = {place_.file + 1};
 }
 
-void Scanner::take_line(std::string_view line, std::uint64_t number, std::size_t repeated) {
+void Scanner::take_file_line(std::string_view line, std::uint64_t number, std::size_t repeated) {
+    if (json_strings_ && repeated == 0) {
+        json_cutter_.finish();
+        json_cutter_ = new_json_cutter();
+        json_strings_.reset();
+    }
+    place_.position += number - std::exchange(place_.number, number);
+    if (!json_strings_) {
+        if (repeated > 0 || !JsonStrings::has_escapes(line)) return take_line(line, repeated);
+        line_ = line;
+        if (take_json(0) || json_reports_.has_report_at(place_.position)) return;
+        json_strings_.emplace();
+    }
+    json_cutter_.feed(json_strings_->text_of(line.substr(repeated)));
+}
+
+void Scanner::take_line(std::string_view line, std::size_t repeated) {
+    if (was_requeued_ && is_jobs_output(line)) forget_requeued_run();
     const std::vector<PatternMatch>& matches = patterns_.find(line);
     if (matches.empty() && !json_reports_.has_open_report()) return;
     line_ = line;
-    number_ = number;
     const std::vector<Marker>& entries = markers();
-    const auto is_of_kind = [&](LineKind kind) {
-        return any(matches, [&](const PatternMatch& match) {
-            return match.pattern < entries.size() && entries[match.pattern].kind == kind;
-        });
-    };
-    const bool is_our_json =
-        (json_reports_.has_open_report() || is_of_kind(LineKind::our_json) || repeated > 0) &&
-        take_json(repeated);
-    if (is_of_kind(LineKind::harmless)) return;
-
-    const PatternMatch* best = nullptr;
+    LineKinds kinds;
     for (const PatternMatch& match : matches) {
-        if (match.pattern < entries.size()) continue;
-        if (signature_of(match).weight == Weight::hint) {
-            quote_once(evidence_.signatures[match.pattern - entries.size()], match.start);
-        } else if (best == nullptr || says_more(match, *best)) {
-            best = &match;
-        }
+        if (match.pattern < entries.size()) kinds.add(entries[match.pattern].kind);
     }
+    const bool is_our_json =
+        (json_reports_.has_open_report() || kinds.has(LineKind::our_json) || repeated > 0) &&
+        take_json(repeated);
+    if (kinds.has(LineKind::harmless)) return;
+    was_requeued_ = was_requeued_ || kinds.has(LineKind::requeued);
+
+    const PatternMatch* best = best_fragment(matches);
     // Our messages have words that the fragments have too.
-    if (is_our_json || take_text(matches)) return;
+    if (is_our_json || (kinds.has(LineKind::our_text) && take_text(matches))) return;
     if (best != nullptr) take_fragment(*best);
     for (const PatternMatch& match : matches) {
         if (match.pattern >= entries.size()) continue;
         const LineKind kind = entries[match.pattern].kind;
-        const bool is_explained = (kind == LineKind::crashed && is_of_kind(LineKind::relayed)) ||
-                                  (kind == LineKind::failed && best != nullptr);
+        const bool is_explained =
+            (kind == LineKind::crashed && kinds.has(LineKind::relayed)) ||
+            ((kind == LineKind::failed || kind == LineKind::ambiguous) && best != nullptr);
         if (!is_explained) take_marker(match);
     }
 }
 
-void Scanner::take_signature(std::size_t signature, std::size_t at, std::string_view host) {
-    quote_once(evidence_.signatures[signature], at);
-    if (LoggedHost* known = host_named(host)) known->said[signature] = true;
-    const Weight weight = signatures()[signature].weight;
-    if (weight != Weight::warning && weight != Weight::fallback) take_failure();
+const PatternMatch* Scanner::best_fragment(const std::vector<PatternMatch>& matches) {
+    const std::size_t first = markers().size();
+    const PatternMatch* best = nullptr;
+    for (const PatternMatch& match : matches) {
+        if (match.pattern < first) continue;
+        if (signature_of(match).weight == Weight::hint) {
+            quote_once(evidence_.signatures[match.pattern - first], match.start);
+        } else if (best == nullptr || says_more(match, *best)) {
+            best = &match;
+        }
+    }
+    const bool is_unknown = best != nullptr && signature_of(*best).weight == Weight::unknown;
+    return is_unknown && !is_rdma_failure(line_, best->start) ? nullptr : best;
 }
 
-// A job that went on for long after an exception or a closed socket did not end of it.
-void Scanner::take_failure() {
-    if (std::exchange(library_failed_, true) || number_ - last_ending_ <= max_ending) return;
+// The run that was refused, and how it was ended, say nothing of the next.
+void Scanner::forget_requeued_run() {
+    was_requeued_ = library_failed_ = false;
+    for (std::size_t i = 0; i < signatures().size(); ++i) {
+        if (!signatures()[i].is_our_own() || !evidence_.signatures[i]) continue;
+        evidence_.signatures[i].reset();
+        for (auto& [name, host] : evidence_.hosts) host.said[i] = false;
+    }
+    forget_endings();
+}
+
+void Scanner::take_signature(std::size_t signature, std::size_t at, std::string_view host) {
+    const Weight weight = signatures()[signature].weight;
+    const std::uint64_t position = place_.position;
+    if (weight == Weight::unknown &&
+        position - std::exchange(last_unknown_, position) > max_aftermath) {
+        evidence_.signatures[signature].reset();
+    }
+    quote_once(evidence_.signatures[signature], at);
+    if (LoggedHost* known = host_named(host)) known->said[signature] = true;
+    if (weight == Weight::warning || weight == Weight::fallback || library_failed_) return;
+    library_failed_ = weight != Weight::complaint && weight != Weight::unknown;
+    if (position - last_ending_ > max_aftermath) forget_endings();
+}
+
+void Scanner::forget_endings() {
     for (std::size_t i = 0; i < markers().size(); ++i) {
         std::optional<Quote>& quote = evidence_.markers[i];
-        if (is_ending(markers()[i].kind) && quote && quote->file == file_) quote.reset();
+        if (is_ending(markers()[i].kind) && quote && quote->file == place_.file) quote.reset();
     }
 }
 
@@ -97,9 +168,11 @@ void Scanner::take_fragment(const PatternMatch& match) {
     const std::size_t signature = match.pattern - markers().size();
     const std::string_view host = speaker_of(line_, match.start);
     take_signature(signature, match.start, host);
+    // The prose of a message that we know has words of failure too.
+    if (message_ && signature_of(match).weight == Weight::unknown) return;
     if (!message_) message_.emplace();
     message_->signature = signature;
-    message_->number = number_;
+    message_->position = place_.position;
     message_->host = host;
     take_peer(host);
 }
@@ -108,12 +181,20 @@ void Scanner::take_marker(const PatternMatch& match) {
     const LineKind kind = markers()[match.pattern].kind;
     if (is_ending(kind)) {
         if (library_failed_) return;
-        last_ending_ = number_;
+        last_ending_ = place_.position;
     }
     quote_once(evidence_.markers[match.pattern], match.start);
 
     if (kind == LineKind::uses_rdma) {
         if (LoggedHost* host = host_named(speaker_of(line_, match.start))) host->uses_rdma = true;
+    } else if (kind == LineKind::names_network) {
+        // Another rank's line may run into this one.
+        const std::string_view name = trim(line_.substr(match.end));
+        LoggedHost* host = host_named(speaker_of(line_, match.start));
+        if (host != nullptr && host->network.empty() && name != "Socket" && name.size() < 16 &&
+            !contains(name, ':')) {
+            host->network = name == "AWS Libfabric" ? "Libfabric" : name;
+        }
     } else if (kind == LineKind::own_address) {
         const std::string_view address = interface_address(line_.substr(match.end));
         const std::string_view host = speaker_of(line_, match.start);
@@ -123,7 +204,7 @@ void Scanner::take_marker(const PatternMatch& match) {
         }
     } else if (kind == LineKind::end_of_message) {
         message_.reset();
-    } else if (message_ && number_ - message_->number < max_message) {
+    } else if (message_ && place_.position - message_->position < max_message) {
         take_field(match);
     }
 }
@@ -144,6 +225,10 @@ void Scanner::take_peer(std::string_view host) {
         evidence_.silent_peers >= LogEvidence::max_names) {
         return;
     }
+    if (const auto [ours, theirs] = adapters_of(line_);
+        !theirs.empty() && evidence_.silent_adapters.size() < LogEvidence::max_names) {
+        evidence_.silent_adapters.emplace(ours, theirs);
+    }
     std::string peer = peer_of(line_);
     LoggedHost* known = peer.empty() ? nullptr : host_named(host);
     if (known != nullptr && known->silent_peers.insert(std::move(peer)).second) {
@@ -153,7 +238,7 @@ void Scanner::take_peer(std::string_view host) {
 
 bool Scanner::take_json(std::size_t repeated) {
     std::vector<std::pair<Finding, Quote>> found;
-    const bool is_ours = json_reports_.take({line_, file_, number_, repeated}, found);
+    const bool is_ours = json_reports_.take({line_, place_, repeated}, found);
     for (const auto& [finding, quote] : found) take_own(finding, quote);
     return is_ours;
 }
@@ -166,7 +251,7 @@ bool Scanner::take_text(const std::vector<PatternMatch>& matches) {
         }
         const Findings findings = text_reports_.findings_in(line_, match.start);
         for (const Finding& finding : findings) {
-            take_own(finding, quote_of(file_, number_, line_, match.start));
+            take_own(finding, quote_of(place_, line_, match.start));
         }
         if (!findings.empty()) return true;
     }
@@ -186,7 +271,7 @@ void Scanner::take_own(const Finding& finding, const Quote& quote) {
 }
 
 void Scanner::quote_once(std::optional<Quote>& quote, std::size_t at) const {
-    if (!quote) quote = quote_of(file_, number_, line_, at);
+    if (!quote) quote = quote_of(place_, line_, at);
 }
 
 LoggedHost* Scanner::host_named(std::string_view name) {

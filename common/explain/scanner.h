@@ -23,12 +23,14 @@ class JsonReports {
 public:
     struct LinePart {
         std::string_view text;
-        std::size_t file;
-        std::uint64_t number;
+        LogPlace place;
         std::size_t repeated;  // bytes at its start that were seen before
     };
 
     bool has_open_report() const { return !open_.empty(); }
+    bool has_report_at(std::uint64_t position) const {
+        return any(open_, [&](const OpenReport& open) { return open.last_position == position; });
+    }
     // True if the line holds our findings, whose words are then no library's. When a report ends,
     // its findings are added to `found`, each with the line that has its code.
     bool take(const LinePart& line, std::vector<std::pair<Finding, Quote>>& found);
@@ -39,7 +41,7 @@ private:
         std::size_t column = 0;  // of its first key
         std::string text = "{";
         JsonNesting nesting = {1};
-        std::uint64_t last_number = 0;
+        std::uint64_t last_position = 0;
         bool was_cut_by_srun = false;
         bool has_findings = false;
         std::map<Code, Quote> quotes = {};
@@ -73,17 +75,22 @@ private:
     // Open MPI and UCX name the host or the peer some lines below the error.
     struct OpenMessage {
         std::size_t signature;
-        std::uint64_t number;
+        std::uint64_t position;
         std::string host;
     };
 
     LineCutter new_cutter();
-    void take_line(std::string_view line, std::uint64_t number, std::size_t repeated);
+    LineCutter new_json_cutter();
+    void take_file_line(std::string_view line, std::uint64_t number, std::size_t repeated);
+    void take_line(std::string_view line, std::size_t repeated);
+    // Also notes the hints.
+    const PatternMatch* best_fragment(const std::vector<PatternMatch>& matches);
+    void forget_requeued_run();
     // True if the line holds findings of our own.
     bool take_json(std::size_t repeated);
     bool take_text(const std::vector<PatternMatch>& matches);
     void take_signature(std::size_t signature, std::size_t at, std::string_view host);
-    void take_failure();
+    void forget_endings();
     void take_fragment(const PatternMatch& match);
     void take_marker(const PatternMatch& match);
     void take_field(const PatternMatch& match);
@@ -94,15 +101,19 @@ private:
 
     PatternSet& patterns_ = all_patterns();
     LineCutter cutter_ = new_cutter();
+    LineCutter json_cutter_ = new_json_cutter();
+    std::optional<JsonStrings> json_strings_;  // while the line is one of JSON
     TextReports text_reports_;
     JsonReports json_reports_;
     LogEvidence evidence_;
 
-    std::size_t file_ = 0;
-    std::uint64_t number_ = 0;
+    LogPlace place_;
     std::string_view line_;
     bool library_failed_ = false;    // earlier in this file
     std::uint64_t last_ending_ = 0;  // the last line before that with a rank's end
+    std::uint64_t last_unknown_ = 0;
+    bool was_requeued_ = false;    // and no line of the next run has come yet
+    bool earlier_output_ = false;  // in another file
     std::optional<OpenMessage> message_;
 };
 

@@ -26,7 +26,8 @@ void explanations(const std::string& bytes) {
     std::set<Code> codes;
     for (const explain::LikelyCause& cause : diagnosis.causes) {
         require(codes.insert(cause.code).second, "a cause is given twice");
-        require(cause.others.size() <= 2, "a cause has too many other codes");
+        require(cause.reading.is_undecided || cause.others.size() <= 2,
+                "a cause has too many other codes");
         for (const std::string& node : cause.nodes) {
             require(!node.empty() && node[0] != '-' && keep_characters(node, "._-:") == node,
                     "a node's name is not plain");
@@ -57,6 +58,10 @@ Property job_logs() {
              " [shm-low]",
              "failure [link-mtu] ",
              R"({"findings":[{"severity":"failure","code":"port-down","nodes":"n1"}]})",
+             R"({"log":")",
+             R"(\n\u003c)",
+             "ib-preflight: the job was requeued",
+             "ibv_x failed",
              "SIGSEGV",
              "\033[",
              "\r",

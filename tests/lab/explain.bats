@@ -22,16 +22,20 @@ ping_pong() {
 # UCX tries for ever to register its memory, so the job ends when nobody reads its output.
 first_lines() { "$@" | head -n 20; }
 
-# explained EXPECTED COMMAND...: EXPECTED has each cause as "code@nodes", or is empty.
+# explained EXPECTED COMMAND...: EXPECTED has each cause as "code@nodes", or is empty. Where the log
+# cannot tell, the code is "?".
 explained() {
     "${@:2}" >job.log || true
     cat job.log
     run ib-preflight explain --format=json job.log
-    equal "$(jq -r '[.causes[] | "\(.code)@\(.nodes)"] | join(" ")' <<<"$output")" "$1"
+    equal "$(jq -r '[.causes[] | "\(if .candidates == [] then .code else "?" end)@\(.nodes)"] | join(" ")' <<<"$output")" "$1"
 }
 
-# Where a library gives no reason, the true code can only be one of the others.
-or_else() { has "$(jq -r '.causes[0].or | join(" ")' <<<"$output")" "$1"; }
+# undecided CODE@NODES COMMAND...: the answer makes no guess, and CODE is among its candidates.
+undecided() {
+    explained "?@${1#*@}" "${@:2}"
+    has "$(jq -r '.causes[0].candidates | join(" ")' <<<"$output")" "${1%@*}"
+}
 
 take_away() {
     undo mv /var/tmp/taken "$1"
@@ -45,6 +49,7 @@ take_away() {
     has "$(<job.log)" 'provider: verbs'
 }
 
+# bats test_tags=long
 @test "a rank that crashes is no fault of RDMA" {
     explained '' as_job mpirun --oversubscribe -n 2 bash -c 'sh -c "kill -SEGV \$\$"; exit 0'
     has "$(jq -r '.remarks[0].message' <<<"$output")" crashed
@@ -59,17 +64,15 @@ take_away() {
 @test "a device node that is closed or missing" {
     undo chmod 666 /dev/infiniband/uverbs0
     chmod 600 /dev/infiniband/uverbs0
-    explained no-adapter@lab ucx
-    explained open-failed@ libfabric
-    or_else device-denied
+    undecided device-denied@lab ucx
+    undecided device-denied@ libfabric
     take_away /dev/infiniband/uverbs0
-    explained no-adapter@lab ucx
-    or_else device-node-missing
+    undecided device-node-missing@lab ucx
 }
 
 @test "a missing provider" {
     take_away /etc/libibverbs.d/rxe.driver
-    explained no-adapter@lab ucx
+    undecided provider-missing@lab ucx
     explained provider-missing@lab ucx IBV_SHOW_WARNINGS=1
 }
 
@@ -79,10 +82,8 @@ take_away() {
     ip link set lab0 down
     eventually grep -q DOWN /sys/class/infiniband/rxe0/ports/1/state
     explained port-down@lab openib
-    explained no-adapter@lab mpi
-    or_else port-down
-    explained no-adapter@ libfabric
-    or_else port-down
+    undecided port-down@lab mpi
+    undecided port-down@ libfabric
 }
 
 @test "a cgroup that allows no objects" {
@@ -95,18 +96,17 @@ take_away() {
 
 @test "a driver that refuses a completion queue gives one cause" {
     fault fail create_cq 1
-    explained memlock-low@lab ucx
-    or_else cq-failed
+    undecided cq-failed@lab ucx
 }
 
 @test "the job's own settings" {
     explained env-no-such-device@lab ucx UCX_NET_DEVICES=mlx5_0:1
     explained env-disables-rdma@lab ucx UCX_TLS=dc,self
     explained env-no-such-interface@lab mpi OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=eth9
-    explained no-adapter@ as_job FI_PROVIDER=efa fi_info
-    or_else env-disables-rdma
+    undecided env-disables-rdma@ as_job FI_PROVIDER=efa fi_info
 }
 
+# bats test_tags=long
 @test "a full /dev/shm, and too few files" {
     explained nofile-low@lab ucx prlimit --nofile=7
     undo umount /dev/shm

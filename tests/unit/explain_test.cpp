@@ -100,6 +100,24 @@ TEST(Explain, ReadsLogsAsTheyAreSaved) {
     });
 }
 
+TEST(Explain, ReadsALogInsideJsonAsItsText) {
+    using nlohmann::json;
+    // Docker's, whose encoder also escapes the angle brackets.
+    expect_stored_causes([](const std::string& line) {
+        const std::string record = json{{"log", line + "\n"}, {"stream", "stderr"}}.dump();
+        return replaced(replaced(record, "<", "\\u003c"), ">", "\\u003e") + "\n";
+    });
+    const std::string steps = join(Strings(9000, "a step\n"), "");
+    for (const StoredLog& log : stored_logs()) {
+        const json whole{{"job", 7}, {"output", steps + "\033[0m" + join(log.lines, "\n")}};
+        EXPECT_EQ(causes_in({whole.dump(2)}), log.causes) << log.title;
+    }
+    const auto inside = [](const std::string& text) { return json{{"output", text}}.dump(); };
+    EXPECT_THAT(causes_in({inside("OSError: busy\n" + steps + no_answer)}),
+                ElementsAre("link-unreachable n2"));
+    EXPECT_EQ(diagnosis_of({"\n" + inside(steps + no_answer)}).causes.at(0).line.number, 2U);
+}
+
 TEST(Explain, FindsAFragmentWhereverALongLineIsCut) {
     for (std::size_t before = LineCutter::max_line - 100; before < LineCutter::max_line;
          before += 7) {
@@ -139,6 +157,96 @@ TEST(Explain, AnExceptionThatTheJobLongOutlivedHidesNothing) {
     EXPECT_THAT(causes_in({exception + no_answer + steps + no_answer}), IsEmpty());
 }
 
+TEST(Explain, NeverClearsTheNetworkOnAnErrorOfRdmaThatIsNotInTheTable) {
+    for (const std::string error : {
+             "n1:7:9 [0] NCCL WARN NET/IB : the moon is in the wrong phase",
+             "n1:7:9 [0] NCCL WARN NET/OFI Rail 3 is sulking",
+             "n1:7:9 [0] NCCL WARN Call to ibv_polish_wq failed with error Bad message",
+             "[1.5] [n1:7 :0] rc_iface.c:9 UCX  ERROR the window is ajar",
+             "[1.5] [n1:7 :0] wireup.c:9 UCX  ERROR lane 2 of mlx5_3:1 has wandered off",
+             "/src/transport/ibrc/ibrc.cpp:12: non-zero status: 99 the ring is square",
+             "/src/transport/ibgda/ibgda.cpp:12: NULL value for the knocker",
+             "E0101 10:00:00.1 77 rdma_endpoint.cpp:9] Failed to tie the knot",
+             "E0101 10:00:00.1 77 libfabric_rail.cpp:9] fi_whistle failed on rail 2",
+             "[n1][[5,1],0][btl_openib_async.c:9:watch] error watching the pot",
+             "libfabric:7:1::efa:cq:efa_stir():9<warn> Unable to stir",
+             "n1.77PSM2 could not count its spoons",
+             "store: rdma_resolve_addr: connection refused",
+             "RuntimeError: the RDMA write was rejected",
+         }) {
+        for (const std::string ending : {"", "RuntimeError: no\n", "Segmentation fault\n",
+                                         "task 0: Exited with exit code 1\n"}) {
+            const Diagnosis diagnosis = diagnosis_of({"a step\n" + error + "\n" + ending});
+            ASSERT_EQ(diagnosis.causes.size(), 1U) << error << ending;
+            EXPECT_EQ(diagnosis.causes[0].code, Code::rdma_error) << error;
+            EXPECT_EQ(diagnosis.causes[0].line.text, error);
+        }
+        EXPECT_THAT(causes_in({error + "\n" + refused_memory("n2")}),
+                    ElementsAre("memlock-low n2"));
+        const std::string text = as_text(diagnosis_of({"CUDA out of memory\n" + error}), {}, false);
+        EXPECT_THAT(text, StartsWith("this log shows no cause, and does not rule RDMA out"));
+        EXPECT_THAT(text, HasSubstr(error));
+    }
+}
+
+TEST(Explain, AnUnknownErrorThatTheJobOutlivedHidesNoOther) {
+    const std::string early = "ibv_early failed\n" + join(Strings(1001, "a step\n"), "");
+    EXPECT_THAT(causes_in({early + "Segmentation fault\n" + no_answer}), IsEmpty());
+    EXPECT_EQ(diagnosis_of({early + "ibv_late failed\nRuntimeError: no\n"}).causes.at(0).line.text,
+              "ibv_late failed");
+}
+
+TEST(Explain, ReadsWholeNumbers) {
+    for (int nodes = 1; nodes < 130; ++nodes) {
+        EXPECT_EQ(
+            causes_in({"NET/IB : No device found.\n0[0] -> 1[1] via P2P/CUMEM\nrank 0 nNodes " +
+                       std::to_string(nodes) + " localRanks 8\n"})
+                .size(),
+            nodes > 1 ? 1U : 0U)
+            << nodes;
+    }
+    for (const std::string index : {"0", "8", "19", "255", "-1"}) {
+        EXPECT_THAT(
+            causes_in({"UCX_IB_GID_INDEX=" + index + "\nibv_create_ah failed: No such device"}),
+            ElementsAre(index == "-1" ? "roce-no-address" : "env-bad-gid"));
+    }
+    EXPECT_THAT(causes_in({"ibv_reg_mr failed, errno: 11"}), ElementsAre("cgroup-limit"));
+    EXPECT_THAT(causes_in({"ibv_reg_mr failed, errno: 110"}), ElementsAre("mr-failed"));
+}
+
+TEST(Explain, ARefusalIsNoCauseOnceTheJobHasRunAgain) {
+    const std::string refusal =
+        "ib-preflight: n3: job refused: mlx5_0:1 is down [port-down]\n"
+        "ib-preflight: the job was requeued (1 of 2), and will run again without n3\n"
+        "slurmstepd: error: *** JOB 7 ON n3 CANCELLED AT 2025-03-01T10:00:00 DUE TO JOB REQUEUE "
+        "***\n";
+    EXPECT_THAT(causes_in({"", refusal}), ElementsAre("port-down n3"));
+    EXPECT_THAT(causes_in({refusal + no_answer}), ElementsAre("link-unreachable n2"));
+    EXPECT_THAT(causes_in({refusal, "a step\n"}), IsEmpty());
+    EXPECT_THAT(causes_in({"a step\n", refusal}), IsEmpty());
+    EXPECT_THAT(diagnosis_of({refusal + "a step\n"}).remarks.at(0).meaning, HasSubstr("requeued"));
+}
+
+TEST(Explain, AdvisesAResetACableOrAModuleOnlyWhereTheLogSupportsIt) {
+    const auto fix = [](const std::string& log) {
+        return advice_for(diagnosis_of({log}).causes.at(0)).remedy.text;
+    };
+    for (const std::string log :
+         {"ibv_create_cq failed: Input/output error", "Failed to create QP: Invalid argument",
+          "ibv_reg_mr failed: Invalid argument", "ibv_open_device(mlx5_0) failed",
+          "assign_context command failed: Device or resource busy",
+          "Transport retry count exceeded",
+          "NET/OFI Unable to register memory (type = 2) RC: -22, Error: Invalid argument",
+          "ibv_reg_mr failed: Bad address\nfailed to register address 0x7f (host) length 8"}) {
+        EXPECT_THAT(fix(log), Not(testing::ContainsRegex("reset|cable|modprobe|peermem"))) << log;
+    }
+    EXPECT_THAT(fix("async fatal event: local catastrophic error"), HasSubstr("reset"));
+    EXPECT_THAT(fix("neither nv_peer_mem, or nvidia_peermem detected"), HasSubstr("modprobe"));
+    const std::string lost =
+        ":7:9 [0] NCCL WARN Got completion from peer 192.0.2.4<1> with status=12\n";
+    EXPECT_THAT(fix("n1" + lost + "n2" + lost), HasSubstr("cable"));
+}
+
 TEST(Explain, QuotesAnErrorOfLibfabricThatNamesNoNetwork) {
     for (const std::string error :
          {"create_endpoint(25): OFI endpoint open failed (ofi_init.c:25:Input/output error)",
@@ -153,11 +261,12 @@ TEST(Explain, QuotesAnErrorOfLibfabricThatNamesNoNetwork) {
     }
 }
 
-TEST(Explain, SaysThatSilenceFollowsOnlyFromHowTheJobEnded) {
+TEST(Explain, SaysThatSilenceFollowsFromARanksEndAndNotFromTheRemarkAboveIt) {
     const Diagnosis diagnosis =
         diagnosis_of({"OFI endpoint open failed\nCUDA out of memory\n" + no_answer});
     ASSERT_EQ(diagnosis.remarks.size(), 3U);
-    EXPECT_THAT(diagnosis.remarks[1].meaning, HasSubstr("follows from the above"));
+    EXPECT_THAT(diagnosis.remarks[0].meaning, HasSubstr("out of memory"));
+    EXPECT_THAT(diagnosis.remarks[1].meaning, HasSubstr("when its rank has ended"));
     EXPECT_THAT(diagnosis.remarks[2].meaning, HasSubstr("libfabric"));
 }
 
@@ -252,6 +361,7 @@ TEST(Manual, QuotesOthersOnlyInWordsThatExplainKnowsForThatCode) {
     std::map<Code, Strings> quotations = others_say();
     for (const Code code : all_codes()) {
         bool quotes_its_own =
+            quotations[code].empty() ||
             !any(fragment_table(), [&](const auto& row) { return row.code == code; });
         for (const std::string& quotation : quotations[code]) {
             Scanner scanner;
@@ -305,7 +415,21 @@ TEST_F(ExplainCommand, GivesJsonWithAtMostTwoOtherCodes) {
     EXPECT_EQ(cause.at("line_number"), 2);
     EXPECT_EQ(cause.at("file"), second);
     EXPECT_EQ(cause.at("nodes"), "n2");
-    EXPECT_THAT(cause.at("remedy").get<std::string>(), HasSubstr("cables"));
+    EXPECT_THAT(cause.at("remedy").get<std::string>(), HasSubstr("both ends"));
+    EXPECT_EQ(cause.at("candidates"), nlohmann::json::array());
+}
+
+TEST_F(ExplainCommand, ListsTheCandidatesWhereTheLogCannotTell) {
+    const std::string log = "n1:7:9 [0] NCCL INFO NET/IB : No device found.\n";
+    const Outcome outcome = explain(log);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.out, StartsWith("the log cannot tell the cause on n1\n"));
+    EXPECT_THAT(outcome.out, HasSubstr("candidates: no-adapter, device-node-missing, port-down,"));
+    const auto cause = nlohmann::json::parse(explain(log, "--format=json").out).at("causes").at(0);
+    EXPECT_EQ(cause.at("or").size(), 2U);
+    EXPECT_THAT(cause.at("candidates").get<Strings>(), testing::Contains("device-denied"));
+    EXPECT_THAT(explain("no userspace device-specific driver found\n" + log).out,
+                StartsWith("likely cause [provider-missing] n1\n"));
 }
 
 TEST_F(ExplainCommand, QuotedLinesStayText) {

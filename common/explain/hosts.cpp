@@ -1,0 +1,82 @@
+// What only the lines of several hosts together can show.
+
+#include <utility>
+
+#include "explain/diagnosis.h"
+
+namespace ibp::explain {
+namespace {
+
+// The peer that more hosts name than any other, and how many do.
+std::pair<std::string, std::size_t> most_named_peer(const LogEvidence& evidence) {
+    std::map<std::string, std::set<std::string>> naming;
+    for (const auto& [name, host] : evidence.hosts) {
+        for (const std::string& peer : host.silent_peers) {
+            const auto known = evidence.host_by_address.find(peer);
+            naming[known == evidence.host_by_address.end() ? peer : known->second].insert(name);
+        }
+    }
+    std::pair<std::string, std::size_t> most;
+    for (const auto& [peer, hosts] : naming) {
+        if (hosts.size() == most.second) most.first.clear();
+        if (hosts.size() > most.second) most = {peer, hosts.size()};
+    }
+    return most;
+}
+
+// One bad port would be at the same end of every failure, and a bad node would fail within a rail.
+bool only_crossings_fail(const LogEvidence& evidence) {
+    std::set<std::string> ours, theirs;
+    for (const auto& [our, their] : evidence.silent_adapters) {
+        if (our == their) return false;
+        ours.insert(our);
+        theirs.insert(their);
+    }
+    return ours.size() > 1 && theirs.size() > 1;
+}
+
+}  // namespace
+
+void implicate(const LogEvidence& evidence, LikelyCause& cause) {
+    Strings& hosts = cause.reported_by;
+    std::sort(hosts.begin(), hosts.end());
+    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    cause.nodes = hosts;
+    if (cause.code != Code::link_unreachable || cause.is_our_own) return;
+    if (only_crossings_fail(evidence)) {
+        cause.others = {std::exchange(cause.code, Code::rails_isolated)};
+        return;
+    }
+    const auto [peer, namers] = most_named_peer(evidence);
+    cause.peer = peer;
+    if (peer.empty() || starts_with(peer, "LID ")) return;
+    // One host that cannot reach one peer may as well be at fault itself.
+    if (namers > 1) cause.nodes.clear();
+    if (namers > 1 && cause.reading.fix.empty()) {
+        cause.reading.fix =
+            "unless its rank had died, check the silent peer's port, cable and switch port, and on "
+            "RoCE its address and routes";
+    }
+    if (!contains(cause.nodes, peer)) cause.nodes.push_back(peer);
+}
+
+std::optional<LikelyCause> networks_that_differ(const LogEvidence& evidence) {
+    std::map<std::string, Strings> users;
+    for (const auto& [name, host] : evidence.hosts) {
+        if (!name.empty() && !host.network.empty()) users[host.network].push_back(name);
+    }
+    const auto first = first_of(evidence, LineKind::names_network);
+    if (users.size() < 2 || !first) return std::nullopt;
+    const auto fewest = std::min_element(users.begin(), users.end(), [](auto& a, auto& b) {
+        return a.second.size() < b.second.size();
+    });
+    LikelyCause cause{Code::library_missing, {}, first->line};
+    cause.reported_by = fewest->second;
+    cause.reading = {
+        "",
+        "NCCL's network plugin on these nodes is not that of the others, so they cannot connect",
+        "user", "give all nodes the same libnccl-net.so, or set NCCL_NET_PLUGIN=none"};
+    return cause;
+}
+
+}  // namespace ibp::explain
