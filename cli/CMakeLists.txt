@@ -1,5 +1,5 @@
-add_folder(. KNOWS explain fabric spank_jobs ROOT input.cpp options.cpp ENTRIES health.cpp main.cpp)
-add_executable(ib-preflight health.cpp main.cpp)
+add_folder(. KNOWS explain fabric spank_jobs ROOT input.cpp options.cpp ENTRIES health.cpp main.cpp retest.cpp)
+add_executable(ib-preflight health.cpp main.cpp retest.cpp)
 target_link_libraries(ib-preflight PRIVATE cli)
 
 set(version_text "ib-preflight ${PROJECT_VERSION}")

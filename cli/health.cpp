@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "jobs/exit_hook.h"
+#include "jobs/failed_step.h"
 #include "jobs/prolog.h"
 #include "launch/launch.h"
 #include "os/privilege.h"
@@ -58,22 +59,37 @@ int slurm_prolog_command(Strings flags) {
     return exit_usage;
 }
 
+int step_failed_command(const Strings& operands) {
+    isolate();
+    leave_the_step();
+    if (geteuid() != 0 || operands.size() != 4 || switched_off()) return exit_usage;
+    const FailedStep step{to_number<std::uint32_t>(operands[2]).value_or(0),
+                          to_number<pid_t>(operands[3]).value_or(0), open_events()};
+    act_for_owner(to_number<uid_t>(operands[0]).value_or(nobody_id),
+                  to_number<gid_t>(operands[1]).value_or(nobody_id));
+    die_with_parent();
+    return look_back_on(step);
+}
+
 int step_ended_command(const Strings& operands) {
     isolate();
     const Deadline deadline(time_for_exit_hook - Milliseconds(2000));
     if (geteuid() != 0 || operands.size() < 3 || switched_off()) return exit_usage;
     const std::string node = node_name();
     const std::string& job = operands[2];
-    const NodeFate fate =
-        check_and_drain(site_settings({operands.begin() + 3, operands.end()}), node,
-                        Milliseconds(to_number(operands[0]).value_or(0)), deadline);
+    const std::string blaming_job = environment_value(retest_variable);
+    const Strings words(operands.begin() + 3, operands.end());
+    const Configuration configuration = site_settings(words);
+    const Milliseconds began(to_number(operands[0]).value_or(0));
+    NodeFate fate = check_and_drain(configuration, node, began, deadline);
+    if (fate == NodeFate::fit && !blaming_job.empty()) {
+        fate = retest_and_drain(configuration, words, node, blaming_job, began, deadline);
+    }
     if (job.empty() || (fate != NodeFate::fit && fate != NodeFate::out_of_service)) {
         return exit_pass;
     }
-    // The job's record is the user's text, and only what its owner may change is changed. With a
-    // group that no user has, the owner cannot trace these processes, which are in no job's cgroup.
-    constexpr gid_t unassigned_group = 65533;
-    give_up_root(to_number<uid_t>(operands[1]).value_or(nobody_id), unassigned_group);
+    // The job's record is the user's text, and only what its owner may change is changed.
+    act_for_owner(to_number<uid_t>(operands[1]).value_or(nobody_id));
     die_with_parent();
     let_job_return(job, node, fate == NodeFate::fit, deadline);
     return exit_pass;

@@ -10,6 +10,8 @@ int dispatch(const Strings& arguments) {
     const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (first == "--internal-slurm-prolog") return slurm_prolog_command(rest);
     if (first == "--internal-step-ended" && is_socket(channel_fd)) return step_ended_command(rest);
+    if (first == "--internal-step-failed" && is_socket(channel_fd))
+        return step_failed_command(rest);
     if (one_of(first, {"--internal-launch", "--internal-whole-job", "--internal-refused"}) &&
         is_socket(channel_fd)) {
         const auto started = Deadline::Clock::now();
@@ -19,6 +21,9 @@ int dispatch(const Strings& arguments) {
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;
     const auto& options = std::get<Options>(parsed);
     if (options.subcommand == "run") return run_command(options);
+    if (options.subcommand == "retest") return retest_command(options);
+    if (!options.for_retest.empty()) return retest_rank_command(options);
+    if (!options.jobid.empty()) return job_test_command(options);
     if (options.subcommand == "fabric") return fabric_command(options);
     if (options.subcommand == "health") return health_command(options);
     if (options.subcommand == "summary") {

@@ -15,6 +15,7 @@ constexpr std::pair<const char*, const char*> subcommands[] = {
     {"run", "Raise the limits, check the node, then run a command: run -- CMD..."},
     {"explain", "Read a failed job's output, and name the likely cause."},
     {"health", "Check whether this node is fit for jobs, for NHC and monitoring."},
+    {"retest", "As root, test a node and its links, even if it is drained."},
     {"summary", "Combine nodes' reports, or find in syslog what strict would refuse."},
     {"capture", "Save what the check sees as JSON, for `check --from` to read."},
     {"config", "Validate the settings, and show where each value came from."},
@@ -60,7 +61,7 @@ void add_flags(CLI::App& app, const std::string& name, const std::string& versio
     app.footer(footer(name));
     flag(app.add_option("--format", options.format,
                         name == "health" ? "text, json, line, prometheus" : "text, json"),
-         "FORMAT", {"check", "fabric", "explain", "health", "summary", "config"});
+         "FORMAT", {"check", "fabric", "explain", "health", "retest", "summary", "config"});
     flag(
         app.add_option("--sysroot", options.sysroot, "use a copy of a node's sys/, proc/ and etc/"),
         "DIR", {"check", "capture", "config"});
@@ -82,7 +83,20 @@ void add_flags(CLI::App& app, const std::string& name, const std::string& versio
          "LIST", {"summary"});
     flag(app.add_flag("--bandwidth", options.bandwidth,
                       "also measure bandwidth, and name slow ports"),
-         "", {"fabric"});
+         "", {"fabric", "retest"});
+    flag(app.add_option("--jobid", options.jobid,
+                        "test this running job's nodes, as its owner or as root")
+             ->check([](const std::string& id) { return id.empty() ? "it takes a job's id" : ""; }),
+         "N", {"fabric"});
+    flag(
+        app.add_flag("--resume", options.resume, "resume a node that passes, if the drain is ours"),
+        "", {"retest"});
+    flag(app.add_flag("--drained", options.drained, "take all nodes whose drain is ours"), "",
+         {"retest"});
+    flag(app.add_option("--peers", options.peers, "the nodes to send to; by default two idle ones"),
+         "LIST", {"retest"});
+    flag(app.add_option("--for-retest", options.for_retest)->group(""), "", {"fabric"});
+    flag(app.add_flag("--json-first", options.json_first)->group(""), "", {"fabric"});
     flag(app.add_option("--for-launch", options.for_launch)->group(""), "", {"fabric"});
     flag(app.add_flag("--no-traffic", options.no_traffic)->group(""), "", {"fabric"});
     flag(app.add_flag("--as-strict", options.as_strict,
@@ -97,6 +111,8 @@ void add_flags(CLI::App& app, const std::string& name, const std::string& versio
     } else {
         add_setting_flags(app, options);
     }
+    if (name == "retest")
+        app.add_option("NODES", options.operands, "such as n3 or n[3-4]")->take_all();
     app.prefix_command(name == "run");
 }
 
@@ -132,7 +148,7 @@ void complete(Options& options, const CLI::App& top, const CLI::App& chosen, con
     if (options.subcommand == "run" && operands.empty()) {
         throw CLI::RequiredError("a command after --");
     }
-    if (!operands.empty() && !one_of(options.subcommand, {"run", "summary", "explain"})) {
+    if (!operands.empty() && !one_of(options.subcommand, {"run", "retest", "summary", "explain"})) {
         throw CLI::ExtrasError(operands);
     }
 }

@@ -28,9 +28,15 @@ struct Options {
     bool forget = false;
     bool bandwidth = false;
     bool no_traffic = false;
-    std::string for_launch;  // the mode of the launch for which the plugin runs `fabric`
+    std::string for_launch;   // the mode of the launch for which the plugin runs `fabric`
+    std::string for_retest;   // "PURPOSE:NODE", as in jobs/retest.h
+    bool json_first = false;  // the report comes twice, for `fabric --jobid` to log and to print
+    std::string jobid;
+    bool resume = false;
+    bool drained = false;
+    std::string peers;
     bool as_strict = false;
-    Strings operands;  // the command of `run`, the files of `summary` and `explain`
+    Strings operands;  // the command of `run`, the nodes of `retest`, or files
 };
 
 inline ExitCode complain(const std::string& message, ExitCode code = exit_usage) {

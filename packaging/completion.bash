@@ -3,7 +3,7 @@
 
 _ib_preflight() {
     local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} subcommand=check words=
-    local subcommands='check fabric run health explain summary capture config' kind=()
+    local subcommands='check fabric run health retest explain summary capture config' kind=()
     [[ $COMP_CWORD == 1 || " $subcommands " != *" ${COMP_WORDS[1]} "* ]] || subcommand=${COMP_WORDS[1]}
     # bash splits --flag=value into three words.
     [[ $flag != = ]] || flag=${COMP_WORDS[COMP_CWORD - 2]}

@@ -1,4 +1,4 @@
-add_folder(jobs KNOWS fabric launch ROOT drain.cpp exit_hook.cpp prolog.cpp slurm.cpp)
+add_folder(jobs KNOWS fabric launch ROOT drain.cpp exit_hook.cpp prolog.cpp retest.cpp slurm.cpp)
 
 # It names the command by its full path, since Slurm gives a prolog no PATH.
 install(CODE "

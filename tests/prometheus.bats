@@ -68,6 +68,18 @@ alert_is() {
     eventually alert_is RdmaNodeUnfit ''
 }
 
+@test "so is a node whose link a retest has blamed, until one passes" {
+    ((EUID == 0)) || skip 'only a file of root counts'
+    install -D -m 644 "$BATS_TEST_DIRNAME/stored/1.2/retest.json" state/retest.json
+    export_health --min-ports=0 --ignore-devices='*'
+    promtool check metrics <textfiles/ib_preflight.prom
+    grep -F 'ib_preflight_finding{code="link-mtu",severity="failure",subject="rxe1:1"} 1' textfiles/ib_preflight.prom
+    eventually alert_is RdmaNodeUnfit pending
+    echo '{"time":1}' >state/retest.json
+    export_health --min-ports=0 --ignore-devices='*'
+    eventually alert_is RdmaNodeUnfit ''
+}
+
 @test "an alert fires for a port that flaps, and clears with --forget" {
     unshare --mount mount -t tmpfs tmpfs /sys/class || skip 'a made-up adapter takes a mount namespace'
     local port=class/infiniband/mlx5_0/ports/1

@@ -1,6 +1,6 @@
 #include "launch/check.h"
 
-#include "judge/judge.h"
+#include "judge/health/interruptions.h"
 #include "launch/answer/answer.h"
 #include "limits/limits.h"
 #include "probe/probe.h"
@@ -14,13 +14,17 @@ Answer check_for_job(const Request& request, Deadline deadline) {
     // Under `observe` the probe alone gets the limit that `strict` would give.
     const Limits if_strict =
         plan.raises() ? request.limits : limits_if_raised(request.limits, plan.settings());
-    Facts facts = gather(plan, if_strict, {"", request.in_job, request.audience.asked}, deadline);
-    const Findings under_strict = without_notes(judge(facts, plan.configuration, true).findings);
+    ProbeOptions options{"", request.in_job, request.audience.asked};
+    options.counters = request.notes_links;
+    Facts facts = gather(plan, if_strict, options, deadline);
+    const Judgement strictly = judge(facts, plan.configuration, true);
+    const Findings under_strict = without_notes(strictly.findings);
     facts.limits = request.limits;
     const Findings findings = plan.strict()
                                   ? under_strict
                                   : without_notes(judge(facts, plan.configuration, false).findings);
-    return {findings, under_strict, is_refused(plan, findings) ? "refused\n" : "admitted\n"};
+    return {findings, under_strict, is_refused(plan, findings) ? "refused\n" : "admitted\n",
+            request.notes_links && strictly.census ? write_marks(facts, *strictly.census) : ""};
 }
 
 }  // namespace

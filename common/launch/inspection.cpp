@@ -3,16 +3,18 @@
 #include <ctime>
 
 #include "judge/health/fitness.h"
+#include "judge/health/last_retest.h"
 #include "model/capture.h"
 #include "model/history.h"
 #include "os/files.h"
+#include "os/process.h"
+#include "os/tree.h"
+#include "probe/privileged/history_file.h"
 #include "probe/probe.h"
 #include "report/report.h"
 
 namespace ibp {
 namespace {
-
-constexpr std::int64_t seconds_to_come_up = 300;
 
 Moment this_moment() {
     timespec uptime{};
@@ -32,6 +34,16 @@ std::string keep_history(const Request& request, const std::optional<History>& s
     if (!error.empty() || stored || !has_news) return error;
     return request.plan.settings().state_dir +
            "/history.json was damaged or of a later release, and has been replaced";
+}
+
+// By a worker, since a disk can hang.
+LastRetest stored_retest(const std::string& sysroot, const Settings& settings) {
+    const auto read = [&] {
+        const FileText file =
+            read_file(Tree(sysroot).locate(settings.state_dir + last_retest_name), 1 << 20);
+        if (file.only_root_writes) write_all(channel_fd, file.text);
+    };
+    return read_last_retest(run_worker(read, Deadline(settings.timeout / 4)).output);
 }
 
 }  // namespace
@@ -58,6 +70,9 @@ Report inspect_node(const Request& request, ProbeOptions options, const SaveHist
     const bool health = inspection.subcommand == "health";
     const std::optional<History> history =
         inspection.history.empty() ? History() : read_history(inspection.history);
+    const LastRetest last_retest = inspection.upkeep && !inspection.without_last_retest
+                                       ? stored_retest(options.sysroot, plan.settings())
+                                       : LastRetest();
     options.asked = !health;
     options.details = true;
     options.pci = keyed::parse<PciConfig>(inspection.pci).value_or(PciConfig());
@@ -72,9 +87,10 @@ Report inspect_node(const Request& request, ProbeOptions options, const SaveHist
         facts.switched_off = switched_off();
         facts.history_error = keep_history(request, history, facts, save);
     }
-    return {plan, facts,
-            health ? judge_fitness(facts, plan.configuration, inspection.as_strict)
-                   : judge(facts, plan.configuration, true)};
+    if (!health) return {plan, facts, judge(facts, plan.configuration, true)};
+    Judgement judgement = judge_fitness(facts, plan.configuration, inspection.as_strict);
+    add_faults_of(last_retest, request.job.node, plan.configuration, judgement.findings);
+    return {plan, facts, judgement};
 }
 
 Answer answer_inspection(const Request& request, const ProbeOptions& options, Channel& caller,
@@ -91,7 +107,7 @@ Answer answer_inspection(const Request& request, const ProbeOptions& options, Ch
     }
     if (inspection.format == "prolog") return {{}, {}, drain_line(report, {})};
     if (inspection.format == "drain") {
-        return {{}, {}, drain_line(report, {this_moment().uptime < seconds_to_come_up, true})};
+        return {{}, {}, drain_line(report, {has_just_booted(), true})};
     }
     return {without_notes(report.findings()),
             {},

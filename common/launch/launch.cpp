@@ -54,6 +54,13 @@ Reply inspect(Request& request, const std::string& user, bool raising, const std
     return ask(child, request, !user.empty(), save);
 }
 
+Look look_in(const Reply& reply, const std::function<bool()>& load_may_explain) {
+    const std::string verdict = split(reply.first_line(), ' ')[0];
+    if (verdict == "OK") return {Look::fit, ""};
+    const bool unfit = verdict == "ERROR" || (verdict == "UNLESS-BUSY" && !load_may_explain());
+    return {unfit ? Look::unfit : Look::doubtful, reply.fault()};
+}
+
 Look look_at_node(const Configuration& configuration, const std::string& node,
                   const std::string& command, const std::function<bool()>& is_busy) {
     Request request{{configuration},
@@ -67,11 +74,8 @@ Look look_at_node(const Configuration& configuration, const std::string& node,
     // Where the site allows a check more time than it has here, a timeout proves nothing either.
     const bool excused = settings.timeout > longest || is_busy();
     settings.timeout = std::min(settings.timeout, longest);
-    const Reply reply = inspect(request, settings.health_user, true, command);
-    const std::string verdict = split(reply.first_line(), ' ')[0];
-    if (verdict == "OK") return {Look::fit, ""};
-    const bool unfit = verdict == "ERROR" || (verdict == "UNLESS-BUSY" && !excused && !is_busy());
-    return {unfit ? Look::unfit : Look::doubtful, reply.fault()};
+    return look_in(inspect(request, settings.health_user, true, command),
+                   [&] { return excused || is_busy(); });
 }
 
 std::string installed_program(const std::string& beside, const std::string& relative,

@@ -52,6 +52,10 @@ struct Look {
     std::string fault;  // safe as a drain reason
 };
 
+// From the first line of an inspection. `load_may_explain` is asked only about a fault that load
+// can cause.
+Look look_in(const Reply& reply, const std::function<bool()>& load_may_explain);
+
 // Root's own check, after a job has met a fault here. It takes at most 14 s. A node is unfit for
 // what load can cause only if `is_busy` is false both before and after.
 Look look_at_node(const Configuration& configuration, const std::string& node,

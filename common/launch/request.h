@@ -28,6 +28,7 @@ struct Inspection {
     bool upkeep = false;  // also the links' history, and whether the plugin is in use
     std::string slurm_conf = {};
     std::string history = {}, pci = {};  // as JSON
+    bool without_last_retest = false;
 };
 
 struct Request {
@@ -38,6 +39,7 @@ struct Request {
     bool in_job = false;  // the process that is asked has the job's variables and working folder
     std::optional<Inspection> inspection = {};
     Milliseconds time_left = plan.settings().timeout;
+    bool notes_links = false;  // the answer is to say how the ports' counters stand
 };
 
 template <class Visit>
@@ -58,6 +60,7 @@ void keys(Inspection& inspection, Visit visit) {
     visit("slurm_conf", inspection.slurm_conf);
     visit("history", inspection.history);
     visit("pci", inspection.pci);
+    visit("without_last_retest", inspection.without_last_retest);
 }
 
 template <class AnyRequest, class Visit>
@@ -80,6 +83,7 @@ void visit_request(AnyRequest& request, Visit visit) {
     visit("in_job", request.in_job);
     visit("inspection", request.inspection);
     visit("time_left", request.time_left);
+    visit("notes_links", request.notes_links);
 }
 
 // The settings are as an administrator would write them, since those words are kept for good.

@@ -22,6 +22,11 @@ bool drop_capabilities() {
     return none && cap_set_proc(none.get()) == 0;
 }
 
+bool take_ids(uid_t uid, gid_t real_gid, gid_t gid) {
+    return setgroups(0, nullptr) == 0 && setresgid(real_gid, gid, gid) == 0 &&
+           setresuid(uid, uid, uid) == 0;
+}
+
 // By the inode number that the kernel reserves for it. Another namespace can have the same uid_map,
 // as Slurm's has.
 bool in_initial_user_namespace() {
@@ -62,13 +67,18 @@ void become(const std::string& user, const std::string& group) {
     }
 }
 
-void give_up_root(uid_t uid, gid_t gid) {
+void give_up_root() {
     if (geteuid() != 0) return;
     // In a container that has no other user, root's capabilities are all that there is to lose.
-    const bool changed = setgroups(0, nullptr) == 0 && setresgid(gid, gid, gid) == 0 &&
-                         setresuid(uid, uid, uid) == 0;
-    if ((!changed && errno != EPERM && errno != EINVAL) || !drop_capabilities()) {
+    if ((!take_ids(nobody_id, nobody_id, nobody_id) && errno != EPERM && errno != EINVAL) ||
+        !drop_capabilities()) {
         throw std::runtime_error("cannot give up root: " + error_text(errno));
+    }
+}
+
+void act_for_owner(uid_t uid, gid_t gid) {
+    if (!take_ids(uid, gid, unassigned_group) || !drop_capabilities()) {
+        throw std::runtime_error("cannot become the job's user: " + error_text(errno));
     }
 }
 

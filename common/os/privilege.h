@@ -14,9 +14,14 @@ bool exempt_from_memlock();
 // can wait for a directory server, so this belongs under a deadline.
 void become(const std::string& user, const std::string& group);
 
-// The same by number, so with no look-up and no other groups. Others than root stay as they are.
+// The same for `nobody`, with no look-up and no other groups. Others than root stay as they are.
 inline constexpr uid_t nobody_id = 65534;
-void give_up_root(uid_t uid = nobody_id, gid_t gid = nobody_id);
+void give_up_root();
+
+// For a job's owner, outside the job's cgroups. The effective group is one that no user has, so the
+// owner cannot trace this process or what it starts. Slurm 22.05 wants the job's as the real one.
+inline constexpr gid_t unassigned_group = 65533;
+void act_for_owner(uid_t uid, gid_t gid = unassigned_group);
 
 // The first call of a program that a `Child` has spawned. It isolates itself and, if a user is
 // named, becomes that user and says so with an empty line, or else with why it could not.

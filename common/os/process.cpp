@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 
 #include "os/files.h"
 #include "os/identity.h"
@@ -98,6 +99,11 @@ std::string service_of(pid_t pid) {
         }
     }
     return "";
+}
+
+bool has_just_booted() {
+    timespec uptime{};
+    return clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 && uptime.tv_sec < 300;
 }
 
 bool in_container() {

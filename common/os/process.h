@@ -39,4 +39,7 @@ std::optional<rlimit> memlock_of(pid_t pid);
 std::string service_of(pid_t pid);
 bool in_container();
 
+// In the first five minutes, links may still be coming up.
+bool has_just_booted();
+
 }  // namespace ibp

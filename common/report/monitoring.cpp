@@ -35,8 +35,9 @@ std::string history_gauges(const Census& census) {
     for (const PortView& view : census.ports) {
         const Reading* reading = reading_of(*view.adapter, *view.port);
         if (reading == nullptr) continue;
-        for (const auto& value : reading->values) {
-            const std::string& counter = value.first;
+        for (const CounterEntry& entry : counter_table) {
+            const std::string counter = entry.name;
+            if (reading->values.count(counter) == 0) continue;
             std::int64_t& sample = counter == outage_counter
                                        ? outages[labels_of(view)]
                                        : errors[labels_of(view) + "," + label("counter", counter)];

@@ -10,11 +10,13 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight capture* [*--user* _NAME_ | *--sysroot* _DIR_] [_OPTION_...]
 
-*ib-preflight fabric* [*--bandwidth*] [_OPTION_...]
+*ib-preflight fabric* [*--bandwidth*] [*--jobid* _N_] [_OPTION_...]
 
 *ib-preflight run* [*--mode* _MODE_] [_OPTION_...] *--* _COMMAND_...
 
 *ib-preflight health* [*--as-strict*] [*--forget*] [_OPTION_...]
+
+*ib-preflight retest* _NODES_ | *--drained* [*--resume*] [*--peers* _LIST_] [*--bandwidth*] [_OPTION_...]
 
 *ib-preflight explain* [*--format* _FORMAT_] [_FILE_...]
 
@@ -43,7 +45,8 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 	it on every node with srun --mpi=pmi2, srun --mpi=pmix, mpirun or mpiexec. If
 	you run it by hand inside a Slurm job, it starts that step itself. Each node
 	is first checked as by *check*, and rank 0 prints one report. *--bandwidth*
-	also measures each port's bandwidth.
+	also measures each port's bandwidth. With *--jobid*, the owner of a running
+	Slurm job or root tests that job's nodes from any host.
 
 *run*
 	Raises the limits as far as you are allowed to, checks the node, and then
@@ -58,6 +61,12 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 	With *--as-strict*, it also fails a node for the faults for which only the
 	mode strict refuses jobs, such as a vanished adapter or a hung probe. Use
 	*--forget* after a repair, to drop the history of link faults.
+
+*retest*
+	For root, under Slurm. Checks each of _NODES_ as *health --as-strict* does,
+	and tests its traffic with two idle nodes or with *--peers*. It works on a
+	drained node. *--drained* takes all nodes that ib-preflight has drained.
+	*--resume* resumes such a node if it passes, up to three times a day.
 
 *explain*
 	Reads the output of one failed job, from standard input by default, and
@@ -127,6 +136,10 @@ manual lists these.
 /var/lib/ib-preflight/history.json
 	The history that *health* keeps, unless the setting state_dir names another
 	folder.
+
+/var/lib/ib-preflight/retest.json
+	What the last *retest* found wrong with this node's links. *health* fails
+	until one passes.
 
 # SEE ALSO
 

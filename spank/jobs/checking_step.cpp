@@ -8,12 +8,20 @@
 #include "jobs/plugstack.h"
 #include "jobs/whole_job.h"
 #include "os/files.h"
+#include "os/identity.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
 
 constexpr int fewest_steps_to_spare_one = 100;
+constexpr Milliseconds time_to_ask_for_retests(10'000);
+
+// A script may need all the steps that such a site allows.
+bool steps_are_scarce(const JobRequest& job) {
+    return to_number<int>(slurm_setting(job.slurm_conf, "maxstepcount"))
+               .value_or(fewest_steps_to_spare_one) < fewest_steps_to_spare_one;
+}
 
 // Of the step that is to be tested, or else of the job. Empty if the controller does not say.
 Strings nodes_to_check(const JobRequest& job) {
@@ -27,7 +35,7 @@ Strings nodes_to_check(const JobRequest& job) {
 
 // None of the job's SLURM_ and SRUN_ variables is set here, so they cannot shape this step. Given
 // no numbers, srun starts one task on each node of the job.
-ChildResult run_step(const JobRequest& job) {
+ChildResult run_step(const JobRequest& job, Deadline deadline) {
     const Plan& plan = job.launch.plan;
     Strings command = srun_for_ranks();
     command.insert(command.end(), {"--label", "--jobid=" + job.launch.job.job});
@@ -49,14 +57,15 @@ ChildResult run_step(const JobRequest& job) {
     command.insert(command.end(), {real_path("/proc/self/exe"), "fabric", "--format=json",
                                    "--for-launch=" + name_of(plan.mode)});
     if (!traffic) command.emplace_back("--no-traffic");
-    return ask_slurm(command, Deadline(plan.settings().fabric_timeout + Milliseconds(5000)));
+    return ask_slurm(command, deadline);
 }
 
 // A batch job can afford to wait for the controller, and for a prolog on its other nodes.
 Findings findings_of_nodes(const JobRequest& job) {
     const Deadline patience(job.batch_job.empty() ? Milliseconds(0) : time_for_a_late_step);
     while (true) {
-        const ChildResult step = run_step(job);
+        const ChildResult step =
+            run_step(job, Deadline(job.launch.plan.settings().fabric_timeout + Milliseconds(5000)));
         StepReports reports = reports_in(step.output, step.ok() ? Strings() : nodes_to_check(job));
         const bool controller_is_away = !reports.any_came && is_passing_trouble(step);
         const bool prolog_may_run =
@@ -74,16 +83,71 @@ Findings findings_of_nodes(const JobRequest& job) {
 
 Answer check_all_nodes(const JobRequest& job) {
     const Plan& plan = job.launch.plan;
-    // A script may need all the steps that such a site allows.
     if (plan.settings().whole_job == WholeJob::automatic && plan.whole_job() == WholeJob::nodes &&
-        to_number<int>(slurm_setting(job.slurm_conf, "maxstepcount"))
-                .value_or(fewest_steps_to_spare_one) < fewest_steps_to_spare_one) {
+        steps_are_scarce(job)) {
         return {};
     }
     Findings findings = job.findings;
     for (const Finding& finding : findings_of_nodes(job)) findings.push_back(finding);
     for (const LogEntry& entry : whole_job_log(findings, job.launch)) send_to_syslog(entry);
+    ask_for_retests(job, findings, Deadline(time_to_ask_for_retests));
     return whole_job_answer(findings, job.launch);
+}
+
+std::optional<Findings> run_last_test(JobRequest job, Deadline deadline) {
+    job.slurm_conf = environment_value("SLURM_CONF");
+    job.launch.plan.configuration.settings.whole_job = WholeJob::fabric;
+    if (job.launch.plan.held_back_by_typo() || steps_are_scarce(job)) return std::nullopt;
+    setenv(purpose_variable, last_test_event, 1);
+    const ChildResult step = run_step(job, deadline);
+    Findings faults;
+    for (const Finding& finding : reports_in(step.output, {}).findings) {
+        const Scope scope = scope_of(finding.code);
+        if ((scope == Scope::link || scope == Scope::fabric) && finding.code != Code::peer_silent &&
+            finding.code != Code::ports_differ) {
+            faults.push_back(finding);
+        }
+    }
+    return step.ok() || !faults.empty() ? std::optional(faults) : std::nullopt;
+}
+
+void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline deadline) {
+    Nodes suspects;
+    for (const Finding& finding : findings) {
+        if (finding.severity == Severity::failure && scope_of(finding.code) == Scope::link) {
+            suspects.merge(nodes_in(finding.nodes));
+        }
+    }
+    if (suspects.empty() || !job.launch.plan.drains()) return;
+    setenv(purpose_variable, retest_word, 1);
+    setenv(job_name_variable, is_refused(job.launch.plan, findings) ? job.batch_job.c_str() : "",
+           1);
+    // Each component of a heterogeneous job has an id of its own, and these follow each other.
+    unsetenv("SLURM_HET_SIZE");
+    for (int component = 0; component < job.components; ++component) {
+        const std::string id =
+            std::to_string(to_number(job.launch.job.job).value_or(0) + component);
+        Nodes nodes = suspects;
+        if (job.components > 1) {
+            nodes.clear();
+            JobRequest part = job;
+            part.batch_job = job.launch.job.job + "+" + std::to_string(component);
+            for (const std::string& node : nodes_to_check(part)) {
+                if (suspects.count(node) > 0) nodes.insert(node);
+            }
+        }
+        if (nodes.empty()) continue;
+        Strings command = srun_for_ranks();
+        command.insert(command.end(),
+                       {"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
+                        "--nodes=" + std::to_string(nodes.size()), real_path("/proc/self/exe"),
+                        "fabric", "--no-traffic"});
+        const ChildResult step = ask_slurm(command, deadline);
+        if (step.ok()) continue;
+        send_to_syslog({"job " + id + " could not ask for a retest of " + folded(nodes) + ": " +
+                            complaint_of(step),
+                        true});
+    }
 }
 
 }  // namespace ibp

@@ -23,52 +23,6 @@ namespace {
 // Timestamps are whole seconds. After this long, no later drain can come before ours in the order.
 constexpr Milliseconds time_to_settle(1100);
 
-// A line of sinfo: the nodes of one partition that are in the same state.
-struct NodeState {
-    std::string partition;
-    std::string nodes;
-    std::size_t count = 0;
-    bool out_of_service = false;
-    bool powered_up = true;
-    std::int64_t since = 0;
-    std::string reason;
-
-    bool drained_by_us() const {
-        return out_of_service && starts_with(reason, drain_reason_prefix);
-    }
-};
-
-struct Listing {
-    std::vector<NodeState> all;
-    std::vector<NodeState> own;  // the caller's node in each of its partitions; none after an error
-    std::string error;
-};
-
-// Not with --Node, whose time grows with the square of the cluster's size.
-Listing list_nodes(const AskSlurm& ask, const std::string& node, bool alone, Deadline deadline) {
-    Strings command{
-        "sinfo", "--all", "--local", "--noheader",
-        "--Format=PartitionName:|,NodeList:|,Nodes:|,StateComplete:|,TimeStamp:|,Reason:0"};
-    if (alone) command.push_back("--nodes=" + node);
-    const ChildResult sinfo = ask(command, deadline);
-    if (!sinfo.ok()) return {{}, {}, "sinfo failed: " + complaint_of(sinfo)};
-
-    Listing listing;
-    for (const std::string& line : split(sinfo.output, '\n')) {
-        const Strings fields = split(line, '|');
-        if (fields.size() < 6) continue;
-        const std::string reason(trim(join({fields.begin() + 5, fields.end()}, "|")));
-        listing.all.push_back({fields[0], fields[1], to_number<std::size_t>(fields[2]).value_or(0),
-                               is_out_of_service(fields[3]),
-                               !contains(split(fields[3], '+'), "powered_down"),
-                               to_number(fields[4]).value_or(0), reason == "none" ? "" : reason});
-        const auto hosts = HostList::parse(fields[1]);
-        if (hosts && hosts->matches(node)) listing.own.push_back(listing.all.back());
-    }
-    if (listing.own.empty()) listing.error = "sinfo lists no node of this name";
-    return listing;
-}
-
 // Empty if the limit leaves room for this node. A number holds in the cluster, and a share in each
 // partition of the node.
 std::string want_of_room(const std::string& node, const Listing& listing, const DrainLimit& limit) {
@@ -144,6 +98,31 @@ DrainResult drain_and_count_again(const std::string& node, const std::string& re
 
 }  // namespace
 
+// Not with --Node, whose time grows with the square of the cluster's size.
+Listing list_nodes(const AskSlurm& ask, const std::string& node, bool alone, Deadline deadline) {
+    Strings command{
+        "sinfo", "--all", "--local", "--noheader",
+        "--Format=PartitionName:|,NodeList:|,Nodes:|,StateComplete:|,TimeStamp:|,Reason:0"};
+    if (alone) command.push_back("--nodes=" + node);
+    const ChildResult sinfo = ask(command, deadline);
+    if (!sinfo.ok()) return {{}, {}, "sinfo failed: " + complaint_of(sinfo)};
+
+    Listing listing;
+    for (const std::string& line : split(sinfo.output, '\n')) {
+        const Strings fields = split(line, '|');
+        if (fields.size() < 6) continue;
+        const std::string reason(trim(join({fields.begin() + 5, fields.end()}, "|")));
+        listing.all.push_back(
+            {fields[0], fields[1], to_number<std::size_t>(fields[2]).value_or(0),
+             is_out_of_service(fields[3]), !contains(split(fields[3], '+'), "powered_down"),
+             to_number(fields[4]).value_or(0), reason == "none" ? "" : reason, fields[3]});
+        const auto hosts = HostList::parse(fields[1]);
+        if (hosts && hosts->matches(node)) listing.own.push_back(listing.all.back());
+    }
+    if (listing.own.empty()) listing.error = "sinfo lists no node of this name";
+    return listing;
+}
+
 DrainResult drain_within_limit(const std::string& node, const std::string& reason,
                                const DrainLimit& limit, const AskSlurm& ask,
                                Milliseconds patience) {
@@ -159,8 +138,8 @@ DrainResult drain_within_limit(const std::string& node, const std::string& reaso
                                  time_for_a_phase);
 }
 
-DrainLock::DrainLock(Deadline deadline)
-    : file(open("/run/ib-preflight.lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) {
+DrainLock::DrainLock(Deadline deadline, const char* path)
+    : file(open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) {
     while (file && !timed_out && flock(file.get(), LOCK_EX | LOCK_NB) != 0 &&
            errno == EWOULDBLOCK) {
         timed_out = deadline.passed();

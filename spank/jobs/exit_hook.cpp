@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "jobs/drain.h"
-#include "launch/launch.h"
+#include "jobs/retest.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/syslog.h"
+#include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
@@ -16,9 +16,101 @@ constexpr Milliseconds time_that_a_check_holds(10'000);
 // A check and a drain need this much of the hook's time.
 constexpr Milliseconds time_to_act(24'000);
 constexpr Milliseconds stagger_of_hooks(2000);
+constexpr Milliseconds time_between_retests(600'000);
+constexpr Milliseconds time_to_drain_after_a_retest(8000);
+// The ranks' time is this much less than srun's.
+constexpr Milliseconds time_to_start_ranks(3000);
+// Enough to have two on its side of any fault between switches.
+constexpr std::size_t peers_for_a_drain = 4;
 
-// slurmstepd is still in its step's cgroups, whose limits on memory and devices are the job's
-// choice.
+void log_for_hook(const std::string& node, const std::string& text) {
+    send_to_syslog({"exit-hook: " + printable(node) + " " + text, true});
+}
+
+// The lock's file has the last result, and its time.
+std::optional<NodeFate> fate_since(const Fd& lock, Milliseconds earliest) {
+    struct stat status {};
+    NodeFate fate{};
+    if (fstat(lock.get(), &status) != 0 || pread(lock.get(), &fate, 1, 0) != 1) return std::nullopt;
+    const Milliseconds written(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000);
+    return earliest < written && written <= time_of_day() ? std::optional(fate) : std::nullopt;
+}
+
+NodeFate keep_fate(const Fd& lock, NodeFate fate) {
+    write_all(lock.get(), std::string(1, static_cast<char>(fate)));
+    return fate;
+}
+
+NodeFate drain_for(const std::string& fault, const std::string& node, const Settings& settings,
+                   Deadline deadline) {
+    const DrainResult result =
+        drain_within_limit(node, drain_reason_prefix + fault, settings.drain_limit, ask_slurm,
+                           std::min(deadline.left(), time_to_drain));
+    log_for_hook(node, result.account + " [" + fault + "]");
+    return result.out_of_service ? NodeFate::out_of_service : NodeFate::left;
+}
+
+NodeFate look_and_act(const Configuration& configuration, const std::string& node,
+                      Deadline deadline) {
+    bool was_busy = false;
+    const Look look = look_at_node(configuration, node, "/proc/self/exe",
+                                   [&] { return was_busy = a_job_may_interfere(); });
+    if (look.kind == Look::fit) {
+        log_for_hook(node, "is not drained: root's check finds no fault");
+        return NodeFate::fit;
+    }
+    if (look.kind == Look::doubtful) {
+        log_for_hook(node,
+                     "is not drained: the check does not prove it broken [" + look.fault + "]");
+        return was_busy ? NodeFate::left_while_busy : NodeFate::left;
+    }
+    prepare_to_drain(node, stagger_of_hooks);
+    return drain_for(look.fault, node, configuration.settings, deadline);
+}
+
+NodeFate retest_and_act(const Settings& settings, Strings flags, const std::string& node,
+                        const std::string& job, Deadline deadline) {
+    const auto give_up = [&](const std::string& why) {
+        log_for_hook(node, "is not retested: " + why);
+        return NodeFate::left;
+    };
+    prepare_to_drain(node, stagger_of_hooks / 2);
+    const Deadline for_test(deadline.left() - time_to_drain_after_a_retest);
+    const Listing listing = list_nodes(ask_slurm, node, false, for_test);
+    if (!listing.error.empty()) return give_up(listing.error);
+    if (listing.own.front().out_of_service) return NodeFate::out_of_service;
+    const bool spares_busy = site_has_own_prolog(for_test);
+    if (spares_busy && settings.drain != DrainChoice::yes) {
+        return give_up(
+            "the site's own Prolog may fail on a retest and drain a peer; drain=yes allows it");
+    }
+    const Strings squeue{"squeue", "-ah", "--jobs=" + job, "-o", "%N"};
+    const Strings of_job =
+        spares_busy ? hosts_in(trim(ask_slurm(squeue, for_test).output)) : Strings();
+    const Strings peers =
+        nearest_peers(node, listing, peers_for_a_drain, [&](const std::string& name, bool idle) {
+            return !spares_busy || idle || contains(of_job, name);
+        });
+    if (peers.size() < 2) return give_up("that takes two peers");
+    const Milliseconds time =
+        std::min(settings.fabric_timeout, for_test.left() - time_to_start_ranks);
+    if (time < time_to_start_ranks) return give_up("too little time is left");
+    flags.push_back("--fabric-timeout=" + std::to_string(time.count()) + "ms");
+    log_for_hook(node, "is retested with " + join(peers, ",") + " after job " + job);
+    const Look look = run_retest({node, peers, "alarm", flags}, for_test).look;
+    if (look.kind != Look::unfit) {
+        log_for_hook(
+            node, look.kind == Look::fit
+                      ? "is not drained: it passes its retest"
+                      : "is not drained: the retest does not prove it broken [" + look.fault + "]");
+        return look.kind == Look::fit ? NodeFate::fit : NodeFate::left;
+    }
+    const DrainLock lock(deadline);
+    return lock.timed_out ? NodeFate::left : drain_for(look.fault, node, settings, deadline);
+}
+
+}  // namespace
+
 void leave_the_step() {
     if (!is_in_a_step(getpid())) return;
     Strings hierarchies = list_folder("/sys/fs/cgroup");
@@ -30,46 +122,16 @@ void leave_the_step() {
     }
 }
 
-// The lock's file has the last result, and its time.
-std::optional<NodeFate> recent_fate(const Fd& lock, Milliseconds step_began) {
+Fd open_events() {
+    constexpr const char* path = "/run/ib-preflight.events";
     struct stat status {};
-    NodeFate fate{};
-    if (fstat(lock.get(), &status) != 0 || pread(lock.get(), &fate, 1, 0) != 1) return std::nullopt;
-    const Milliseconds written(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000);
-    const Milliseconds now = time_of_day();
-    const bool is_recent =
-        written <= now && written > std::max(step_began, now - time_that_a_check_holds);
-    if (!is_recent || (fate == NodeFate::left_while_busy && !a_job_may_interfere())) {
-        return std::nullopt;
-    }
-    return fate;
+    if (lstat(path, &status) == 0 && status.st_size > 64 << 10) unlink(path);
+    return Fd(open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
-NodeFate look_and_act(const Configuration& configuration, const std::string& node,
-                      Deadline deadline) {
-    bool was_busy = false;
-    const Look look = look_at_node(configuration, node, "/proc/self/exe",
-                                   [&] { return was_busy = a_job_may_interfere(); });
-    const auto log = [&](const std::string& text) {
-        send_to_syslog({"exit-hook: " + printable(node) + " " + text, true});
-    };
-    if (look.kind == Look::fit) {
-        log("is not drained: root's check finds no fault");
-        return NodeFate::fit;
-    }
-    if (look.kind == Look::doubtful) {
-        log("is not drained: the check does not prove it broken [" + look.fault + "]");
-        return was_busy ? NodeFate::left_while_busy : NodeFate::left;
-    }
-    prepare_to_drain(node, stagger_of_hooks);
-    const DrainResult result = drain_within_limit(node, drain_reason_prefix + look.fault,
-                                                  configuration.settings.drain_limit, ask_slurm,
-                                                  std::min(deadline.left(), time_to_drain));
-    log(result.account + " [" + look.fault + "]");
-    return result.out_of_service ? NodeFate::out_of_service : NodeFate::left;
+void record_event(const Fd& events, const std::string& event) {
+    write_all(events.get(), "\n" + event + " by " + std::to_string(getpid()) + ".");
 }
-
-}  // namespace
 
 NodeFate check_and_drain(const Configuration& configuration, const std::string& node,
                          Milliseconds step_began, Deadline deadline) {
@@ -77,11 +139,26 @@ NodeFate check_and_drain(const Configuration& configuration, const std::string& 
     leave_the_step();
     const DrainLock lock(deadline);
     if (lock.timed_out) return NodeFate::left;
-    if (const auto fate = recent_fate(lock.file, step_began)) return *fate;
+    const auto fate =
+        fate_since(lock.file, std::max(step_began, time_of_day() - time_that_a_check_holds));
+    if (fate && (fate != NodeFate::left_while_busy || a_job_may_interfere())) return *fate;
     if (deadline.left() < time_to_act) return NodeFate::left;
-    const NodeFate fate = look_and_act(configuration, node, deadline);
-    write_all(lock.file.get(), std::string(1, static_cast<char>(fate)));
-    return fate;
+    return keep_fate(lock.file, look_and_act(configuration, node, deadline));
+}
+
+NodeFate retest_and_drain(const Configuration& configuration, const Strings& words,
+                          const std::string& node, const std::string& job, Milliseconds step_began,
+                          Deadline deadline) {
+    const DrainLock lock(deadline, retest_lock_path);
+    if (lock.timed_out || !lock.file) return NodeFate::left;
+    if (const auto fate = fate_since(lock.file, step_began)) return *fate;
+    if (fate_since(lock.file, time_of_day() - time_between_retests)) {
+        log_for_hook(node, "is not retested: it has had its turn within ten minutes");
+        return NodeFate::left;
+    }
+    return keep_fate(lock.file,
+                     retest_and_act(configuration.settings, as_flags(words_of(join(words, " "))),
+                                    node, job, deadline));
 }
 
 }  // namespace ibp

@@ -116,18 +116,27 @@ std::string JobComment::text() const {
     return own + std::string(own.empty() ? "" : after_own_words) + join(parts, "; ");
 }
 
+// scontrol does not show where a comment ends.
+std::optional<JobComment> comment_of(const std::string& id, const AskAboutJob& ask,
+                                     Deadline deadline, std::string* complaint) {
+    const ChildResult squeue =
+        ask({"squeue", "-ah", "--states=all", "--jobs=" + id, "-o", "%k"}, deadline);
+    if (complaint != nullptr) *complaint = complaint_of(squeue);
+    if (!squeue.ok()) return std::nullopt;
+    const std::string text = squeue.output.substr(0, squeue.output.rfind('\n'));
+    return text == "(null)" ? JobComment() : JobComment::parse(text);
+}
+
 QueuedJob look_up_job(const std::string& id, const AskAboutJob& ask, Deadline deadline) {
     const ChildResult shown = ask({"scontrol", "show", "job", id}, deadline);
     QueuedJob job{read_records(id, shown.output)};
     if (!shown.ok() || job.components.empty()) {
         return {{}, {}, "scontrol failed (" + complaint_of(shown) + ")"};
     }
-    // scontrol does not show where a comment ends.
-    const ChildResult comment = ask(
-        {"squeue", "-ah", "--states=all", "--jobs=" + job.components[0].id, "-o", "%k"}, deadline);
-    if (!comment.ok()) return {{}, {}, "squeue failed (" + complaint_of(comment) + ")"};
-    const std::string text = comment.output.substr(0, comment.output.rfind('\n'));
-    if (text != "(null)") job.comment = JobComment::parse(text);
+    std::string complaint;
+    const auto comment = comment_of(job.components[0].id, ask, deadline, &complaint);
+    if (!comment) return {{}, {}, "squeue failed (" + complaint + ")"};
+    job.comment = *comment;
     return job;
 }
 

@@ -50,6 +50,9 @@ struct QueuedJob {
     std::string error = {};  // if it could not be looked up
 };
 
+std::optional<JobComment> comment_of(const std::string& id, const AskAboutJob& ask,
+                                     Deadline deadline, std::string* complaint = nullptr);
+
 QueuedJob look_up_job(const std::string& id, const AskAboutJob& ask, Deadline deadline);
 
 }  // namespace ibp

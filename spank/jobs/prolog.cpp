@@ -1,7 +1,5 @@
 #include "jobs/prolog.h"
 
-#include <ctime>
-
 #include "jobs/drain.h"
 #include "launch/launch.h"
 #include "os/files.h"
@@ -14,7 +12,8 @@ namespace {
 
 constexpr Milliseconds longest_wait_for_lock(10'000);
 constexpr Milliseconds longest_stagger(4000);
-constexpr std::time_t seconds_to_settle = 300;
+// From here up, Slurm numbers the jobs that `srun --no-allocate` makes up.
+constexpr std::uint32_t first_made_up_job = 0xffff0000;
 
 DrainResult drain_in_turn(const Request& request, const std::string& reason) {
     prepare_to_drain(request.job.node, longest_stagger);
@@ -31,19 +30,13 @@ bool job_has_one_node() {
            environment_value("SLURM_HET_JOB_ID").empty();
 }
 
-// slurmd runs its health check as it starts, when links may still be coming up.
-bool has_just_booted() {
-    timespec uptime{};
-    return clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 && uptime.tv_sec < seconds_to_settle;
-}
-
-DrainResult act_on(bool broken, const std::string& fault, const Request& request, bool job_waits) {
+DrainResult act_on(const Look& look, const Request& request, bool job_waits) {
     const Configuration& configuration = request.plan.configuration;
     if (!configuration.problems.empty()) {
         return {false, "is not drained: the settings have an error, at " +
                            configuration.problems[0].where};
     }
-    if (!broken) {
+    if (look.kind != Look::unfit) {
         return {false, "is not drained: the check was inconclusive"};
     }
     if (configuration.settings.mode == Mode::observe) {
@@ -52,8 +45,9 @@ DrainResult act_on(bool broken, const std::string& fault, const Request& request
     if (configuration.settings.drain == DrainChoice::no) {
         return {false, "is not drained: drain=no is set"};
     }
+    // slurmd runs its health check as it starts.
     if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
-    return drain_in_turn(request, drain_reason_prefix + fault);
+    return drain_in_turn(request, drain_reason_prefix + look.fault);
 }
 
 }  // namespace
@@ -67,6 +61,8 @@ bool run_slurm_prolog(Request request) {
     const Settings settings = request.plan.settings();
     if (settings.mode == Mode::off && request.plan.configuration.problems.empty()) return false;
     const auto job = to_number<std::uint32_t>(environment_value("SLURM_JOB_ID"));
+    // A retest checks its nodes itself, and must be able to start on a broken one.
+    if (job >= first_made_up_job) return false;
     if (job && settings.check_jobs == JobChoice::multi_node && job_has_one_node()) return false;
     Inspection& inspection = request.inspection.value();
     inspection.format = "prolog";
@@ -74,14 +70,11 @@ bool run_slurm_prolog(Request request) {
     // Where a job waits, no counter is read and no history is kept.
     inspection.upkeep = !job;
     const bool was_busy = a_job_may_interfere();
-    const Reply reply = inspect(request, settings.health_user, true);
-    if (starts_with(reply.first_line(), "OK ")) return false;
-    const std::string fault = reply.fault();
-    const bool broken =
-        starts_with(reply.first_line(), "ERROR ") ||
-        (starts_with(reply.first_line(), "UNLESS-BUSY ") && !was_busy && !a_job_may_interfere());
-    const DrainResult result = act_on(broken, fault, request, job.has_value());
-    log_for_prolog(printable(request.job.node) + " " + result.account + " [" + fault + "]" +
+    const Look look = look_in(inspect(request, settings.health_user, true),
+                              [&] { return was_busy || a_job_may_interfere(); });
+    if (look.kind == Look::fit) return false;
+    const DrainResult result = act_on(look, request, job.has_value());
+    log_for_prolog(printable(request.job.node) + " " + result.account + " [" + look.fault + "]" +
                    (job ? " (job " + std::to_string(*job) + ")" : ""));
     return result.out_of_service;
 }

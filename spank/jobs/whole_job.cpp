@@ -105,7 +105,8 @@ Answer whole_job_answer(const Findings& findings, const Request& request) {
 }
 
 // A line for each code and subject, however many ways the nodes have of saying it.
-std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request) {
+std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request,
+                                    const std::string& outcome) {
     std::map<std::tuple<Severity, std::string, std::string, bool>, std::pair<Finding, Strings>>
         groups;
     for (const Finding& finding : findings) {
@@ -115,17 +116,16 @@ std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& req
         if (scope_of(finding.code) == Scope::fabric) continue;
         for (const std::string& node : hosts_in(finding.nodes)) nodes.push_back(node);
     }
-    const bool refused = is_refused(request.plan, findings);
+    const bool refused = !outcome.empty() || is_refused(request.plan, findings);
     std::vector<LogEntry> entries;
     for (const auto& [key, group] : groups) {
         const Findings one{group.first};
         for (const std::string& nodes : short_host_lists(group.second)) {
-            entries.push_back(
-                {syslog_line(
-                     {request.job.job, "job", request.job.user, nodes}, request.plan.mode, refused,
-                     one, refuses(Mode::strict, one[0]) ? one : Findings(),
-                     one[0].blames_nodes || nodes.empty() ? Strings() : Strings{"blamed=no"}),
-                 true});
+            const std::string line = syslog_line(
+                {request.job.job, "job", request.job.user, nodes}, request.plan.mode, refused, one,
+                refuses(Mode::strict, one[0]) ? one : Findings(),
+                one[0].blames_nodes || nodes.empty() ? Strings() : Strings{"blamed=no"});
+            entries.push_back({with_outcome(line, outcome), true});
         }
     }
     return entries;

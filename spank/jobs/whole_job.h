@@ -22,6 +22,14 @@ void add_silence(StepReports& reports, const ChildResult& step);
 // What the job is told, and the findings that refuse it.
 Answer whole_job_answer(const Findings& findings, const Request& request);
 
-std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request);
+// `outcome` is for a test that is no part of a launch.
+std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request,
+                                    const std::string& outcome = "");
+
+// The same, for any line of `syslog_line` that was made as for a refusal.
+inline std::string with_outcome(const std::string& line, const std::string& outcome) {
+    return outcome.empty() ? line
+                           : replaced(line, " outcome=refused ", " outcome=" + outcome + " ");
+}
 
 }  // namespace ibp

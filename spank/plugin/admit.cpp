@@ -99,9 +99,11 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
     Admission admission;
     LogEntry log;
     const auto decide = [&](Turn turn) {
-        const Request request = request_of(spank, step);
+        Request request = request_of(spank, step);
+        request.notes_links = !step.job_has_one_node;
         const Answer answer = check_node(spank, step, request, turn);
         const bool refused = is_refused(step.plan, answer.findings);
+        if (!refused) step.admitted.keep_marks(answer.links);
         admission.findings = for_the_job(answer, step.plan.mode);
         admission.message = job_message(request, answer.findings);
         log = log_entry(request, answer, refused);

@@ -26,12 +26,6 @@ ChildResult call_slurm(const Strings& words, const std::string& slurm_conf, Mill
 
 }  // namespace
 
-std::string step_name(spank_t spank) {
-    const std::uint32_t id = job_number(spank, S_JOB_STEPID);
-    if (id == batch_step) return "batch";
-    return id == interactive_step ? "interactive" : std::to_string(id);
-}
-
 bool lacks_the_terminal(spank_t spank) {
     return !job_variable(spank, "SLURM_PTY_PORT").empty() &&
            real_path("/proc/self/fd/2") == "/dev/null";

@@ -4,9 +4,6 @@
 
 namespace ibp {
 
-// "batch", "interactive" or its number.
-std::string step_name(spank_t spank);
-
 // Under --pty, Slurm throws away what any task but the step's first writes.
 bool lacks_the_terminal(spank_t spank);
 

@@ -62,6 +62,12 @@ int slurm_spank_task_init(spank_t spank, int /*argc*/, char** /*argv*/) {
     });
 }
 
+int slurm_spank_task_exit(spank_t spank, int /*argc*/, char** /*argv*/) {
+    return guarded([&] {
+        if (step) step->end_task(spank);
+    });
+}
+
 int slurm_spank_exit(spank_t spank, int argc, char** argv) {
     return guarded([&] {
         if (step) step->end(spank, {argv, argv + argc});

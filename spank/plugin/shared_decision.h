@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <cstring>
 #include <functional>
+#include <string>
 #include <system_error>
 
 #include "os/deadline.h"
@@ -32,6 +34,12 @@ public:
     void report(Fault fault) { shared_->fault = fault; }
     Fault fault() const { return shared_->fault; }
 
+    // How the launch found the links. Root only hands it on. One that is too long is dropped.
+    void keep_marks(const std::string& line) {
+        if (!line.empty() && line.size() <= max_marks) line.copy(marks_, max_marks);
+    }
+    std::string marks() const { return {marks_, strnlen(marks_, max_marks)}; }
+
 private:
     enum class Decided { none, yes, no };
     struct Shared {
@@ -48,15 +56,18 @@ private:
     bool settle(bool answer);
     void await_announcement();
 
+    static constexpr std::size_t max_marks = 64 << 10;
     Shared* shared_;
+    char* marks_;  // its pages cost nothing until they are written
 };
 
 // All else runs as the user.
 inline SharedDecision::SharedDecision() {
-    void* memory =
-        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* memory = mmap(nullptr, sizeof(Shared) + max_marks, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
     shared_ = new (memory) Shared{{}, {false}, {Decided::none}, {false}, {Fault::none}};
+    marks_ = static_cast<char*>(memory) + sizeof(Shared);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);

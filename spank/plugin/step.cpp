@@ -1,8 +1,11 @@
 #include "step.h"
 
+#include <sys/wait.h>
+
 #include "installed.h"
+#include "launch/launch.h"
 #include "option.h"
-#include "os/child.h"
+#include "os/files.h"
 #include "propagation.h"
 
 namespace ibp {
@@ -15,13 +18,49 @@ std::string asked_mode(spank_t spank) {
     return kept.empty() ? job_variable(spank, mode_variable) : kept;
 }
 
+// From slurmstepd's own environment.
+Strings variables_of_slurmd() {
+    Strings environment;
+    for (const std::string name :
+         {"SLURMD_NODENAME", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
+        if (!environment_value(name.c_str()).empty()) {
+            environment.push_back(name + "=" + environment_value(name.c_str()));
+        }
+    }
+    return environment;
+}
+
+// Slurm signals every process of a step that it ends, which a command is until it has left the
+// step. So one that is killed at its start is started again.
+void run_beside_step(const Strings& command, const Strings& environment, Deadline deadline,
+                     const std::function<void(Channel&)>& talk) {
+    for (int tries = 0; tries < 3; ++tries) {
+        const Deadline at_its_start(Milliseconds(1000));
+        Child child(command, environment);
+        talk(child.channel);
+        if (child.finish(deadline).status >= 0 || at_its_start.passed()) return;
+    }
+}
+
 }  // namespace
+
+std::string step_name(spank_t spank) {
+    const std::uint32_t id = job_number(spank, S_JOB_STEPID);
+    if (id == batch_step) return "batch";
+    return id == interactive_step ? "interactive" : std::to_string(id);
+}
 
 SlurmStep::SlurmStep(spank_t spank, const Strings& arguments)
     : job(job_to_requeue(spank)),
       job_has_one_node(job_variable(spank, "SLURM_JOB_NUM_NODES") == "1" &&
                        nodes_in_step(spank) <= 1 && components_of_batch_job(spank) == 1),
-      plan(make_plan(site_settings(arguments), asked_mode(spank), job_has_one_node)) {}
+      plan(make_plan(site_settings(arguments), asked_mode(spank), job_has_one_node)) {
+    wants_retest = job_variable(spank, purpose_variable) == retest_word;
+    if (job_variable(spank, purpose_variable) == last_test_event) {
+        record_event(open_events(),
+                     std::to_string(job_number(spank, S_JOB_ID)) + " " + last_test_event);
+    }
+}
 
 void SlurmStep::raise_limits(spank_t spank) {
     raise(spank, targets);
@@ -49,28 +88,57 @@ void SlurmStep::raise(spank_t spank, const Targets& wanted) {
     }
 }
 
+void SlurmStep::end_task(spank_t spank) {
+    int status = 0;
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    if (status != 0) bad_status = status;
+    if (++ended_tasks != job_number(spank, S_JOB_LOCAL_TASK_COUNT) || bad_status == 0) return;
+    const std::string marks = printable(admitted.marks());
+    if (marks.empty()) return;
+
+    const auto number = [&](spank_item_t item) { return std::to_string(job_number(spank, item)); };
+    // A shell whose command a signal has ended exits with more than 128.
+    const bool is_killed_script = job_number(spank, S_JOB_STEPID) == batch_step &&
+                                  (WIFSIGNALED(status) || WEXITSTATUS(status) > 128);
+    const Strings command{installed_command(),  step_failed_subcommand,
+                          number(S_JOB_UID),    number(S_JOB_GID),
+                          number(S_JOB_NODEID), is_killed_script ? number(S_TASK_PID) : "0"};
+    const Request request{
+        plan,
+        {},
+        {number(S_JOB_ID), step_name(spank), job_variable(spank, "SLURM_JOB_USER"), node}};
+    const Deadline deadline(std::max(plan.settings().timeout, plan.settings().fabric_timeout) +
+                            time_to_answer);
+    run_beside_step(command, variables_of_slurmd(), deadline, [&](Channel& channel) {
+        channel.send_line(write_form(request).dump() + "\n" + marks, deadline);
+        while (const auto line = channel.read_line(deadline)) {
+            if (*line == look_word || *line == retest_word) {
+                (*line == look_word ? wants_look : wants_retest) = true;
+            } else {
+                write_all(STDERR_FILENO, printable(*line) + "\n");
+            }
+        }
+    });
+}
+
 void SlurmStep::end(spank_t spank, const Strings& arguments) const {
     const SharedDecision::Fault fault = admitted.fault();
-    if (fault == SharedDecision::Fault::none || !plan.drains()) return;
-    const bool is_requeued = fault == SharedDecision::Fault::refused_for && plan.requeues() > 0;
+    if (!plan.drains() || (fault == SharedDecision::Fault::none && !wants_look && !wants_retest)) {
+        return;
+    }
+    // Only a job that is refused gives its name to the step that asks for a retest.
+    const bool is_refused = fault == SharedDecision::Fault::refused_for ||
+                            job_variable(spank, purpose_variable) == retest_word;
     Strings command{installed_command(), step_ended_subcommand, std::to_string(began.count()),
                     std::to_string(job_number(spank, S_JOB_UID)),
-
-                    is_requeued ? job : ""};
+                    is_refused && plan.requeues() > 0 ? job : ""};
     command.insert(command.end(), arguments.begin(), arguments.end());
-    Strings environment;
-    for (const std::string name :
-         {"SLURMD_NODENAME", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
-        if (!environment_value(name.c_str()).empty()) {
-            environment.push_back(name + "=" + environment_value(name.c_str()));
-        }
+    Strings environment = variables_of_slurmd();
+    if (wants_retest) {
+        environment.push_back(retest_variable +
+                              ("=" + std::to_string(job_number(spank, S_JOB_ID))));
     }
-    const Deadline deadline(time_for_exit_hook);
-    const ChildResult first = Child(command, environment).finish(deadline);
-    // A requeue signals every process of the job, which this one is until it has left the step.
-    if (first.status < 0 && deadline.left() > time_for_exit_hook - Milliseconds(1000)) {
-        Child(command, environment).finish(deadline);
-    }
+    run_beside_step(command, environment, Deadline(time_for_exit_hook), [](Channel&) {});
 }
 
 }  // namespace ibp

@@ -7,6 +7,9 @@
 
 namespace ibp {
 
+// "batch", "interactive" or its number.
+std::string step_name(spank_t spank);
+
 // A job step on one node. It is made in slurmstepd, where all files are read; each task then has
 // a forked copy.
 struct SlurmStep {
@@ -16,6 +19,8 @@ struct SlurmStep {
     void raise_limits(spank_t spank);
     void raise(spank_t spank, const Targets& wanted);
 
+    // As root, as each task ends. What is written to stderr still reaches the job.
+    void end_task(spank_t spank);
     // As root, once the tasks have ended.
     void end(spank_t spank, const Strings& arguments) const;
 
@@ -32,6 +37,10 @@ struct SlurmStep {
     LentLimit lent;
     SharedDecision admitted;
     Limits limits;
+    std::uint32_t ended_tasks = 0;
+    int bad_status = 0;       // of any of them
+    bool wants_look = false;  // these two are the job's word
+    bool wants_retest = false;
 };
 
 }  // namespace ibp

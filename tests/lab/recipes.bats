@@ -18,8 +18,6 @@ drain() {
     scontrol update nodename="$1" state=drain reason=repair
 }
 
-state_is() { [[ $(sinfo -h -n "$1" -o %t) == "$2" ]]; }
-
 @test "the sweep of idle nodes waits for none that is drained or busy, and finds another MTU" {
     drain n3
     undo scancel --user=bob
@@ -34,32 +32,6 @@ state_is() { [[ $(sinfo -h -n "$1" -o %t) == "$2" ]]; }
         ib-preflight --format=json >sweep.txt 2>&1
     run -0 ib-preflight summary --expect="$idle" <sweep.txt
     has "$output" '2 nodes: 2 pass' 'differs in MTU (1500+4200, not 4200): n4'
-}
-
-@test "a repaired node is tried in a reservation, where no job reaches it" {
-    drain n3
-    run -0 on n3 ib-preflight health --probe=full --forget --format=json
-    equal "$(jq -r '.probe, .adapters[1].guid' <<<"$output")" "full
-$(on n3 cat /sys/class/infiniband/rxe1/node_guid)"
-
-    undo scontrol delete reservation=accept
-    scontrol create reservation reservationname=accept nodes='n[1-3]' users=root starttime=now duration=infinite flags=maint
-    scontrol update nodename=n3 state=resume
-    eventually state_is n3 maint
-    run ! as alice srun -w n3 --immediate=1 true
-
-    # The emulator's speed can halve from one second to the next, so a run may have to be repeated.
-    accept_says() {
-        run "-$1" timeout 90 srun --reservation=accept -N3 --mpi=pmi2 ib-preflight fabric --bandwidth --fail=link-lossy,link-slow &&
-            has "$output" "${@:2}"
-    }
-    on n3 slow_down 1
-    PATIENCE=120 eventually accept_says 1 'failure [link-slow] n3'
-    everywhere mend
-    PATIENCE=120 eventually accept_says 0 '3 nodes: 3 pass' 'tested rxe1:1 on 3 nodes: median'
-
-    scontrol delete reservation=accept
-    as alice srun -w n3 true
 }
 
 @test "the nodes' syslog files say what strict would have refused, and count a job once" {

@@ -8,6 +8,7 @@ template <class Visit>
 void keys(Answer& answer, Visit visit) {
     visit("findings", answer.findings);
     visit("under_strict", answer.under_strict);
+    visit("links", answer.links);
 }
 
 namespace {

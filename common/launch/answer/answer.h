@@ -11,6 +11,7 @@ struct Answer {
     Findings findings;
     Findings under_strict = {};  // what the same launch would have found in that mode
     std::string text = {};       // what was asked for in words, in whole lines
+    std::string links = {};      // from `write_marks`
 };
 
 // The text, and then a line of JSON.

@@ -15,8 +15,6 @@
 namespace ibp {
 namespace {
 
-// The packages remove these by name.
-constexpr const char* history_name = "/history.json";
 constexpr const char* draft_name = "/history.new";
 constexpr const char* lock_name = "/history.lock";
 
@@ -71,16 +69,15 @@ Fd lock_folder(const std::string& folder) {
 }
 
 // Empty if there is none. What cannot be read or trusted is damaged, and will be replaced.
-std::string stored_text(const std::string& folder) {
-    const FileText file = read_file(folder + history_name, max_history_bytes);
+std::string stored_text(const std::string& path) {
+    const FileText file = read_file(path, max_history_bytes);
     const bool usable = !file.text.empty() && (file.only_root_writes || geteuid() != 0);
     return file.error == ENOENT || usable ? file.text : "damaged";
 }
 
 // Not synced, which would have `health` wait for a busy disk. A power cut can cost the history.
-void replace_history(const std::string& folder, const std::string& text) {
+void replace_history(const std::string& folder, const std::string& path, const std::string& text) {
     const std::string draft = folder + draft_name;
-    const std::string path = folder + history_name;
     unlink(draft.c_str());
     const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
     if (file && write_all(file.get(), text) && rename(draft.c_str(), path.c_str()) == 0) return;
@@ -117,10 +114,10 @@ DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
 
 }  // namespace
 
-HistoryFile::HistoryFile(std::string folder, Milliseconds patience)
-    : folder_(std::move(folder)), patience_(patience) {
+HistoryFile::HistoryFile(std::string folder, Milliseconds patience, const char* name)
+    : folder_(std::move(folder)), path_(folder_ + name), patience_(patience) {
     DiskAnswer answer = on_disk(folder_, patience_, [&] {
-        return inspect_folder(folder_) ? stored_text(folder_) : std::string();
+        return inspect_folder(folder_) ? stored_text(path_) : std::string();
     });
     loaded_text_ = std::move(answer.text);
     load_error_ = std::move(answer.error);
@@ -131,7 +128,7 @@ std::string HistoryFile::save(const std::string& text) const {
     const DiskAnswer answer = on_disk(folder_, patience_, [&] {
         make_folder(folder_);
         const Fd lock = lock_folder(folder_);
-        if (stored_text(folder_) == loaded_text_) replace_history(folder_, text);
+        if (stored_text(path_) == loaded_text_) replace_history(folder_, path_, text);
         return std::string();
     });
     return answer.error;

@@ -1,5 +1,5 @@
-// The file that holds the history, as text that root does not parse. A worker makes each access,
-// since a disk can hang.
+// The files that hold the history and the last retest, as text that root does not parse. A worker
+// makes each access, since a disk can hang.
 #pragma once
 
 #include <string>
@@ -8,11 +8,15 @@
 
 namespace ibp {
 
+// The packages remove these by name, and the two in history_file.cpp.
+inline constexpr const char* history_name = "/history.json";
+inline constexpr const char* last_retest_name = "/retest.json";
+
 // Loaded before the counters are read, and saved after. If another run saves in between, this one
 // does not: its readings may be the older ones, and the next run sees all that they had.
 class HistoryFile {
 public:
-    HistoryFile(std::string folder, Milliseconds patience);
+    HistoryFile(std::string folder, Milliseconds patience, const char* name = history_name);
 
     // Empty if there is none, and "damaged" if it cannot be read or trusted.
     const std::string& text() const { return loaded_text_; }
@@ -21,6 +25,7 @@ public:
 
 private:
     std::string folder_;
+    std::string path_;
     Milliseconds patience_;
     std::string loaded_text_;
     std::string load_error_;

@@ -1,0 +1,139 @@
+#include "judge/health/interruptions.h"
+
+#include <cerrno>
+
+#include "model/counters.h"
+#include "model/facts_keys.h"
+
+namespace ibp {
+
+template <class Visit>
+void keys(PortMark& mark, Visit visit) {
+    visit("adapter", mark.adapter);
+    visit("reading", mark.reading);
+}
+
+template <class Visit>
+void keys(LinkMarks& marks, Visit visit) {
+    visit("ports", marks.ports);
+    visit("variables", marks.variables);
+    visit("time", marks.time);
+}
+
+namespace {
+
+// A marked port as it is now. What is gone, or was not read, is null.
+struct MarkedPort {
+    MarkedPort(const PortMark& mark, const Survey& survey) : before(mark.reading) {
+        for (const Adapter& candidate : survey.adapters) {
+            if (candidate.name == mark.adapter) adapter = &candidate;
+        }
+        if (adapter == nullptr) return;
+        for (const Port& candidate : adapter->ports) {
+            if (candidate.number == before.port) port = &candidate;
+        }
+        if (port != nullptr) now = reading_of(*adapter, *port);
+    }
+
+    // A counter that has been reset says nothing.
+    std::int64_t rise_of(const std::string& counter) const {
+        if (now == nullptr || before.values.count(counter) + now->values.count(counter) < 2) {
+            return 0;
+        }
+        return now->values.at(counter) - before.values.at(counter);
+    }
+
+    const Reading& before;
+    const Adapter* adapter = nullptr;
+    const Port* port = nullptr;
+    const Reading* now = nullptr;
+};
+
+// Any other error may come from a limit, or from who is looking.
+std::string why_it_is_broken(const MarkedPort& port, bool timed_out) {
+    if (port.adapter == nullptr) return "the adapter is gone";
+    const Trial& trial = port.adapter->trial;
+    if (timed_out && trial.state == Trial::State::running && trial.step != Step::queued) {
+        return "its driver does not answer";
+    }
+    if (trial.state == Trial::State::failed && trial.step >= Step::node &&
+        contains(std::array{EIO, ENODEV, ENXIO, ETIMEDOUT}, trial.error)) {
+        return "its driver says: " + error_text(trial.error);
+    }
+    // Only the adapter's part, since a container need not show the network interface.
+    const std::string was = split(port.before.instance, ',')[0];
+    const std::string is = port.now == nullptr ? "" : split(port.now->instance, ',')[0];
+    return was.empty() || is.empty() || was == is ? "" : "its driver was started anew";
+}
+
+std::string what_befell(const MarkedPort& port, bool timed_out, std::int64_t seconds) {
+    const bool is_down = port.port != nullptr && !port.port->state.empty() && !port.port->active();
+    if (is_down || port.rise_of(outage_counter) > 0) return "went down";
+    const std::string broken = why_it_is_broken(port, timed_out);
+    if (!broken.empty()) return "stopped working (" + broken + ")";
+    Strings rises;
+    for (const CounterEntry& counter : counter_table) {
+        const std::int64_t rise = port.rise_of(counter.name);
+        // Omni-Path counts its routine replays there.
+        if (starts_with(port.adapter->hardware.driver, "hfi") &&
+            starts_with(counter.name, "local_link_integrity")) {
+            continue;
+        }
+        if (counter.sound > 0 && rise > counter.sound * (1 + seconds / one_hour)) {
+            rises.push_back(counter.name + (" +" + std::to_string(rise)));
+        }
+    }
+    return rises.empty() ? "" : "counted link errors (" + join(rises, ", ") + ")";
+}
+
+}  // namespace
+
+std::string write_marks(const Facts& facts, const Census& census) {
+    LinkMarks marks{{}, facts.environment, facts.time.value_or(0)};
+    const JobSettings variables = settings_of_job(facts);
+    for (const PortView& view : census.ports) {
+        if (!census.has_rdma || !view.counts || !view.usable() || !job_selects(variables, view)) {
+            continue;
+        }
+        const Reading* reading = reading_of(*view.adapter, *view.port);
+        PortMark& mark = marks.ports.emplace_back();
+        mark = {view.adapter->name, reading != nullptr ? *reading : Reading()};
+        mark.reading.port = view.port->number;
+    }
+    return marks.ports.empty() ? "" : keyed::write(marks).dump();
+}
+
+std::optional<LinkMarks> read_marks(const std::string& text) {
+    return keyed::parse<LinkMarks>(text);
+}
+
+std::vector<Interruption> interruptions_since(const LinkMarks& marks, const Facts& facts) {
+    std::vector<Interruption> found;
+    // Until then, an adapter that is not listed may only not have been reached.
+    if (!facts.survey || facts.survey->stage < Stage::library) return found;
+    const std::int64_t seconds = std::max<std::int64_t>(facts.time.value_or(0) - marks.time, 0);
+    for (const PortMark& mark : marks.ports) {
+        const MarkedPort port(mark, *facts.survey);
+        const std::string what = what_befell(port, facts.survey->timed_out, seconds);
+        if (what.empty()) continue;
+        const std::string name = mark.adapter + ":" + std::to_string(mark.reading.port);
+        const bool counts = port.now != nullptr && port.now->values.count(outage_counter) > 0;
+        found.push_back(
+            {{Code::link_interrupted,
+              {Subject::ports, {name}},
+              name + " " + what + " while this step ran, which may be why it failed"},
+             name + " " + std::to_string(counts ? port.now->values.at(outage_counter) : 0)});
+    }
+    return found;
+}
+
+bool retries_ran_out(const LinkMarks& marks, const Facts& facts) {
+    return facts.survey && any(marks.ports, [&](const PortMark& mark) {
+               const MarkedPort port(mark, *facts.survey);
+               return any(retry_counters, [&](const RetryCounter& counter) {
+                   return port.rise_of(counter.name) >= counter.when_used_up;
+               });
+           });
+}
+
+}  // namespace ibp

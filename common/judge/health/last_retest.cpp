@@ -1,0 +1,135 @@
+#include "judge/health/last_retest.h"
+
+#include <ctime>
+
+#include "model/counters.h"
+#include "model/finding_json.h"
+#include "settings/findings.h"
+#include "settings/hostlist.h"
+
+namespace ibp {
+
+template <class Visit>
+void keys(LastRetest& last, Visit visit) {
+    visit("faults", last.faults);
+    visit("time", last.time);
+    visit("resumed", last.resumed);
+}
+
+namespace {
+
+constexpr std::size_t most_resumes_in_a_day = 3;
+
+bool is_a_bad_link(const Finding& finding) {
+    return finding.severity == Severity::failure && finding.blames_nodes &&
+           scope_of(finding.code) == Scope::link;
+}
+
+bool share_a_port(const Finding& a, const Finding& b) {
+    return any(a.subject.names,
+               [&](const std::string& port) { return contains(b.subject.names, port); });
+}
+
+// Warnings about the network as a whole, or about the node alone, leave its links proven.
+bool casts_doubt(const Finding& finding) {
+    return finding.severity <= Severity::unknown ||
+           (finding.severity == Severity::warning &&
+            (scope_of(finding.code) == Scope::link || finding.code == Code::fabric_split));
+}
+
+std::string retest_line(const char* word, const std::string& what) {
+    return word + (" ib-preflight: " + what);
+}
+
+// The ports of this node in the report's list `key`.
+Strings ports_under(const keyed::Json& report, const char* key, const std::string& node) {
+    Strings ports;
+    for (const keyed::Json& entry : report.value(key, keyed::Json::array())) {
+        if (contains(hosts_in(entry.value("nodes", "")), node)) {
+            ports.push_back(entry.value("port", ""));
+        }
+    }
+    return ports;
+}
+
+// Empty if the traffic showed all that a pass needs.
+std::string gap_in(const keyed::Json& report, const std::string& node, const LastRetest& last) {
+    if (ports_under(report, "rails", node).empty()) return "none of its ports was tested";
+    for (const std::string& port : ports_under(report, "not_tested", node)) {
+        const auto was_bad = [&](const Finding& old) { return contains(old.subject.names, port); };
+        if (any(last.faults, was_bad)) return port + " failed before, and was not tested";
+    }
+    return "";
+}
+
+}  // namespace
+
+LastRetest read_last_retest(const std::string& text) {
+    return keyed::parse<LastRetest>(text).value_or(LastRetest());
+}
+
+RetestVerdict judge_retest(const RetestEvidence& evidence, LastRetest last) {
+    const keyed::Json report = keyed::Json::parse(evidence.report);
+    Findings own;
+    Findings of_peers;
+    for (const Finding& finding : findings_in_report(report)) {
+        const Strings nodes = hosts_in(finding.nodes);
+        if (contains(nodes, evidence.node)) own.push_back(finding);
+        if (is_a_bad_link(finding) && nodes != Strings{evidence.node}) of_peers.push_back(finding);
+    }
+    Findings faults;
+    for (const Finding& finding : own) {
+        const auto is_alike = [&](const Finding& other) { return share_a_port(finding, other); };
+        if (is_a_bad_link(finding) && !any(of_peers, is_alike)) faults.push_back(finding);
+    }
+    if (!faults.empty()) {
+        return {retest_line("ERROR", faults[0].code_name() + ": " + faults[0].message),
+                keyed::write(LastRetest{faults, evidence.time, last.resumed}).dump()};
+    }
+    if (!starts_with(evidence.own_line, "OK")) return {evidence.own_line};
+    if (any(own, is_a_bad_link)) {
+        return {
+            retest_line("UNKNOWN", "a peer fails on the same rail, so a switch may be at fault")};
+    }
+    const auto doubt = std::find_if(own.begin(), own.end(), casts_doubt);
+    if (doubt != own.end()) {
+        return {retest_line("UNKNOWN", doubt->code_name() + ": " + doubt->message)};
+    }
+    const std::string gap = gap_in(report, evidence.node, last);
+    if (!gap.empty()) return {retest_line("UNKNOWN", gap)};
+
+    LastRetest next{{}, evidence.time};
+    for (const std::int64_t time : last.resumed) {
+        if (std::abs(evidence.time - time) < one_day) next.resumed.push_back(time);
+    }
+    const bool is_worn = evidence.resumes && next.resumed.size() >= most_resumes_in_a_day;
+    if (evidence.resumes && !is_worn) next.resumed.push_back(evidence.time);
+    return {is_worn
+                ? retest_line("ERROR", "it is sound now, but retest has resumed it " +
+                                           counted(next.resumed.size(), "time") + " within a day")
+                : "OK ib-preflight",
+            last.faults.empty() && !evidence.resumes ? "" : keyed::write(next).dump()};
+}
+
+void add_faults_of(const LastRetest& last, const std::string& node,
+                   const Configuration& configuration, Findings& findings) {
+    if (last.faults.empty()) return;
+    const std::time_t time = last.time;
+    std::tm parts{};
+    std::array<char, 64> when{};
+    if (gmtime_r(&time, &parts) == nullptr ||
+        std::strftime(when.data(), when.size(), "%F %R", &parts) == 0)
+        return;
+    for (Finding fault : last.faults) {
+        fault.nodes.clear();
+        fault.message += std::string(" (by the retest of ") + when.data() + " UTC)";
+        fault.remedy.text += "; after the repair, retest the node";
+        fault.remedy.commands.push_back("ib-preflight retest --resume " + shell_word(node));
+        // As with any failure, the line that could not be read may be the one that excuses it.
+        if (!configuration.problems.empty()) fault.severity = Severity::unknown;
+        findings.push_back(fault);
+    }
+    apply_site_choices(findings, configuration.settings);
+}
+
+}  // namespace ibp
