@@ -235,7 +235,11 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
     const auto fallback = first_fallback(evidence);
 
     // An error is always a cause.
-    for (const std::size_t error : seen_of(evidence, Weight::error)) add(error);
+    SignatureList errors = seen_of(evidence, Weight::error);
+    std::stable_partition(errors.begin(), errors.end(), [](std::size_t error) {
+        return !signatures()[error].reading.is_undecided;
+    });
+    for (const std::size_t error : errors) add(error);
     // So is a fallback or a warning that explains a failure, and any warning unless the job failed
     // for its own reasons.
     for (const std::size_t warning : seen_of(evidence, Weight::warning)) {

@@ -57,7 +57,8 @@ constexpr AdviceRow advice_table[] = {
     {Code::roce_no_address, "a RoCE port that the job uses has no address that its peers reach",
      administrator,
      "give its interface an IP address, or keep the job off that port with NCCL_IB_HCA or "
-     "UCX_NET_DEVICES; NCCL before 2.21 also needs NCCL_IB_GID_INDEX"},
+     "UCX_NET_DEVICES; NCCL before 2.21 also needs NCCL_IB_GID_INDEX, and a later one on IPv6 "
+     "NCCL_IB_ADDR_FAMILY=AF_INET6"},
     {Code::shm_low, "/dev/shm is too small or full", administrator,
      "clean it or enlarge it; give a container `--shm-size=1g` or more"},
     {Code::nofile_low, "the job ran out of open files", user,

@@ -35,6 +35,25 @@ bool only_crossings_fail(const LogEvidence& evidence) {
     return ours.size() > 1 && theirs.size() > 1;
 }
 
+// A host that lacks one adapter pairs the rest with the wrong rails. In pods, all hosts lack some.
+bool blames_closed_adapter(const LogEvidence& evidence, LikelyCause& cause) {
+    for (std::size_t i = 0; i < signatures().size(); ++i) {
+        if (!evidence.signatures[i] || signatures()[i].code != Code::device_denied) continue;
+        Strings denied;
+        bool others_open_all = false;
+        for (const auto& [name, host] : evidence.hosts) {
+            if (host.said[i] && !name.empty()) denied.push_back(name);
+            others_open_all =
+                others_open_all || (!host.said[i] && contains(cause.reported_by, name));
+        }
+        if (denied.empty() || !others_open_all) continue;
+        cause = {Code::device_denied,    {cause.code}, cause.line,
+                 evidence.signatures[i], denied,       cause.reported_by};
+        return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 void implicate(const LogEvidence& evidence, LikelyCause& cause) {
@@ -47,6 +66,7 @@ void implicate(const LogEvidence& evidence, LikelyCause& cause) {
         cause.others = {std::exchange(cause.code, Code::rails_isolated)};
         return;
     }
+    if (blames_closed_adapter(evidence, cause)) return;
     const auto [peer, namers] = most_named_peer(evidence);
     cause.peer = peer;
     if (peer.empty() || starts_with(peer, "LID ")) return;

@@ -89,6 +89,8 @@ std::vector<CodeFragments> network_fragments() {
         {Code::env_bad_gid,
          {{"invalid gid[|GID index that was too large|GID is NULL, please check", error,
            "roce-no-address"},
+          {"ibv_modify_qp failed ... No data available ... local GID ::,", error,
+           "roce-no-address"},
           // An empty entry reads as zeros, so this is an index past the end of the table.
           {"ibv_query_gid(dev=|Call to ibv_query_gid ... failed", effect, "open-failed"},
           {"NCCL_IB_GID_INDEX set by environment to |_IB_GID_INDEX=|MC_GID_INDEX= ... {0-}",

@@ -133,7 +133,7 @@ const std::vector<Marker>& markers() {
 
         {LineKind::uses_ethernet, "Failed to get ... (unit ... cpu set"},
         {LineKind::uses_rdma,
-         "NET/IB : Using [|Using network IB|Using network UCX|Using network AWS|"
+         "NET/IB : Using [0]|Using network IB|Using network UCX|Using network AWS|"
          "Using network Libfabric|Using network OFI|dapl data transfer mode|] RDMA device: "},
         {LineKind::uses_gpudirect,
          "/GDRDMA|GPU Direct RDMA Enabled|GPU Direct RDMA (DMABUF) enabled"},
@@ -198,6 +198,7 @@ bool is_rdma_failure(std::string_view line, std::size_t at) {
     constexpr std::string_view routine =
         "NCCL INFO|NVSHMEM INFO|NCCL DIAG|libibverbs: Warning|fallback|fall back|falling back|"
         "skipping|ignoring|gdrcopy|real path|GIN only|handshake daemon|counters/|"
+        "ibv_destroy|ibv_dealloc|"
         "initializing an OpenFabrics|client reregistration|GID table change|port active|"
         "communication established|SM change|"
         // A command line, a traceback's source and a build.
