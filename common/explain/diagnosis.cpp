@@ -85,6 +85,12 @@ bool fallback_matters(const LogEvidence& evidence, std::size_t signature) {
            ending == LineKind::stalled;
 }
 
+// A lack of memory that can be registered or shared is known to crash a rank.
+bool warning_matters(const LogEvidence& evidence, std::size_t signature) {
+    const bool crashes = fits(signature, Code::mtt_low) || fits(signature, Code::shm_low);
+    return !(crashes ? failed_in_own_words(evidence) : failed_by_itself(evidence));
+}
+
 // The order of lines says nothing across files.
 bool peer_was_gone(const LogEvidence& evidence, std::size_t signature) {
     for (std::size_t i = 0; i < markers().size(); ++i) {
@@ -247,11 +253,7 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
     }
     if (fallback && fits_first_failure(*fallback)) add(*fallback);
     for (const std::size_t warning : seen_of(evidence, Weight::warning)) {
-        const bool crashes_jobs = fits(warning, Code::mtt_low) || fits(warning, Code::shm_low);
-        if (fits_first_failure(warning) ||
-            !(crashes_jobs ? failed_in_own_words(evidence) : failed_by_itself(evidence))) {
-            add(warning);
-        }
+        if (fits_first_failure(warning) || warning_matters(evidence, warning)) add(warning);
     }
     if (const auto odd = networks_that_differ(evidence); odd && !failed_by_itself(evidence)) {
         causes.push_back(*odd);

@@ -1,6 +1,7 @@
 #include "explain/lines.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "text/text.h"
@@ -39,6 +40,15 @@ void clean(std::string_view line, std::string& result) {
         }
     }
     result.resize(static_cast<std::size_t>(end - begin));
+}
+
+// No fragment has a tab, or anything but ASCII.
+char unescaped(const std::string& sequence) {
+    if (sequence[1] == 'n') return '\n';
+    if (sequence[1] == 'r') return '\r';
+    if (sequence[1] != 'u') return sequence[1] == 't' ? ' ' : sequence[1];
+    const auto code = std::strtoul(sequence.c_str() + 2, nullptr, 16);
+    return code < 128 ? static_cast<char>(code) : ' ';
 }
 
 constexpr std::size_t max_name = 253;
@@ -217,13 +227,9 @@ std::string JsonStrings::text_of(std::string_view part) {
     for (const char c : part) {
         if (!escape_.empty() || (in_string_ && c == '\\')) {
             escape_ += c;
-            if (escape_.size() < (starts_with(escape_, "\\u") ? 6U : 2U)) continue;
-            unsigned code = static_cast<unsigned char>(c);
-            if (escape_.size() == 6) std::from_chars(&escape_[2], &escape_[6], code, 16);
-            if (escape_.size() == 2)
-                code = c == 'n' ? '\n' : c == 'r' ? '\r' : c == 't' ? ' ' : code;
-            text += code < 128 ? static_cast<char>(code) : ' ';
-            escape_.clear();
+            if (escape_.size() == (starts_with(escape_, "\\u") ? 6U : 2U)) {
+                text += unescaped(std::exchange(escape_, {}));
+            }
         } else if (c == '"') {
             if (std::exchange(in_string_, !in_string_)) text += '\r';
         } else if (in_string_) {

@@ -66,7 +66,7 @@ std::vector<CodeFragments> network_fragments() {
            "env-disables-rdma"},
           {"transport/ibverbs/device.cc ... Unable to find device named", error,
            "no-adapter device-denied"},
-          {"NCCL_IB_HCA set to ... _|:|,|^|ib|eth", hint,
+          {"NCCL_IB_HCA set to ... _|:|,|^|ib|eth|mlx", hint,
            undecided("", "the job names its devices, and found none that it could use")}}},
         {Code::env_no_such_interface,
          {{"no socket interface found|NET/Socket : no interface found|No IP interface found|"
