@@ -154,10 +154,11 @@ void Scanner::take_signature(std::size_t signature, std::size_t at, std::string_
     if (LoggedHost* known = host_named(host)) known->said[signature] = true;
     if (weight == Weight::warning || weight == Weight::fallback || library_failed_) return;
     library_failed_ = weight != Weight::complaint && weight != Weight::unknown;
-    if (position - last_ending_ > max_aftermath) forget_endings();
+    if (last_ending_ != 0 && position - last_ending_ > max_aftermath) forget_endings();
 }
 
 void Scanner::forget_endings() {
+    last_ending_ = 0;
     for (std::size_t i = 0; i < markers().size(); ++i) {
         std::optional<Quote>& quote = evidence_.markers[i];
         if (is_ending(markers()[i].kind) && quote && quote->file == place_.file) quote.reset();
