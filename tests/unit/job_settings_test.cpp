@@ -445,11 +445,12 @@ Facts addressed(Facts facts, std::size_t adapter, const std::string& address) {
     return facts;
 }
 
-TEST(Nccl, OnIpv6AloneConcernsOnlyJobsThatShowIt) {
+TEST(Ipv6Alone, ConcernsOnlyTheLibrariesThatAJobShows) {
     Facts facts = addressed(roce_node(), 0, "fd00::7");
     const std::string six = "export NCCL_IB_ADDR_FAMILY=AF_INET6";
-    expect_silence(facts, {"", "UCX_TLS=rc"});
-    expect_warnings(facts, {{"NCCL_IB_HCA=mlx5", bad_gid, "GID 0", six}});
+    expect_silence(facts, {""});
+    expect_warnings(facts, {{"NCCL_IB_HCA=mlx5", bad_gid, "GID 0", six},
+                            {"UCX_TLS=rc", bad_gid, "before 1.21", "export UCX_IB_GID_INDEX=3"}});
     facts.survey->job.has_gpu = true;
     expect_warnings(facts, {{"", bad_gid, "is not set", six}});
 }

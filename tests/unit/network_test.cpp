@@ -315,8 +315,9 @@ TEST_F(RoceNode, TheStateOfARepresentorIsNotRead) {
 
 TEST_F(RoceNode, CheckSaysWhereALibrarysOwnGidIsNotRouted) {
     add_roce(0, {"fd00::1"});
-    ASSERT_EQ(codes(), "env-bad-gid");
+    ASSERT_EQ(codes(), "env-bad-gid env-bad-gid");
     EXPECT_EQ(first("command"), "export NCCL_IB_ADDR_FAMILY=AF_INET6");
+    EXPECT_EQ(report()["findings"][1]["command"], "export UCX_IB_GID_INDEX=3");
     add_roce(1, {"10.1.0.1"});
     EXPECT_EQ(first("command"), "export NCCL_IB_GID_INDEX=3");
     set_routes({"eth1 00000000 FE00010A 00000000"});

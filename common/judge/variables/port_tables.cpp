@@ -74,7 +74,9 @@ JobPorts where_search_fails(const AddressWishes& wishes, const JobPorts& ports) 
         const std::vector<RoceGid>& gids = port.port->gids;
         const int chosen = own_roce_gid(wishes, gids);
         const auto will_do = [&](const RoceGid& gid) {
-            return gid.index == chosen && is_routable(gid.address);
+            // Up to 1.20, UCX takes the first IPv6 address, which is the link-local one.
+            return gid.index == chosen && is_routable(gid.address) &&
+                   (wishes.library != Library::ucx || !contains(gid.address, ':'));
         };
         return gids.size() < max_roce_gids && is_routable(port.port->address()) &&
                !any(gids, will_do);
@@ -119,11 +121,13 @@ void judge_gid_search(JobReview& job, const std::string& library, const AddressW
     if (wishes.roce_gid_index || failing.empty()) return;
 
     const auto variable = [&](const char* name) { return job.settings[library + "_IB_" + name]; };
-    const std::string harm = "makes " + library + " take GID " +
-                             std::to_string(own_roce_gid(wishes, failing[0].port->gids)) + " of " +
-                             ports_in_words(failing) +
-                             ", which is link-local and passes no router, and not " +
-                             failing[0].port->address();
+    const Port& first = *failing[0].port;
+    const std::string taken =
+        wishes.library == Library::ucx
+            ? (contains(first.address(), ':') ? " before 1.21 take a GID" : " take a GID")
+            : " take GID " + std::to_string(own_roce_gid(wishes, first.gids));
+    const std::string harm = "makes " + library + taken + " of " + ports_in_words(failing) +
+                             " that is link-local and passes no router, and not " + first.address();
     AddressWishes any_range = wishes;
     any_range.range.clear();
     AddressWishes other_family = wishes;
