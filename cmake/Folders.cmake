@@ -15,7 +15,7 @@ function(link_alone name objects)
     set_target_properties(${name}_alone PROPERTIES LINKER_LANGUAGE CXX)
     target_link_libraries(${name}_alone PRIVATE ${ARGN})
     # Slurm's functions are there only once it has loaded the plugin.
-    set(slurms slurm_error spank_get_item spank_option_register spank_remote spank_setenv)
+    set(slurms slurm_error spank_get_item spank_option_getopt spank_option_register spank_remote spank_setenv)
     list(TRANSFORM slurms PREPEND LINKER:--ignore-unresolved-symbol=)
     target_link_options(${name}_alone PRIVATE LINKER:--no-undefined,--no-gc-sections ${slurms})
   endif()

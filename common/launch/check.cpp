@@ -24,7 +24,8 @@ Answer check_for_job(const Request& request, Deadline deadline) {
                                   ? under_strict
                                   : without_notes(judge(facts, plan.configuration, false).findings);
     return {findings, under_strict, is_refused(plan, findings) ? "refused\n" : "admitted\n",
-            request.notes_links && strictly.census ? write_marks(facts, *strictly.census) : ""};
+            request.notes_links && strictly.census ? write_marks(facts, *strictly.census) : "",
+            strictly.census ? static_cast<std::int64_t>(strictly.census->usable()) : 0};
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ Report inspect_node(const Request& request, ProbeOptions options, const SaveHist
     options.pci = keyed::parse<PciConfig>(inspection.pci).value_or(PciConfig());
     options.counters = inspection.upkeep;
     options.refusing_ports = refusing_ports(history.value_or(History()), this_moment());
-    if (!inspection.upkeep) options.find_plugin_use = {};
+    if (!health) options.find_plugin_use = {};
     Facts facts =
         gather(plan, options.sysroot.empty() ? std::optional(request.limits) : std::nullopt,
                options, deadline);

@@ -22,6 +22,9 @@ starts. If it is refused by then, it runs again on other nodes or waits for the
 repair. Where the site has set that mode, root then checks the node and drains
 it if it is broken. See *whole_job*, *requeue* and *drain*.
 
+List the plugin after pyxis, and it checks each step's container image. Listed
+before pyxis, it checks only the host.
+
 Give the plugin's full path unless it is in Slurm's PluginDir. Its arguments are
 the settings of *ib-preflight.conf*(5), and override that file. *config=*_PATH_
 names another file.
@@ -48,7 +51,7 @@ or found a fault, or if the user picked the mode off. In observe and fix too,
 
 /usr/share/ib-preflight/plugstack.conf
 	To enable the plugin on one host, link this into a folder that plugstack.conf
-	includes.
+	includes. The name zz-ib-preflight.conf sorts after pyxis.conf.
 
 /etc/ib-preflight.off
 	While this file exists the plugin does nothing, but the option is still

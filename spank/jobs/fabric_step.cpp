@@ -19,6 +19,19 @@ bool in_ordinary_step() {
 
 bool is_task() { return number_in("SLURM_TASK_PID") == getpid(); }
 
+// A step inherits its allocation's container, whose image would lack this command.
+void leave_out_containers() {
+    Strings names{"SLURM_CONTAINER", "SLURM_CONTAINER_ID", "SRUN_CONTAINER", "SRUN_CONTAINER_ID"};
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string name = split(*entry, '=')[0];
+        if (starts_with(name, "PYXIS_CONTAINER_") ||
+            name.find("_SPANK_OPTION_pyxis_") != std::string::npos) {
+            names.push_back(name);
+        }
+    }
+    for (const std::string& name : names) unsetenv(name.c_str());
+}
+
 Strings srun_command(const std::string& format, bool bandwidth, const std::vector<Word>& settings) {
     Strings command = srun_for_ranks();
     command.emplace_back("--ntasks-per-node=1");
@@ -66,6 +79,7 @@ FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
          {"SLURM_LABELIO", "SLURM_STDOUTMODE", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES"}) {
         unsetenv(name);
     }
+    leave_out_containers();
     // The ranks keep the real deadline. This one is for a step that never starts.
     const Milliseconds slack = bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
     const ChildResult srun = run_program(srun_command(format, bandwidth, settings),

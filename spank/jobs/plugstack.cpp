@@ -10,30 +10,37 @@
 namespace ibp {
 namespace {
 
+struct SlurmLine {
+    Strings words;
+    std::string file;
+};
+using SlurmLines = std::vector<SlurmLine>;
+
 // Slurm's two files have the same comments and the same `include`. Throws where it cannot tell.
 class SlurmFiles {
 public:
     explicit SlurmFiles(const Tree& tree) : tree_(tree) {}
 
-    // The words of each line, with those of included files in place. Only plugstack.conf may
+    // Each line, with those of included files in place. Only plugstack.conf may
     // include what is not there.
     // NOLINTNEXTLINE(misc-no-recursion): files_left_ ends it
-    std::vector<Strings> lines(const std::string& path, bool may_be_absent) {
+    SlurmLines lines(const std::string& path, bool may_be_absent) {
         if (--files_left_ < 0) throw std::runtime_error("too many files");
         const FileText file = read_file(tree_.locate(path), 16 << 20);
         if (file.error != 0 && !(file.error == ENOENT && may_be_absent)) {
             throw std::runtime_error("unreadable");
         }
-        std::vector<Strings> all;
+        SlurmLines all;
         for (std::string line : lines_of(file.text)) {
             std::replace(line.begin(), line.end(), '\t', ' ');
             const Strings words = nonempty_pieces(line.substr(0, line.find('#')), ' ');
             if (words.size() < 2 || lower(words[0]) != "include") {
-                if (!words.empty()) all.push_back(words);
+                if (!words.empty()) all.push_back({words, path});
                 continue;
             }
             for (const std::string& included : matches(beside(path, words[1]))) {
-                for (Strings& more : lines(included, may_be_absent)) all.push_back(std::move(more));
+                const SlurmLines more = lines(included, may_be_absent);
+                all.insert(all.end(), more.begin(), more.end());
             }
         }
         return all;
@@ -64,10 +71,10 @@ private:
 };
 
 // `key` is in lower case, and its last value counts.
-std::string value_in(const std::vector<Strings>& lines, const std::string& key) {
+std::string value_in(const SlurmLines& lines, const std::string& key) {
     std::string value;
-    for (const Strings& words : lines) {
-        const std::string line = join(words, "");
+    for (const SlurmLine& each : lines) {
+        const std::string line = join(each.words, "");
         if (starts_with(lower(line), key + "=")) {
             value = join(split(line.substr(key.size() + 1), '"'), "");
         }
@@ -86,9 +93,11 @@ Strings candidates_for(const std::string& slurm_conf) {
 }
 
 // A plugin that is named without a folder is looked for in Slurm's PluginDir.
-bool loads_plugin(SlurmFiles& files, const Tree& tree, const std::string& plugstack) {
-    return any(files.lines(plugstack, true), [&](const Strings& words) {
-        return words.size() >= 2 && base_name(words[1]) == "ib_preflight.so" &&
+SlurmLines::const_iterator line_that_loads(const std::string& plugin, const SlurmLines& lines,
+                                           const Tree& tree) {
+    return std::find_if(lines.begin(), lines.end(), [&](const SlurmLine& line) {
+        const Strings& words = line.words;
+        return words.size() >= 2 && base_name(words[1]) == plugin &&
                !(starts_with(words[1], "/") && tree.lacks(words[1]));
     });
 }
@@ -99,19 +108,27 @@ Plugstack find_plugstack(const Tree& tree, const std::string& sample,
                          const std::string& slurm_conf) {
     if (!tree.has(sample)) return {};
     SlurmFiles files(tree);
-    std::string unused;
+    Plugstack found;
     try {
         // Which of these slurmd has read is not known, so one that loads the plugin is enough.
         for (const std::string& candidate : candidates_for(slurm_conf)) {
             if (tree.lacks(candidate)) continue;
             const std::string plugstack = plugstack_of(files, candidate);
-            if (loads_plugin(files, tree, plugstack)) return {"", candidate};
-            if (unused.empty()) unused = plugstack;
+            const SlurmLines lines = files.lines(plugstack, true);
+            const auto ours = line_that_loads("ib_preflight.so", lines, tree);
+            const auto pyxis = line_that_loads("spank_pyxis.so", lines, tree);
+            const bool has_pyxis = pyxis != lines.end();
+            const std::string loads_pyxis = has_pyxis ? printable(pyxis->file) : "";
+            if (ours != lines.end()) {
+                return {"", candidate, loads_pyxis,
+                        has_pyxis && ours < pyxis ? printable(ours->file) : ""};
+            }
+            if (found.unused.empty()) found = {plugstack, "", loads_pyxis};
         }
     } catch (const std::runtime_error&) {
         return {};
     }
-    return {unused};
+    return found;
 }
 
 std::string slurm_setting(const std::string& slurm_conf, const std::string& key) {

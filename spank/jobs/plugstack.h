@@ -4,10 +4,12 @@
 
 namespace ibp {
 
-// Both are empty if the plugin is not installed, and wherever this cannot be told.
+// All are empty if the plugin is not installed, and wherever this cannot be told.
 struct Plugstack {
     std::string unused = {};  // the plugstack.conf that Slurm reads, if it leaves out the plugin
-    std::string enabled_by = {};  // or else the slurm.conf that leads to it
+    std::string enabled_by = {};    // or else the slurm.conf that leads to it
+    std::string pyxis = {};         // the file whose line loads pyxis
+    std::string before_pyxis = {};  // the file whose line loads the plugin, if that comes earlier
 };
 
 // `sample` is the one-line file that is installed with the plugin, and `slurm_conf` is SLURM_CONF,

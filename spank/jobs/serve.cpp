@@ -63,9 +63,12 @@ Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline dea
         const std::string sample =
             command.substr(0, command.rfind('/')) + "/../share/ib-preflight/plugstack.conf";
         const Plugstack plugstack = find_plugstack(Tree(""), sample, inspection.slurm_conf);
-        const bool shows_notes = !one_of(inspection.format, {"line", "prolog"});
-        return PluginUse{plugstack.unused, shows_notes && !plugstack.enabled_by.empty() &&
-                                               srun_lacks_our_option(plugstack.enabled_by)};
+        const bool shows_notes =
+            inspection.upkeep && !one_of(inspection.format, {"line", "prolog"});
+        return PluginUse{plugstack.unused,
+                         shows_notes && !plugstack.enabled_by.empty() &&
+                             srun_lacks_our_option(plugstack.enabled_by),
+                         plugstack.pyxis, plugstack.before_pyxis};
     };
     return answer_inspection(request, options, caller, deadline);
 }

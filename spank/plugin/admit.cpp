@@ -4,8 +4,9 @@
 
 #include "cancel.h"
 #include "command.h"
-#include "installed.h"
+#include "launch/answer/image.h"
 #include "launch/answer/messages.h"
+#include "node_check.h"
 #include "os/files.h"
 
 namespace ibp {
@@ -45,17 +46,12 @@ Request request_of(spank_t spank, const SlurmStep& step) {
             true};
 }
 
-std::optional<Reply> ask_launch(spank_t spank, const Request& request, Turn turn) {
-    if (!request.plan.probes(request.limits)) return std::nullopt;
-    if (turn != Turn::first) {
-        return Reply{{"", -1, "the task that ran it was killed", "", turn == Turn::first_is_late}};
-    }
-    Child launch({installed_launch()}, judged_variables(spank));
-    return ask(launch, request, false);
-}
-
-Answer check_node(spank_t spank, SlurmStep& step, const Request& request, Turn turn) {
-    Answer answer = answer_in(ask_launch(spank, request, turn), request);
+Answer check_node(spank_t spank, SlurmStep& step, const Place& place, const Request& request,
+                  Turn turn, bool may_start_images) {
+    const Reply lost{{"", -1, "the task that ran it was killed", "", turn == Turn::first_is_late}};
+    Answer answer = turn == Turn::first || !request.plan.probes(request.limits)
+                        ? check_for_step(spank, place, request, may_start_images)
+                        : answer_in(lost, request);
     const auto is_of_the_node = [](const Finding& finding) {
         return refuses(Mode::strict, finding) && scope_of(finding.code) == Scope::node &&
                finding.expects_repair;
@@ -95,13 +91,14 @@ struct Admission {
 };
 
 // The first task to come checks the node and tells the job. The others wait for its verdict.
-Admission admit_to_node(spank_t spank, SlurmStep& step) {
+Admission admit_to_node(spank_t spank, SlurmStep& step, const Place& place) {
     Admission admission;
     LogEntry log;
     const auto decide = [&](Turn turn) {
         Request request = request_of(spank, step);
         request.notes_links = !step.job_has_one_node;
-        const Answer answer = check_node(spank, step, request, turn);
+        const Answer answer = check_node(spank, step, place, request, turn,
+                                         job_number(spank, S_JOB_STEPID) >= interactive_step);
         const bool refused = is_refused(step.plan, answer.findings);
         if (!refused) step.admitted.keep_marks(answer.links);
         admission.findings = for_the_job(answer, step.plan.mode);
@@ -117,15 +114,23 @@ Admission admit_to_node(spank_t spank, SlurmStep& step) {
     if (job_number(spank, S_TASK_ID) != 0 && lacks_the_terminal(spank)) {
         step.admitted.let_another_go_first(Milliseconds(2000));
     }
+    const int checks = place.in_image() ? 2 : 1;
     const Milliseconds patience =
-        step.plan.settings().timeout + time_to_answer + Milliseconds(1000);
+        checks * (step.plan.settings().timeout + time_to_answer) + Milliseconds(1000);
     admission.refused = !step.admitted.get(decide, announce, patience);
     return admission;
 }
 
 // Checks the job's other nodes, and has a refused job requeued. Tells whether it is refused.
-bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Admission& here) {
-    const bool checks_all = step.plan.whole_job() != WholeJob::no && !step.job_has_one_node;
+bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Place& place,
+                       const Admission& here) {
+    bool checks_all = step.plan.whole_job() != WholeJob::no && !step.job_has_one_node;
+    // Slurm starts no step for a user who seems to be root, so neither can the script.
+    if (checks_all && (!place.obstacle().empty() || getuid() != job_number(spank, S_JOB_UID))) {
+        log_unchecked(request_of(spank, step), "the rest of the job",
+                      "srun cannot run in its container");
+        checks_all = false;
+    }
     if (!checks_all && !here.refused) return false;
     JobRequest job{request_of(spank, step),
                    step.slurm_conf,
@@ -148,23 +153,43 @@ bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Admission& he
 
 // For the check of a whole job. Each node reports for itself, so one that stalls silences no other.
 // It has no word if it would refuse less than the launch does, as during a rollout.
-void report_to_job(spank_t spank, SlurmStep& step, Mode launch) {
+void report_to_job(spank_t spank, SlurmStep& step, const Place& place, Mode launch,
+                   const Findings& more) {
     const Plan& plan = step.plan;
     const bool takes_part = plan.checks && !plan.held_back_by_typo() &&
                             plan.mode >= std::min(launch, Mode::strict) &&
                             step.node != job_variable(spank, checked_node_variable);
     const Answer answer =
-        takes_part ? check_node(spank, step, request_of(spank, step), Turn::first) : Answer();
-    write_all(STDOUT_FILENO, report_for_job(step.node, for_the_job(answer, launch)));
+        takes_part ? check_node(spank, step, place, request_of(spank, step), Turn::first, true)
+                   : Answer();
+    Findings findings = for_the_job(answer, launch);
+    findings.insert(findings.end(), more.begin(), more.end());
+    write_all(STDOUT_FILENO, report_for_job(step.node, findings));
+}
+
+// A host that leaves libibverbs to the images is sound, and yet can send no traffic.
+Findings why_it_sends_nothing(spank_t spank, const SlurmStep& step) {
+    if (!step.plan.checks || !pyxis_is_loaded() ||
+        !lacks_software(check_host(spank, request_of(spank, step)))) {
+        return {};
+    }
+    return {{Code::peer_silent,
+             {},
+             "no traffic was sent, since the host lacks libibverbs or a provider"}};
 }
 
 // That step tests the node itself, and must live to report on it.
-void admit_fabric(spank_t spank, SlurmStep& step, const Strings& flags) {
+void admit_fabric(spank_t spank, SlurmStep& step, const Place& place, const Strings& flags) {
     const Plan& plan = step.plan;
     for (const std::string& flag : flags) {
         if (!starts_with(flag, "--for-launch=")) continue;
-        report_to_job(spank, step, parse_mode(split(flag, '=')[1]).value_or(Mode::strict));
-        if (contains(flags, "--no-traffic")) _exit(0);
+        const bool traffic = !contains(flags, "--no-traffic");
+        const Findings silence = traffic ? why_it_sends_nothing(spank, step) : Findings();
+        report_to_job(spank, step, place, parse_mode(split(flag, '=')[1]).value_or(Mode::strict),
+                      silence);
+        if (!traffic) _exit(0);
+        // Without the request, its rank takes no part.
+        if (!silence.empty()) return;
     }
     if (plan.mode == Mode::observe) step.raise(spank, {targets_of(plan.settings(), true).at(0)});
     if (!plan.checks || plan.held_back_by_typo()) return;
@@ -174,15 +199,15 @@ void admit_fabric(spank_t spank, SlurmStep& step, const Strings& flags) {
 }  // namespace
 
 void admit_task(spank_t spank, SlurmStep& step) {
-    if (const auto flags = step.plan.mode == Mode::off ? std::nullopt : flags_of_fabric(spank)) {
-        return admit_fabric(spank, step, *flags);
-    }
+    const auto flags = step.plan.mode == Mode::off ? std::nullopt : flags_of_fabric(spank);
+    const Place place(step);
+    if (flags) return admit_fabric(spank, step, place, *flags);
     const LentLimit::Return on_any_way_out{step.lent};
     const bool batch = job_number(spank, S_JOB_STEPID) == batch_step;
     std::optional<IgnoredWarnings> ignored;
     if (batch) ignored.emplace();
-    const Admission here = admit_to_node(spank, step);
-    if (!(batch && refuses_batch_job(spank, step, here)) && !here.refused) return;
+    const Admission here = admit_to_node(spank, step, place);
+    if (!(batch && refuses_batch_job(spank, step, place, here)) && !here.refused) return;
     if (here.told_here && nodes_in_step(spank) > 1) {
         cancel_step(spank, step.node, step.slurm_conf, here.message);
     }

@@ -4,6 +4,7 @@
 #include "model/variables.h"
 #include "os/files.h"
 #include "os/syslog.h"
+#include "place.h"
 
 namespace ibp {
 namespace {
@@ -83,6 +84,7 @@ std::optional<Strings> flags_of_fabric(spank_t spank) {
 Findings check_whole_job(spank_t spank, const JobRequest& job) {
     Strings environment = judged_variables(spank);
     for (const std::string& entry : ways_to_the_controller(spank)) environment.push_back(entry);
+    if (names_an_image(spank)) environment.push_back(image_variable + std::string("=yes"));
     return ask_about_job(
         whole_job_subcommand, job, environment,
         2 * job.launch.plan.settings().fabric_timeout + time_for_a_late_step + time_to_name_nodes,

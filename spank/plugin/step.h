@@ -1,6 +1,10 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include "lent_limit.h"
+#include "os/fd.h"
+#include "os/files.h"
 #include "settings/plan.h"
 #include "shared_decision.h"
 #include "slurm_api.h"
@@ -34,6 +38,9 @@ struct SlurmStep {
     const std::string node = environment_value("SLURMD_NODENAME");
     const std::string invocation = environment_value("INVOCATION_ID");
     const std::string slurm_conf = environment_value("SLURM_CONF");
+    // For a task that another plugin moves into a container.
+    const Fd host_root{open("/", O_PATH | O_CLOEXEC)};
+    const std::string host_network = read_link("/proc/self/ns/net");
     LentLimit lent;
     SharedDecision admitted;
     Limits limits;

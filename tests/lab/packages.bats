@@ -8,7 +8,7 @@ setup_file() { start_slurm; }
 
 setup() { start_clean; }
 
-LINK=/etc/slurm/plugstack.conf.d/ib-preflight.conf
+LINK=/etc/slurm/plugstack.conf.d/zz-ib-preflight.conf
 
 job_limit_is() {
     run -0 as alice srun -N1 bash -c 'ulimit -l'

@@ -45,6 +45,22 @@ TEST_F(PlugstackFile, IsFoundWhereSlurmFindsIt) {
     EXPECT_EQ(unused(), "");
 }
 
+TEST_F(PlugstackFile, ShowsWhetherThePluginComesBeforePyxis) {
+    const auto order = [&] {
+        const Plugstack found = find_plugstack(Tree(tree.path()), "/sample", "");
+        return found.before_pyxis + " " + found.pyxis;
+    };
+    tree.write(usual, "include /d/*.conf\n");
+    tree.write("d/pyxis.conf", "required spank_pyxis.so\n");
+    EXPECT_EQ(order(), " /d/pyxis.conf");
+    tree.write("d/zz-ib-preflight.conf", "optional ib_preflight.so\n");
+    EXPECT_EQ(order(), " /d/pyxis.conf");
+    tree.write("d/ib-preflight.conf", "optional ib_preflight.so\n");
+    EXPECT_EQ(order(), "/d/ib-preflight.conf /d/pyxis.conf");
+    tree.write("d/pyxis.conf", "optional /gone/spank_pyxis.so\n");
+    EXPECT_EQ(order(), " ");
+}
+
 TEST_F(PlugstackFile, IsNotBlamedWhereThatCannotBeTold) {
     EXPECT_EQ(find_plugstack(Tree(tree.path()), "/not-installed", "").unused, "");
     EXPECT_EQ(unused("/absent.conf"), "");

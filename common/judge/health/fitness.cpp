@@ -68,6 +68,7 @@ Judgement judge_for_all_users(const Facts& facts, const Configuration& configura
         }
     }
     judge_upkeep(facts, judgement.findings);
+    judge_beside_pyxis(facts, judgement.findings);
     apply_site_choices(judgement.findings, configuration.settings);
     return judgement;
 }

@@ -23,4 +23,7 @@ bool is_reason_to_drain(const Finding& finding, const Occasion& occasion);
 // What is wrong with ib-preflight's own setup.
 void judge_upkeep(const Facts& facts, Findings& findings);
 
+// Where jobs can bring their libibverbs in an image, the host need not have one.
+void judge_beside_pyxis(const Facts& facts, Findings& findings);
+
 }  // namespace ibp

@@ -9,6 +9,7 @@ void keys(Answer& answer, Visit visit) {
     visit("findings", answer.findings);
     visit("under_strict", answer.under_strict);
     visit("links", answer.links);
+    visit("usable_ports", answer.usable_ports);
 }
 
 namespace {

@@ -12,6 +12,7 @@ struct Answer {
     Findings under_strict = {};  // what the same launch would have found in that mode
     std::string text = {};       // what was asked for in words, in whole lines
     std::string links = {};      // from `write_marks`
+    std::int64_t usable_ports = 0;
 };
 
 // The text, and then a line of JSON.
@@ -33,6 +34,8 @@ inline bool refuses(Mode mode, const Finding& finding) {
 }
 
 inline bool refuses(const Plan& plan, const Finding& finding) {
+    // Only the user knows whether an image was meant to have RDMA.
+    if (finding.code == Code::container_no_rdma && !plan.picked) return false;
     return plan.may_refuse() && refuses(plan.mode, finding);
 }
 

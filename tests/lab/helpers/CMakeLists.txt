@@ -20,6 +20,12 @@ install(TARGETS nccl-ring DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
 add_custom_target(lab DEPENDS ask faults floor nccl-ring ib-preflight ib_preflight launch_program prologue man)
 
+add_library(spank_pyxis MODULE enter_image.cpp)
+set_target_properties(spank_pyxis PROPERTIES PREFIX "")
+target_include_directories(spank_pyxis SYSTEM PRIVATE "${Slurm_INCLUDE_DIR}")
+add_dependencies(lab spank_pyxis)
+install(TARGETS spank_pyxis DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)
