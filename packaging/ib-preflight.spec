@@ -61,6 +61,7 @@ cmake --build build %{?_smp_mflags}
 DESTDIR=%{buildroot} cmake --install build
 mkdir -p %{buildroot}/var/lib/ib-preflight
 for suffix in json lock new; do touch %{buildroot}/var/lib/ib-preflight/history.$suffix; done
+touch %{buildroot}/var/lib/ib-preflight/retest.json
 
 %files
 %license LICENSE
@@ -74,11 +75,12 @@ for suffix in json lock new; do touch %{buildroot}/var/lib/ib-preflight/history.
 %doc %{_datadir}/doc/ib-preflight
 %{_mandir}/man1/ib-preflight.1*
 %{_mandir}/man5/ib-preflight.conf.5*
-# `health` makes these. They are listed so that they go with the package.
+# `health` and `retest` make these. They are listed so that they go with the package.
 %ghost %dir /var/lib/ib-preflight
 %ghost /var/lib/ib-preflight/history.json
 %ghost %attr(600,root,root) /var/lib/ib-preflight/history.lock
 %ghost /var/lib/ib-preflight/history.new
+%ghost /var/lib/ib-preflight/retest.json
 
 %if %{with slurm}
 %files slurm
