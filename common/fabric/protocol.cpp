@@ -8,10 +8,12 @@ namespace ibp::fabric {
 namespace {
 
 constexpr int max_steps = 1000;
-// The same in every release, since a launcher may wait for a key that a rank has not put.
-constexpr const char* node_key = "card";
 constexpr std::size_t piece_bytes = max_value_bytes - 1;
 constexpr std::size_t max_pieces = max_message_bytes / piece_bytes + 1;
+
+std::string key_of_piece(const std::string& key, std::size_t piece) {
+    return piece == 0 ? key : key + "p" + std::to_string(piece);
+}
 
 // Messages of any length in the launcher's store, whose values are short. Each value is a piece of
 // the text, behind '+' if another follows and behind '.' if not. Throws MeetingFailed.
@@ -20,13 +22,13 @@ struct Mailbox {
         if (failure) throw MeetingFailed(*failure);
     }
 
-    // A key has at most 13 letters and digits.
+    // A key has at most 12 letters and digits.
     void put(const std::string& key, const std::string& text) {
         for (std::size_t piece = 0; piece < max_pieces; ++piece) {
             const bool last = (piece + 1) * piece_bytes >= text.size();
             const std::string value =
                 (last ? "." : "+") + text.substr(piece * piece_bytes, piece_bytes);
-            require(rendezvous.put(key + "p" + std::to_string(piece), value, deadline));
+            require(rendezvous.put(key_of_piece(key, piece), value, deadline));
             if (last) return;
         }
     }
@@ -38,7 +40,7 @@ struct Mailbox {
         std::string text;
         for (std::size_t piece = 0; piece < max_pieces; ++piece) {
             const RendezvousValue value =
-                rendezvous.get(static_cast<int>(rank), key + "p" + std::to_string(piece), deadline);
+                rendezvous.get(static_cast<int>(rank), key_of_piece(key, piece), deadline);
             require(value.failure);
             if (value.text.empty()) break;
             text.append(value.text, 1);
@@ -56,6 +58,17 @@ std::uint64_t new_token() {
     return std::uniform_int_distribution<std::uint64_t>(1, UINT64_MAX)(random);
 }
 
+// Every node receives every value, so all that a healthy node puts is short: it says how it differs
+// from rank 0's node, and gets no order of its own. With a barrier after each line:
+//
+//     rank 0       its NodeInfo and Introduction, as models      keys m and n
+//     each rank    its NodeInfo                                  c
+//     rank 0       a Bulletin; each node its Introduction        s0; i0
+//     each node    its WorkResult                                a0
+//     rank 0       a Bulletin, and orders unless it says "stop"  s1, o1rRANK
+//
+// Later steps concern only the ranks that their Bulletin lists. They answer as above, and before a
+// second round they first introduce themselves anew.
 class Protocol {
 public:
     Protocol(Rendezvous& rendezvous, const Participant& self, Deadline deadline,
@@ -66,16 +79,16 @@ public:
           conductor_(conductor) {}
 
     void to_the_end() {
-        mailbox_.put(node_key, encode(self_.node));
-        mailbox_.barrier();
-        if (rank_ == 0) conductor_.emplace(read_nodes(), token_, self_.bandwidth);
+        meet();
         for (; step_ < max_steps; ++step_) {
             if (conductor_) give_orders(*conductor_);
             mailbox_.barrier();
-            const Phase phase = read_order(key("s")).phase;
-            if (phase == Phase::stop) return;
-            if (phase == Phase::bandwidth) mailbox_.deadline = Deadline(self_.batch_timeout);
-            if (!self_.node.name.empty()) answer(read_order(order_key(rank_)));
+            const auto bulletin = from_rank_0<Bulletin>(key("s"));
+            if (bulletin.phase == Phase::stop) return;
+            if (bulletin.phase == Phase::bandwidth) {
+                mailbox_.deadline = Deadline(self_.batch_timeout);
+            }
+            take_step(bulletin);
             mailbox_.barrier();
             if (conductor_) take_answers(*conductor_);
         }
@@ -88,13 +101,46 @@ private:
         return key("o") + "r" + std::to_string(rank);
     }
 
-    std::vector<NodeInfo> read_nodes() {
+    template <class Message>
+    Message from_rank_0(const std::string& name) {
+        const auto message = decode<Message>(mailbox_.get(0, name));
+        if (!message) throw MeetingFailed({false, "the orders of rank 0 cannot be read"});
+        return *message;
+    }
+
+    // If the driver hangs, the other half of the time is for saying so.
+    WorkResult carry_out(const WorkOrder& order) const {
+        return self_.carry_out(order, Deadline(mailbox_.deadline.left() / 2));
+    }
+
+    Introduction prepare(WorkOrder order) const {
+        order.preparing = true;
+        return carry_out(order).introduction;
+    }
+
+    void meet() {
+        const bool works = !self_.node.name.empty();
+        const Introduction own = works ? prepare({0, Phase::first_round}) : Introduction();
+        if (rank_ == 0) {
+            mailbox_.put("m", encode(self_.node));
+            mailbox_.put("n", encode(own));
+        }
+        mailbox_.barrier();
+        const std::string model = mailbox_.get(0, "m");
+        model_ = from_rank_0<Introduction>("n");
+        mailbox_.put("c", shorten(model, encode(self_.node)));
+        mailbox_.barrier();
+        if (rank_ == 0) conductor_.emplace(read_nodes(model), new_token(), self_.bandwidth);
+        if (works) mailbox_.put(key("i"), encode(relative_to(model_, own)));
+    }
+
+    std::vector<NodeInfo> read_nodes(const std::string& model) {
         Rendezvous& rendezvous = mailbox_.rendezvous;
         std::vector<NodeInfo> nodes(static_cast<std::size_t>(rendezvous.size()));
         std::unordered_set<std::string> names;
         for (std::uint32_t rank = 0; rank < nodes.size(); ++rank) {
             NodeInfo& node = nodes[rank];
-            if (auto read = decode<NodeInfo>(mailbox_.get(rank, node_key))) {
+            if (auto read = decode<NodeInfo>(restore(model, mailbox_.get(rank, "c")))) {
                 node = std::move(*read);
             } else {
                 node.name = rendezvous.host_of(static_cast<int>(rank), mailbox_.deadline);
@@ -102,7 +148,6 @@ private:
                 node.trouble =
                     "its messages cannot be read, perhaps because it has another release";
             }
-            if (!node.name.empty()) working_ranks_.push_back(rank);
             // Not every launcher tells a rank that it has neighbours on its node.
             if (node.name.empty() || !names.insert(node.name).second) node = NodeInfo();
         }
@@ -110,44 +155,52 @@ private:
     }
 
     void give_orders(Conductor& conductor) {
-        const Phase phase = conductor.next();
-        mailbox_.put(key("s"), encode(WorkOrder{token_, phase}));
-        if (phase == Phase::stop) return;
-        for (const std::uint32_t rank : working_ranks_) {
+        const Bulletin& bulletin = conductor.next();
+        mailbox_.put(key("s"), encode(bulletin));
+        if (!has_orders(bulletin.phase)) return;
+        for (const std::uint32_t rank : conductor.ranks_at_work()) {
             mailbox_.put(order_key(rank), encode(conductor.order_for(rank)));
         }
     }
 
-    WorkOrder read_order(const std::string& name) {
-        const auto order = decode<WorkOrder>(mailbox_.get(0, name));
-        if (!order) throw MeetingFailed({false, "the orders of rank 0 cannot be read"});
-        return *order;
-    }
-
-    void look_up_peer(LinkEnd& end) {
-        if (end.peer_rank >= static_cast<std::uint32_t>(mailbox_.rendezvous.size())) return;
-        const auto [place, is_new] = peers_.try_emplace(end.peer_rank);
-        std::vector<PortInfo>& ports = place->second;
-        if (is_new) {
-            ports =
-                decode<NodeInfo>(mailbox_.get(end.peer_rank, node_key)).value_or(NodeInfo()).ports;
+    void look_up_peers(WorkOrder& order) {
+        std::map<std::uint32_t, Introduction> known;
+        for (const LinkEnd& end : order.ends) {
+            const auto [place, is_new] = known.try_emplace(end.peer.rank);
+            Introduction& peer = place->second;
+            if (is_new && end.peer.rank < static_cast<std::uint32_t>(mailbox_.rendezvous.size())) {
+                const auto read = decode<Introduction>(mailbox_.get(end.peer.rank, key("i")));
+                if (read) peer = relative_to(model_, *read);
+            }
+            PeerEnd& found = order.peers.emplace_back();
+            found.contacts = {peer.contact(end.peer.port, 0), peer.contact(end.peer.port, 1)};
+            for (const Connections& offer : peer.connections) {
+                if (offer.link == end.link) found.queue_pairs = offer.queue_pairs;
+            }
         }
-        if (end.peer_port >= ports.size()) return;
-        end.peer = ports[end.peer_port].address;
-        end.peer_inbox = ports[end.peer_port].inbox;
     }
 
-    void answer(WorkOrder order) {
-        for (LinkEnd& end : order.ends) look_up_peer(end);
-        // If the driver hangs, the other half is for saying so.
-        const Deadline half(mailbox_.deadline.left() / 2);
-        mailbox_.put(key("a"), encode(self_.carry_out(order, half)));
+    void take_step(const Bulletin& bulletin) {
+        const Phase phase = bulletin.phase;
+        const bool works = bulletin.ranks.has(rank_) && !self_.node.name.empty();
+        WorkOrder order{bulletin.token, phase, bulletin.flows, {}, rank_};
+        if (works) {
+            order.ends = has_orders(phase) ? from_rank_0<WorkOrder>(order_key(rank_)).ends
+                                           : first_ends(bulletin, rank_);
+        }
+        if (phase == Phase::second_round) {
+            if (works) mailbox_.put(key("i"), encode(relative_to(model_, prepare(order))));
+            mailbox_.barrier();
+        }
+        if (!works) return;
+        if (phase <= Phase::second_round) look_up_peers(order);
+        mailbox_.put(key("a"), shorten(all_is_well_, encode(carry_out(order))));
     }
 
     void take_answers(Conductor& conductor) {
-        for (const std::uint32_t rank : working_ranks_) {
-            if (!conductor.network().nodes[rank].trouble.empty()) continue;
-            conductor.take(rank, decode<WorkResult>(mailbox_.get(rank, key("a"))));
+        for (const std::uint32_t rank : conductor.ranks_at_work()) {
+            const std::string text = restore(all_is_well_, mailbox_.get(rank, key("a")));
+            conductor.take(rank, decode<WorkResult>(text));
         }
     }
 
@@ -155,11 +208,9 @@ private:
     const Participant& self_;
     std::uint32_t rank_;
     int step_ = 0;
-    std::map<std::uint32_t, std::vector<PortInfo>> peers_;
-    // Only rank 0 uses these.
-    std::optional<Conductor>& conductor_;
-    std::uint64_t token_ = new_token();
-    std::vector<std::uint32_t> working_ranks_;
+    Introduction model_;
+    std::string all_is_well_ = encode(WorkResult());
+    std::optional<Conductor>& conductor_;  // only on rank 0
 };
 
 }  // namespace

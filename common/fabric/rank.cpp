@@ -4,17 +4,11 @@
 #include <thread>
 
 #include "fabric/traffic/traffic.h"
+#include "model/libraries.h"
 #include "os/identity.h"
 
 namespace ibp::fabric {
 namespace {
-
-std::optional<Forced> first_number(const JobSettings& variables, const Strings& names) {
-    for (const std::string& name : names) {
-        if (auto forced = variables.number(name)) return forced;
-    }
-    return std::nullopt;
-}
 
 // For saying goodbye to the launcher.
 constexpr Milliseconds parting_time(2000);
@@ -24,58 +18,25 @@ NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Work
     Settings settings = options.settings;
     settings.timeout = std::min(settings.timeout, deadline.left() / 2 + Milliseconds(1));
     settings.probe = std::max(settings.probe, Depth::quick);
-    const auto [judgement, variables] = check(settings);
+    const auto [judgement, variables, has_gpu] = check(settings);
     NodeInfo node{options.node, judgement.findings, {}, "", settings.ignore, settings.fail};
-    offer_ports(judgement, variables, node);
-    if (!node.ports.empty()) {
-        worker.start(node, wishes_of_job(variables), options.bandwidth,
-                     Deadline(deadline.left() / 2));
+    offer_ports(judgement, variables, node, has_gpu);
+    if (node.ports.empty() || !judgement.census) return node;
+    TrafficSetup setup{{wishes_of(Library::nccl, variables), wishes_of(Library::ucx, variables)},
+                       {},
+                       options.bandwidth};
+    // The way of a library that the job does not use only shows what would work instead.
+    if (node.shows[0] && !node.shows[1] && setup.wishes[0].traffic_class != 0) {
+        setup.wishes[1].own_traffic_class = false;
     }
+    for (const Adapter& adapter : judgement.census->survey->adapters) {
+        if (is_identified(card_of(adapter))) setup.cards.push_back(card_of(adapter));
+    }
+    worker.start(node, setup, Deadline(deadline.left() / 2));
     return node;
 }
 
 }  // namespace
-
-void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node) {
-    if (!judgement.census || verdict_of(judgement.findings) != Verdict::pass) return;
-    const PortViews usable =
-        judgement.census->where([](const PortView& view) { return view.counts && view.usable(); });
-    const auto selected = [&](const PortView& view) { return job_selects(variables, view); };
-    // A list that keeps one library off RDMA leaves every port to the other.
-    const bool all = !any(usable, selected) && (variables.value("NCCL_IB_HCA").empty() ||
-                                                variables.value("UCX_NET_DEVICES").empty());
-    for (const PortView& view : usable) {
-        if (!all && !selected(view)) {
-            node.left_out.push_back(view.name());
-        } else if (node.ports.size() < max_tested_ports) {
-            PortInfo& port = node.ports.emplace_back();
-            port.name = view.name();
-            port.link_layer = view.port->link_layer;
-            port.rate = static_cast<std::uint32_t>(view.port->rate);
-            // Jobs on Omni-Path and True Scale use PSM, not verbs.
-            port.unproven = one_of(view.adapter->hardware.driver, {"hfi1", "hfi2", "ib_qib"});
-        }
-    }
-}
-
-AddressWishes wishes_of_job(const JobSettings& variables) {
-    const auto number = [&](const Strings& names) {
-        return first_number(variables, names).value_or(Forced()).value;
-    };
-    AddressWishes wishes;
-    wishes.roce_gid_index = first_number(variables, {"NCCL_IB_GID_INDEX", "UCX_IB_GID_INDEX"});
-    wishes.infiniband_gid_index = first_number(variables, {"UCX_IB_GID_INDEX"});
-    wishes.key_index = first_number(variables, {"NCCL_IB_PKEY"});
-    wishes.key = first_number(variables, {"UCX_IB_PKEY"});
-    if (wishes.key) wishes.key->value &= partition_mask;
-    wishes.service_level = static_cast<std::uint8_t>(number({"NCCL_IB_SL", "UCX_IB_SL"}) & 0xf);
-    wishes.traffic_class =
-        static_cast<std::uint8_t>(number({"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}));
-    wishes.ipv6 = variables.value("NCCL_IB_ADDR_FAMILY") == "AF_INET6";
-    if (number({"NCCL_IB_ROCE_VERSION_NUM"}) == 1) wishes.roce_version = 1;
-    wishes.range = variables.value("NCCL_IB_ADDR_RANGE");
-    return wishes;
-}
 
 RankResult Rank::run(const CheckNode& check) {
     JoinedRendezvous joined = join_rendezvous(end_);
@@ -192,6 +153,13 @@ FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) 
     FabricResults results = test.conductor && test.conductor->links_settled()
                                 ? judge_network(network, needed)
                                 : judge_nodes(network);
+    // A launch also brings nodes together that are meant to have no RDMA.
+    const auto has_port = [](const NodeInfo& node) { return !node.ports.empty(); };
+    if (!test.failure &&
+        (!options_.links_only ||
+         std::count_if(network.nodes.begin(), network.nodes.end(), has_port) > 1)) {
+        require_a_rail(network, results);
+    }
     const auto is_told = [&](const Finding& finding) {
         return options_.links_only && scope_of(finding.code) != Scope::link &&
                scope_of(finding.code) != Scope::fabric;

@@ -13,10 +13,6 @@
 
 namespace ibp::fabric {
 
-// One rank's way through a run. Every rank passes the same barriers:
-//
-//     put a NodeInfo | rank 0 puts orders | put a result | rank 0 puts orders | ... until "stop"
-
 // The launcher has failed, or a barrier has run out of time.
 struct MeetingFailed : std::runtime_error {
     explicit MeetingFailed(const RendezvousError& error)
@@ -43,11 +39,10 @@ struct ProtocolResult {
 ProtocolResult take_part(Rendezvous& rendezvous, const Participant& self, Deadline deadline);
 
 // Gives the node the usable ports that count, and that NCCL's or UCX's device list selects if the
-// job has one. A node that did not pass its own check offers none.
-void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node);
-
-// Where NCCL's and UCX's variables disagree, NCCL's count.
-AddressWishes wishes_of_job(const JobSettings& variables);
+// job has one, and says which of these libraries the job shows. A node that did not pass its own
+// check offers none.
+void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeInfo& node,
+                 bool has_gpu = false);
 
 struct RankOptions {
     std::string node;
@@ -60,6 +55,7 @@ struct RankOptions {
 struct NodeCheck {
     Judgement judgement;
     JobSettings variables;
+    bool has_gpu = false;
 };
 // Runs the node's own check under these settings.
 using CheckNode = std::function<NodeCheck(const Settings&)>;

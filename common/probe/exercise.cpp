@@ -43,6 +43,13 @@ void exchange(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, TrialLog& log) {
     if (message != std::string_view(received, message.size())) log.fail(0, "it arrived changed");
 }
 
+// In all but recent kernels, a message to an address in a VRF gets the wrong MAC. An interface that
+// has both an address and a master other than a bond is in one.
+bool is_in_vrf(const Tree& tree, const std::string& interface) {
+    const std::string master = "/sys/class/net/" + interface + "/master";
+    return tree.has(master) && !tree.has(master + "/bonding");
+}
+
 // Connects a new queue pair to itself and sends one message through the first port where that can
 // work. It cannot on EFA or iWARP, on RoCE without an address, or without full membership of a
 // partition; then nothing is done. The message stays inside the adapter and proves no cable.
@@ -54,6 +61,10 @@ void send_to_self(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, const std::vec
         if (!port.active()) continue;
         const Endpoint self(verbs, Tree(""), qp->context, port.number, AddressWishes());
         if (!self.obstacle().empty()) continue;
+        if (self.ethernet() && (classify_gid(gid_of(self.address()), true) == GidKind::link_local ||
+                                is_in_vrf(Tree(""), self.interface()))) {
+            continue;
+        }
         constexpr Retries a_quarter_second{14, 3};
         if (const int error = self.connect(qp, self.address(), qp->qp_num, a_quarter_second)) {
             log.fail(error);

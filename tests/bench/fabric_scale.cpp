@@ -1,4 +1,4 @@
-// How well `fabric` lays blame in simulated jobs with 8 rails, and what 10,000 nodes cost rank 0.
+// How well `fabric` lays blame in simulated jobs with 8 rails, and what 10,000 nodes cost.
 
 #include <sys/resource.h>
 
@@ -21,6 +21,8 @@ double seconds_of_rank_0(const Scenario& scenario) {
     const auto start = std::clock();
     FabricReport(network.nodes, judge_network(network, 1), Settings()).as_json();
     job.time_of_rank_0 += std::clock() - start;
+    std::printf("orders from rank 0 with %s: %zu bytes\n", scenario.name.c_str(),
+                job.bytes_of_orders);
     return static_cast<double>(job.time_of_rank_0) / CLOCKS_PER_SEC;
 }
 
@@ -37,6 +39,25 @@ bool rank_0_is_fast_enough() {
     return std::max(healthy, faulty) <= 1.5 && mib <= 200;
 }
 
+// Each node has a note, as most have.
+bool nodes_receive_little() {
+    bool little = true;
+    for (const std::uint32_t count : {1000U, 10'000U}) {
+        std::vector<NodeInfo> nodes = healthy_nodes(count, rails);
+        for (NodeInfo& node : nodes) {
+            node.findings = {{Code::default_gid_prefix, {}, std::string(300, 'm')}};
+        }
+        const BytesReceived bytes = bytes_of_healthy_run(nodes);
+        std::printf(
+            "each of %u nodes receives %zu bytes under PMI-1 and %zu under PMIx (at most "
+            "3,000,000), "
+            "and up to %zu at once from one rank (at most 8,000)\n",
+            count, bytes.pmi1, bytes.pmix, bytes.largest);
+        little = little && std::max(bytes.pmi1, bytes.pmix) <= 3'000'000 && bytes.largest <= 8000;
+    }
+    return little;
+}
+
 struct Score {
     std::size_t broken = 0;
     std::size_t missed = 0;
@@ -44,7 +65,7 @@ struct Score {
     std::size_t max_links = 0;
 
     void add(std::uint32_t nodes, const Scenario& scenario, unsigned seed) {
-        Simulation job{healthy_nodes(nodes, rails), scenario.paths, seed};
+        Simulation job = scenario.on(nodes, rails, seed);
         const Ends blamed = blamed_ports(job.run());
         broken += scenario.broken.size();
         for (const End& port : scenario.broken) missed += 1 - blamed.count(port);
@@ -80,5 +101,6 @@ bool blame_is_right() {
 
 int main() {
     const bool fast = ibp::fabric::rank_0_is_fast_enough();
-    return ibp::fabric::blame_is_right() && fast ? 0 : 1;
+    const bool little = ibp::fabric::nodes_receive_little();
+    return ibp::fabric::blame_is_right() && fast && little ? 0 : 1;
 }

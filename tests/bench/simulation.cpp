@@ -3,6 +3,7 @@
 #include <random>
 
 #include "fabric/plan/results.h"
+#include "fabric/pmi/rendezvous.h"
 
 namespace ibp::fabric {
 namespace {
@@ -16,23 +17,44 @@ std::uint8_t survivors(unsigned sent, double loss, std::mt19937& random) {
     return static_cast<std::uint8_t>(count);
 }
 
-void carry_out(const WorkOrder& order, std::uint32_t rank, const Paths& paths, std::mt19937& random,
-               WorkResult& answer) {
-    answer.token = order.token;
-    for (const LinkEnd& end : order.ends) {
-        const End here{rank, end.port};
-        const End there{end.peer_rank, end.peer_port};
-        const Path in = paths(there, here);
-        const Path out = paths(here, there);
-        if (order.phase == Phase::bandwidth) {
-            answer.bytes_per_second = out.bytes_per_second;
-            continue;
+bool happens(double chance, std::mt19937& random) { return survivors(1, chance, random) == 0; }
+
+// What arrives at both ends. As on Soft-RoCE, each queue pair has a path of its own.
+std::array<LinkCounts, 2> try_link(LinkId id, const Link& link, const std::array<Path, 2>& into,
+                                   std::mt19937& random) {
+    std::array<LinkCounts, 2> counts{{{id}, {id}}};
+    const std::array burst{happens(into[0].bursts, random), happens(into[1].bursts, random)};
+    for (std::size_t flow = 0; flow < link.flows; ++flow) {
+        const auto is_open = [&](const Path& path) {
+            return path.closed_to != static_cast<Library>(flow % 2) &&
+                   !happens(path.bad_paths, random);
+        };
+        bool connected = true;
+        for (std::size_t end = 0; end < 2; ++end) {
+            const Path& path = into.at(end);
+            const double loss = path.passes_datagrams && is_open(path) ? path.loss : 1;
+            const unsigned sent = small_datagrams(link.flows) / (burst.at(end) ? 2 : 1);
+            counts.at(end).flows.push_back(
+                {survivors(sent, loss, random),
+                 survivors(path.passes_full_packets ? full_datagrams : 0, loss, random)});
+            counts.at(end).error = static_cast<std::uint8_t>(into.at(1 - end).error);
+            // The first round's connections are made through its datagrams.
+            connected = connected && path.connects && path.loss < 0.5 &&
+                        (loss < 1 || link.round != Phase::first_round);
         }
-        answer.counts.push_back(
-            {end.link, survivors(small_datagrams(order.phase), in.loss, random),
-             survivors(in.passes_full_packets ? full_datagrams : 0, in.loss, random),
-             in.passes_full_packets && in.connects && std::max(in.loss, out.loss) < 0.5});
+        for (std::size_t end = 0; end < 2; ++end) {
+            counts.at(end).flows.back().message =
+                connected && into.at(end).passes_full_packets && is_open(into.at(end));
+        }
     }
+    return counts;
+}
+
+bool lacks_something(const LinkCounts& counts) {
+    return any(counts.flows, [&](const FlowCounts& flow) {
+        return flow.small < small_datagrams(counts.flows.size()) || flow.full < full_datagrams ||
+               !flow.message;
+    });
 }
 
 }  // namespace
@@ -42,10 +64,8 @@ std::vector<NodeInfo> healthy_nodes(std::uint32_t nodes, std::uint32_t rails) {
     for (std::uint32_t node = 0; node < nodes; ++node) {
         infos[node].name = "n" + std::to_string(node + 1);
         for (std::uint32_t rail = 0; rail < rails; ++rail) {
-            const Address address{0xfe80ULL << 48, 0xb8599f0300000000 + node * rails + rail,
-                                  static_cast<std::uint16_t>(node + 1), 4096};
             infos[node].ports.push_back(
-                {"mlx5_" + std::to_string(rail) + ":1", "InfiniBand", 400'000, address, 0x1234});
+                {"mlx5_" + std::to_string(rail) + ":1", "InfiniBand", 400'000, 4096});
         }
     }
     return infos;
@@ -70,29 +90,111 @@ Network Simulation::run() {
         time_of_rank_0 += std::clock() - start;
     };
     const auto count = static_cast<std::uint32_t>(infos.size());
+    const std::string model = encode(infos.at(0));
     for (std::uint32_t rank = 0; as_text && rank < count; ++rank) {
-        const std::string text = encode(infos[rank]);
-        on_rank_0([&] { infos[rank] = decode<NodeInfo>(text).value_or(NodeInfo()); });
+        const std::string text = shorten(model, encode(infos[rank]));
+        on_rank_0(
+            [&] { infos[rank] = decode<NodeInfo>(restore(model, text)).value_or(NodeInfo()); });
     }
     std::optional<Conductor> conductor;
     on_rank_0([&] { conductor.emplace(std::move(infos), 0x1234567890abcdef, bandwidth); });
 
     std::mt19937 random(seed);
     std::vector<WorkResult> so_far(count);
-    for (;;) {
-        on_rank_0([&] { phases.push_back(conductor->next()); });
-        if (phases.back() == Phase::stop) return conductor->network();
-        for (std::uint32_t rank = 0; rank < count; ++rank) {
+    const Network& network = conductor->network();
+    const auto end_of = [&](PortId port) {
+        return End(network.ports[port].rank, network.ports[port].number);
+    };
+    for (LinkId id = 0;;) {
+        on_rank_0([&] { phases.push_back(conductor->next().phase); });
+        const Phase phase = phases.back();
+        if (phase == Phase::stop) return network;
+        for (; id < network.links.size(); ++id) {
+            const Link& link = network.links[id];
+            const std::array ends{end_of(link.a), end_of(link.b)};
+            std::array into{paths(ends[1], ends[0]), paths(ends[0], ends[1])};
+            if (phase == Phase::first_round &&
+                stalled.count(ends[0]) + stalled.count(ends[1]) > 0) {
+                into = {dead_path, dead_path};
+            }
+            const auto counts = try_link(id, link, into, random);
+            for (std::size_t end = 0; end < 2; ++end) {
+                if (lacks_something(counts.at(end)))
+                    so_far[ends.at(end).first].counts.push_back(counts.at(end));
+            }
+        }
+        for (const std::uint32_t rank : conductor->ranks_at_work()) {
             const WorkOrder order = conductor->order_for(rank);
-            if (as_text) on_rank_0([&] { encode(conductor->order_for(rank)); });
+            if (as_text && has_orders(phase))
+                on_rank_0([&] { bytes_of_orders += encode(order).size(); });
             max_ends = std::max(max_ends, order.ends.size());
-            carry_out(order, rank, paths, random, so_far[rank]);
             WorkResult answer = so_far[rank];
-            if (meddle) meddle(rank, order.phase, answer);
+            if (phase == Phase::bandwidth) {
+                const LinkEnd& end = order.ends.at(0);
+                answer.bytes_per_second =
+                    paths({rank, end.port}, {end.peer.rank, end.peer.port}).bytes_per_second;
+            }
+            if (meddle) meddle(rank, phase, answer);
             const std::string text = as_text ? encode(answer) : "";
             on_rank_0([&] { conductor->take(rank, as_text ? decode<WorkResult>(text) : answer); });
         }
     }
+}
+
+Introduction made_up_addresses(std::uint32_t rank, std::size_t ports) {
+    std::mt19937_64 random(rank);
+    Introduction own;
+    while (own.even.size() < ports) {
+        const Address address{0xfe80ULL << 48, 0xb8599fULL << 40 | random() >> 24,
+                              static_cast<std::uint16_t>(1 + random() % 0xbfff), 4096};
+        own.even.push_back({address, static_cast<std::uint32_t>(random() % (1 << 18))});
+    }
+    return own;
+}
+
+// A test holds this to what the real protocol puts.
+BytesReceived bytes_of_healthy_run(const std::vector<NodeInfo>& nodes) {
+    // Slurm sends a key and a value each with four bytes of length and a null. PMIx adds their type
+    // and lengths, and at each later barrier repeats the key with an emptied value.
+    constexpr std::size_t pmi1_framing = 10;
+    constexpr std::size_t pmix_framing = 8;
+    BytesReceived bytes;
+    const auto put = [&](std::uint32_t rank, const std::string& key, const std::string& text,
+                         std::size_t later_barriers) {
+        bytes.largest = std::max(bytes.largest, text.size());
+        for (std::size_t piece = 0; piece * (max_value_bytes - 1) < text.size(); ++piece) {
+            const std::size_t name =
+                key.size() + (piece == 0 ? 0 : 1 + std::to_string(piece).size());
+            bytes.pmi1 += name + 1 + std::to_string(rank).size() + 1 + pmi1_framing;
+            bytes.pmix += (1 + later_barriers) * (name + 1 + pmix_framing);
+        }
+        bytes.pmi1 += text.size();
+        bytes.pmix += text.size();
+    };
+    const std::string model = encode(nodes.at(0));
+    const Introduction addresses = made_up_addresses(0, nodes[0].ports.size());
+    put(0, "m", model, 4);
+    put(0, "n", encode(addresses), 4);
+    Conductor conductor(nodes, UINT64_MAX, false);
+    put(0, "s0", encode(conductor.next()), 2);
+    for (const std::uint32_t rank : conductor.ranks_at_work()) {
+        put(rank, "c", shorten(model, encode(nodes[rank])), 3);
+        put(rank, "i0",
+            encode(relative_to(addresses, made_up_addresses(rank, nodes[rank].ports.size()))), 2);
+        put(rank, "a0", shorten(encode(WorkResult()), encode(WorkResult())), 1);
+        conductor.take(rank, WorkResult());
+    }
+    put(0, "s1", encode(conductor.next()), 0);
+    return bytes;
+}
+
+Simulation Scenario::on(std::uint32_t nodes, std::uint32_t rails, unsigned seed) const {
+    Simulation job{healthy_nodes(nodes, rails), paths, seed};
+    job.stalled = stalled;
+    for (NodeInfo& node : job.infos) {
+        for (PortInfo& port : node.ports) port.two_ways = two_ways;
+    }
+    return job;
 }
 
 std::vector<Scenario> scenarios(std::uint32_t nodes, std::uint32_t rails, unsigned seed) {
@@ -126,6 +228,13 @@ std::vector<Scenario> scenarios(std::uint32_t nodes, std::uint32_t rails, unsign
     const auto everywhere = [](double loss) {
         return [loss](End /*from*/, End /*to*/) { return Path{loss}; };
     };
+    Path one_of_four;
+    one_of_four.bad_paths = 0.25;
+    const auto on_one_rail = [rail](Path path) {
+        return [rail, path](End a, End /*b*/) { return a.second == rail ? path : Path(); };
+    };
+    Path bursty;
+    bursty.bursts = 0.02;
     return {
         {"no fault", everywhere(0), {}},
         broken("1% of ports dead", scattered, at(scattered, dead_path)),
@@ -135,23 +244,31 @@ std::vector<Scenario> scenarios(std::uint32_t nodes, std::uint32_t rails, unsign
         broken("three adjacent nodes dead", neighbours, at(neighbours, dead_path)),
         broken("a leaf switch of 32 dead", leaf, at(leaf, dead_path)),
         broken("a leaf switch of 32 cut off", leaf.size() == 1 ? leaf : Ends(), cut_off),
-        {"a rail dead",
-         [rail](End a, End /*b*/) { return a.second == rail ? dead_path : Path(); },
-         {}},
+        {"a rail dead", on_one_rail(dead_path), {}},
         {"1% loss everywhere", everywhere(0.01), {}},
         {"5% loss everywhere", everywhere(0.05), {}},
         broken("1% loss everywhere, 1% of ports dead", scattered,
                [dead = at(scattered, dead_path)](End a, End b) {
                    return Path{std::max(dead(a, b).loss, 0.01)};
                }),
+        {"one path of four bad", on_one_rail(one_of_four), {}},
+        {"the same, with two ways to send", on_one_rail(one_of_four), {}, {}, true},
+        broken("the same, and 1% of ports dead", scattered,
+               [dead = at(scattered, dead_path), other = on_one_rail(one_of_four)](End a, End b) {
+                   return dead(a, b).loss > 0 ? dead_path : other(a, b);
+               }),
+        {"2% of trials lose a burst", [bursty](End /*a*/, End /*b*/) { return bursty; }, {}},
+        {"a leaf switch stalls for a round", everywhere(0), {}, leaf},
     };
 }
 
 Ends blamed_ports(const Network& network) {
     Ends ports;
-    for (const RailBlame& rail : lay_blame(network)) {
-        for (const PortFault& fault : rail.faults) {
-            ports.insert({network.ports[fault.port].rank, network.ports[fault.port].number});
+    for (const View view : {View::all, View::nccl, View::ucx}) {
+        for (const RailBlame& rail : lay_blame(network, view)) {
+            for (const PortFault& fault : rail.faults) {
+                ports.insert({network.ports[fault.port].rank, network.ports[fault.port].number});
+            }
         }
     }
     return ports;

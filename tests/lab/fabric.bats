@@ -51,7 +51,7 @@ blamed_at() {
     fabric "$5" "${@:7}"
     # A warning excludes no node.
     reported "$( (($5 == 0)) || echo "$1")" "$6 $1 rxe$2:1"
-    has "$(finding "$6" message)" "rxe$2"
+    has "$(finding "$6" message)" "rxe$2" "MAC 52:54:00:00:0$(($2 + 1)):0${1#n}"
     mend_all
 }
 
@@ -158,7 +158,10 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     passed 'n[1-3]'
 }
 
-@test "a dead cable" { blamed_at n3 1 both cut_cable 1 link-unreachable; }
+@test "a dead cable" {
+    blamed_at n3 1 both cut_cable 1 link-unreachable
+    has "$(finding link-unreachable cause)" ARP
+}
 
 @test "dropped RoCE, into rank 0's node" { blamed_at n1 0 in drop_roce 1 link-unreachable; }
 
@@ -180,12 +183,14 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     done
 }
 
+# bats test_tags=long
 @test "a slow link is not taken for a lossy one" {
     inflict n3 slow_down 1
     fabric 0
     passed 'n[1-4]'
 }
 
+# bats test_tags=long
 @test "two broken nodes at once, on different rails or on the same" {
     inflict n1 cut_cable 0
     inflict n4 drop_large_frames 1
@@ -213,6 +218,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     equal "$(codes) $(finding fabric-split severity) $(excluded)" 'fabric-split failure '
 }
 
+# bats test_tags=long
 @test "a rail that is split in two blames no node, and names the groups" {
     inflict n3 cut_off_from 0 n1 n2
     inflict n4 cut_off_from 0 n1 n2
@@ -223,6 +229,8 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 
 @test "a node that lost its first adapter keeps its second on the right rail" {
     inflict n2 remove_adapter 0
+    # Both come back, so that they are in their usual order.
+    undo on n2 remove_adapter 1
     local before
     before=$(on n2 packets 1 | tail -n1)
     fabric 0
@@ -275,8 +283,8 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 }
 
 @test "if rank 0 dies on the way, another rank names it" {
-    # Its sixth request to the launcher comes after the first barrier.
-    with_rank pmi2 0 'strace -o /dev/null -e inject=sendto:signal=KILL:when=6 "$@"; exit 0'
+    # Its ninth request comes after the first barrier.
+    with_rank pmi2 0 'strace -o /dev/null -e inject=sendto:signal=KILL:when=9 "$@"; exit 0'
     one_report 3
     equal "$(codes) $(finding peer-silent nodes)" 'peer-silent n1'
     nothing_is_left
@@ -297,6 +305,24 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     run --separate-stderr as alice srun -N4 --mpi=pmi2 "${FABRIC[@]}" --fabric-timeout=5s
     equal "$(jq -r '"\(.verdict) \(.findings | map(.code) | unique) exclude=\(.exclude)"' <<<"$output" | uniq)" 'unknown ["peer-silent"] exclude='
     nothing_is_left
+}
+
+# bats test_tags=long
+@test "thirty-two nodes, eight on each guest, under pmi2 and PMIx" {
+    local i mpi lines=()
+    for i in {1..32}; do lines+=("NodeName=m$i NodeHostname=m$i NodeAddr=n$((i % 4 + 1)) Port=$((17000 + i))"); done
+    undo start_slurm
+    start_slurm "${lines[@]}" 'PartitionName=many Nodes=m[1-32]'
+    for i in {1..32}; do
+        undo on n$((i % 4 + 1)) stop_daemon "/run/slurmd-m$i.pid"
+        on n$((i % 4 + 1)) detached /usr/sbin/slurmd -N "m$i"
+    done
+    eventually bash -c '[[ $(sinfo -h -p many -o "%t %D") == "idle 32" ]]'
+    for mpi in pmi2 pmix; do
+        launch 0 srun -p many -N32 --mpi=$mpi "${FABRIC[@]}" --timeout=60s --fabric-timeout=150s
+        passed 'm[1-32]'
+        equal "$(jq -r '.rails[].nodes' <<<"$output" | xargs)" 'm[1-32] m[1-32]'
+    done
 }
 
 # bats test_tags=long

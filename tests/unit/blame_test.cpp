@@ -1,5 +1,7 @@
 // Rails, peers and blame, on simulated fabrics. `./dev bench` runs the same at full size.
 
+#include <cerrno>
+
 #include "fabric/plan/results.h"
 #include "simulation.h"
 #include "support.h"
@@ -39,7 +41,7 @@ class AnySize : public testing::TestWithParam<std::uint32_t> {};
 TEST_P(AnySize, BlamesTheBrokenPortsAndNoOthers) {
     const std::uint32_t nodes = GetParam();
     for (const Scenario& scenario : scenarios(nodes, 8, nodes)) {
-        Simulation job{healthy_nodes(nodes, 8), scenario.paths};
+        Simulation job = scenario.on(nodes, 8);
         EXPECT_EQ(blamed_ports(job.run()), scenario.broken) << scenario.name;
         EXPECT_LE(job.max_ends, 8U * 40) << scenario.name;
     }
@@ -139,7 +141,9 @@ TEST(Blame, OnOmniPathOnlyARailThatCarriesSomethingIsJudged) {
 TEST(Blame, WhatArrivesLateIsNotLost) {
     Simulation job{healthy_nodes(5, 1), at({}, {})};
     job.meddle = [](std::uint32_t rank, Phase phase, WorkResult& answer) {
-        if (rank == 2 && phase != Phase::recount) answer.counts.clear();
+        for (LinkId link = 0; link < 30 && rank == 2 && phase != Phase::recount; ++link) {
+            answer.counts.push_back({link});
+        }
     };
     EXPECT_THAT(findings_of(job.run()), IsEmpty());
     EXPECT_TRUE(contains(job.phases, Phase::recount));
@@ -167,16 +171,160 @@ TEST(Blame, NodesThatRanOutOfTimeAreNotBlamed) {
     EXPECT_EQ(results.between_nodes[0].nodes, "n[1-2]");
 }
 
-TEST(WorkResults, CountOnlyWithTheTokenAndForTheirOwnLinks) {
+TEST(WorkResults, CountOnlyForTheirOwnLinks) {
     Simulation job{healthy_nodes(8, 1), at({}, {})};
     job.meddle = [](std::uint32_t rank, Phase /*phase*/, WorkResult& answer) {
-        if (rank == 1) ++answer.token;
-        if (rank != 7) return;
-        const std::vector<LinkCounts> own = answer.counts;
-        for (LinkId link = 0; link < 100; ++link) answer.counts.push_back({link});
-        answer.counts.insert(answer.counts.end(), own.begin(), own.end());
+        for (LinkId link = 0; link < 100 && rank == 7; ++link) answer.counts.push_back({link});
     };
-    EXPECT_THAT(findings_of(job.run()), ElementsAre("n2 peer-silent"));
+    EXPECT_THAT(findings_of(job.run()), ElementsAre("n8 link-unreachable mlx5_0:1"));
+}
+
+Path with(const std::function<void(Path&)>& change) {
+    Path path;
+    change(path);
+    return path;
+}
+
+Paths everywhere(const Path& path) {
+    return [path](End /*a*/, End /*b*/) { return path; };
+}
+
+std::vector<NodeInfo> nodes_where(std::uint32_t count, std::uint32_t rails,
+                                  const std::function<void(NodeInfo&)>& change) {
+    std::vector<NodeInfo> infos = healthy_nodes(count, rails);
+    for (NodeInfo& info : infos) change(info);
+    return infos;
+}
+
+TEST(Flows, OneBadPathOfFourFailsNoJobAndBlamesNoNode) {
+    const Path bad = with([](Path& path) { path.bad_paths = 0.25; });
+    for (const std::uint32_t nodes : {2U, 3U, 4U, 12U}) {
+        int told = 0;
+        for (unsigned seed = 0; seed < 100; ++seed) {
+            const Scenario scenario{"", everywhere(bad), {}, {}, seed % 2 == 0};
+            const Strings found = findings_of(scenario.on(nodes, 2, seed).run());
+            EXPECT_THAT(found, testing::Each(HasSubstr(" path-lossy "))) << nodes << " " << seed;
+            told += found.empty() ? 0 : 1;
+        }
+        EXPECT_GE(told, 90) << nodes;
+    }
+}
+
+TEST(Flows, LostDatagramsAloneAreAWarning) {
+    const Path path = with([](Path& own) { own.passes_datagrams = false; });
+    EXPECT_THAT(findings_of(4, from({{1, 0}}, path)), ElementsAre("n2 link-lossy mlx5_0:1"));
+    EXPECT_THAT(
+        findings_of(2, everywhere(path)),
+        ElementsAre("between n[1-2] link-lossy mlx5_0:1", "between n[1-2] link-lossy mlx5_1:1"));
+}
+
+TEST(Libraries, AFaultThatOnlyOneMeetsFailsOnlyAJobThatShowsIt) {
+    const auto found = [](std::array<bool, 2> shows, const Paths& paths) {
+        const auto infos = nodes_where(4, 1, [&](NodeInfo& node) {
+            node.shows = shows;
+            node.ports[0].two_ways = true;
+            node.ports[0].used_by = {shows[0] || !shows[1], shows[1] || !shows[0]};
+        });
+        return findings_of(Simulation{infos, paths}.run());
+    };
+    const Path closed = with([](Path& path) { path.closed_to = Library::ucx; });
+    const Paths at_n3 = at({{2, 0}}, closed);
+    EXPECT_THAT(found({false, false}, at_n3), ElementsAre("n3 warning:link-unreachable mlx5_0:1"));
+    EXPECT_THAT(found({false, true}, at_n3), ElementsAre("n3 link-unreachable mlx5_0:1"));
+    EXPECT_THAT(found({true, true}, at_n3), ElementsAre("n3 link-unreachable mlx5_0:1"));
+    EXPECT_THAT(found({true, false}, at_n3), IsEmpty());
+    EXPECT_THAT(found({false, true}, everywhere(closed)),
+                ElementsAre("between n[1-4] fabric-split mlx5_0:1"));
+    EXPECT_THAT(found({false, false}, at({{2, 0}}, dead_path)),
+                ElementsAre("n3 link-unreachable mlx5_0:1"));
+}
+
+TEST(Arp, AFewPairsThatOnlyTimeOutAreAWarning) {
+    const auto found = [](std::uint32_t nodes, int error) {
+        return findings_of(nodes, [=](End a, End b) {
+            const bool hit = a == End{0, 1} && b == End{1, 1};
+            return hit ? with([=](Path& path) { path.loss = 1, path.error = error; }) : Path();
+        });
+    };
+    EXPECT_THAT(found(4, ETIMEDOUT),
+                ElementsAre("between n[1-2] warning:link-unreachable mlx5_1:1"));
+    EXPECT_THAT(found(4, ENETUNREACH), ElementsAre("between n[1-2] link-unreachable mlx5_1:1"));
+    EXPECT_THAT(found(2, ETIMEDOUT), ElementsAre("between n[1-2] link-unreachable mlx5_1:1"));
+}
+
+TEST(Causes, ComeBeforeTheCable) {
+    const auto cause = [](int error) {
+        const Path path = with([=](Path& own) { own.loss = 1, own.error = error; });
+        const Network network = Simulation{healthy_nodes(4, 1), from({{2, 0}}, path)}.run();
+        return judge_network(network, 1).by_rank.at(2).at(0).cause;
+    };
+    EXPECT_THAT(cause(ENETUNREACH), StartsWith("it has no route"));
+    EXPECT_THAT(cause(ETIMEDOUT), StartsWith("it gets no answer to ARP"));
+    EXPECT_EQ(cause(0), "");
+}
+
+TEST(Causes, ASharedSubnetBlamesNoNode) {
+    const auto infos = nodes_where(4, 2, [](NodeInfo& node) {
+        node.findings = {{Code::roce_shared_subnet, {Subject::ports, {"mlx5_0:1", "mlx5_1:1"}}}};
+    });
+    const FabricResults results =
+        judge_network(Simulation{infos, at({{2, 1}}, dead_path)}.run(), 1);
+    EXPECT_THAT(results.by_rank, testing::Each(testing::SizeIs(1)));
+    ASSERT_EQ(shown(results.between_nodes), "link-unreachable");
+    EXPECT_THAT(results.between_nodes[0].cause, HasSubstr("answer ARP for each other"));
+}
+
+TEST(Rails, AFrontEndPortThatCarriesNothingIsANoteAndCostsNoSecondRound) {
+    const auto infos = nodes_where(2, 2, [](NodeInfo& node) { node.ports[0].front_end = true; });
+    Simulation job{infos, at({{0, 0}}, dead_path)};
+    EXPECT_THAT(findings_of(job.run()), ElementsAre("n1 note:link-unreachable mlx5_0:1",
+                                                    "n2 note:link-unreachable mlx5_0:1"));
+    EXPECT_THAT(job.phases, ElementsAre(Phase::first_round, Phase::stop));
+    EXPECT_THAT(findings_of(Simulation{infos, at({{0, 1}}, dead_path)}.run()),
+                ElementsAre("between n[1-2] link-unreachable mlx5_1:1"));
+    const auto three = nodes_where(3, 2, [](NodeInfo& node) { node.ports[0].front_end = true; });
+    EXPECT_THAT(findings_of(Simulation{three, everywhere(dead_path)}.run()),
+                testing::Contains("between n[1-3] fabric-split mlx5_1:1"));
+}
+
+// Rails that do not reach each other. On the node `swapped`, each port is on the other's rail.
+Paths isolated(std::uint32_t swapped = UINT32_MAX) {
+    return [=](End a, End b) {
+        const auto rail = [=](End end) {
+            return end.first == swapped ? 1 - end.second : end.second;
+        };
+        return rail(a) == rail(b) ? Path() : dead_path;
+    };
+}
+
+TEST(Rails, ThatAreIsolatedConcernOnlyAJobThatMayCrossThem) {
+    const auto infos = nodes_where(4, 2, [](NodeInfo& node) { node.crosses_rails = true; });
+    Simulation job{infos, isolated()};
+    EXPECT_THAT(findings_of(job.run()),
+                ElementsAre("between n[1-4] rails-isolated mlx5_0:1,mlx5_1:1"));
+    EXPECT_THAT(job.phases, ElementsAre(Phase::first_round, Phase::stop));
+    EXPECT_THAT(findings_of(4, isolated()), IsEmpty());
+    EXPECT_THAT(findings_of(Simulation{infos, at({{1, 1}, {3, 0}}, dead_path)}.run()),
+                testing::Each(HasSubstr("link-unreachable")));
+}
+
+TEST(Rails, SwappedCablesFailAndSwappedNamesAreANote) {
+    EXPECT_THAT(findings_of(4, isolated(2)), ElementsAre("n3 link-unreachable mlx5_0:1,mlx5_1:1"));
+    const Network two = Simulation{healthy_nodes(2, 2), isolated(1)}.run();
+    EXPECT_THAT(judge_network(two, 1).between_nodes.at(1).cause, HasSubstr("cables are swapped"));
+    const Network joined = Simulation{healthy_nodes(2, 2), at({{1, 1}}, dead_path)}.run();
+    EXPECT_EQ(judge_network(joined, 1).between_nodes.at(0).cause, "");
+
+    std::vector<NodeInfo> infos = healthy_nodes(4, 2);
+    std::swap(infos[2].ports[0], infos[2].ports[1]);
+    const std::string note = "n3 note:ports-differ mlx5_1:1,mlx5_0:1";
+    EXPECT_THAT(findings_of(Simulation{infos, isolated()}.run()), ElementsAre(note));
+    // The names are right, and only NCCL goes by the order.
+    EXPECT_THAT(findings_of(Simulation{infos, isolated(2)}.run()),
+                ElementsAre("n3 warning:link-unreachable mlx5_0:1,mlx5_1:1"));
+    infos[2].shows[0] = true;
+    EXPECT_THAT(findings_of(Simulation{infos, isolated(2)}.run()),
+                ElementsAre("n3 link-unreachable mlx5_0:1,mlx5_1:1"));
 }
 
 // Rails that do not reach each other, where the node `odd` has lost its first adapter.
@@ -253,6 +401,16 @@ TEST(Bandwidth, BlamesTheSlowEndInEitherDirection) {
     }
     EXPECT_THAT(found(2, into), ElementsAre("between n[1-2] link-slow mlx5_1:1"));
     EXPECT_THAT(found(4, from({{1, 1}}, {0, true, true, 7'000'000'000})), IsEmpty());
+}
+
+TEST(Bandwidth, ARailThatIsSlowEverywhereIsHeldAgainstOthersOfItsRate) {
+    const Paths paths = [](End a, End /*b*/) {
+        return a.second == 1 ? Path{0, true, true, 1'000'000} : Path();
+    };
+    EXPECT_THAT(findings_of(Simulation{healthy_nodes(4, 2), paths, 1, true}.run()),
+                ElementsAre("between n[1-4] link-slow mlx5_1:1"));
+    const auto infos = nodes_where(4, 2, [](NodeInfo& node) { node.ports[1].rate = 25'000; });
+    EXPECT_THAT(findings_of(Simulation{infos, paths, 1, true}.run()), IsEmpty());
 }
 
 TEST(Bandwidth, OneSlowMomentIsNoFindingAndTurnsDoNotGrowWithTheJob) {

@@ -1,8 +1,8 @@
-// Addressing, as NCCL's net_ib and perftest do it.
+// Addressing, as NCCL and UCX do it.
 
 #include "probe/verbs/endpoint.h"
 
-#include "fabric/rank.h"
+#include "model/libraries.h"
 #include "support.h"
 #include "verbs_double.h"
 
@@ -18,13 +18,15 @@ protected:
         }
     }
 
-    // The attributes of a connection to `peer`, or nothing if the port has an obstacle.
+    // The attributes of a connection to `peer`, or nothing if the port has an obstacle. They are
+    // NCCL's, unless the variables are UCX's.
     std::optional<ibv_qp_attr> connect(const DoubleAdapter& adapter,
                                        const Variables& variables = {}) {
         VerbsDouble lab({adapter});
         ibv_context* context = lab.verbs.open_device(lab.verbs.devices[0]);
+        const bool ucx = !variables.empty() && starts_with(variables.begin()->first, "UCX_");
         const Endpoint endpoint(lab.verbs, Tree(node.path()), context, 1,
-                                fabric::wishes_of_job(variables));
+                                wishes_of(ucx ? Library::ucx : Library::nccl, variables));
         obstacle = endpoint.obstacle();
         misdirected = endpoint.misdirected();
         if (obstacle.empty()) {
@@ -98,10 +100,10 @@ TEST_F(Addressing, OnInfiniBandOnlyUcxsGidIndexAppliesAndOnlyIfItNamesAnEntry) {
     EXPECT_EQ(gid_index(adapter, {{"UCX_IB_GID_INDEX", "2"}}), 0);
 }
 
-TEST_F(Addressing, TheKeyIsTheFirstOfAFullMemberUnlessTheJobForcesOne) {
+TEST_F(Addressing, NcclTakesTheFirstKeyAndUcxThatOfAFullMember) {
     DoubleAdapter adapter = DoubleAdapter::infiniband(1);
     adapter.keys = {0x7fff, 0x8000, 0x0010, 0x8020, 0x8010, 0};
-    EXPECT_EQ(key_index(adapter), 3);
+    EXPECT_EQ(key_index(adapter), 0);
     EXPECT_EQ(key_index(adapter, {{"NCCL_IB_PKEY", "2"}}), 2);
     EXPECT_EQ(key_index(adapter, {{"UCX_IB_PKEY", "0x10"}}), 4);
     EXPECT_EQ(key_index(adapter, {{"UCX_IB_PKEY", "auto"}}), 3);
@@ -119,7 +121,8 @@ TEST_F(Addressing, RoceTakesVersion2WithAnIpv4AddressUnlessTheJobSaysOtherwise) 
     adapter.gids = {"fe80::1",         "fe80::1",         "fd00::1", "fd00::1",
                     "::ffff:10.0.0.1", "::ffff:10.0.0.1", "::",      "::ffff:10.1.0.1"};
     EXPECT_EQ(gid_index(adapter), 5);
-    EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_GID_INDEX", "-1"}, {"UCX_IB_GID_INDEX", "auto"}}), 5);
+    EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_GID_INDEX", "-1"}}), 5);
+    EXPECT_EQ(gid_index(adapter, {{"UCX_IB_GID_INDEX", "auto"}}), 5);
     EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_ROCE_VERSION_NUM", "1"}}), 4);
     EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_ADDR_FAMILY", "AF_INET6"}}), 3);
     EXPECT_EQ(gid_index(adapter, {{"NCCL_IB_ADDR_RANGE", "10.1.0.0/16"}}), 7);
@@ -140,9 +143,25 @@ TEST_F(Addressing, RoceCrossesRoutersInTheJobsTrafficClass) {
     EXPECT_EQ(made.grh.traffic_class, 106);
 }
 
+TEST_F(Addressing, UcxHasATrafficClassOfItsOwnOnRoceV2) {
+    const Variables ucx{{"UCX_TLS", "rc"}};
+    EXPECT_EQ(route(DoubleAdapter::roce(1)).grh.traffic_class, 0);
+    EXPECT_EQ(route(DoubleAdapter::roce(1), ucx).grh.traffic_class, 106);
+    node.write("sys/class/infiniband/hca1/tc/1/traffic_class", "Global tclass=160\n");
+    EXPECT_EQ(route(DoubleAdapter::roce(1), ucx).grh.traffic_class, 160);
+    EXPECT_EQ(route(DoubleAdapter::roce(1), {{"UCX_IB_TRAFFIC_CLASS", "0"}}).grh.traffic_class, 0);
+}
+
+TEST_F(Addressing, WithOnlyIpv6NcclStaysAtTheFirstGid) {
+    DoubleAdapter adapter = DoubleAdapter::roce(1);
+    adapter.gids = {"fe80::1", "fe80::1", "fd00::1", "fd00::1"};
+    EXPECT_EQ(gid_index(adapter), 0);
+    EXPECT_EQ(gid_index(adapter, {{"UCX_TLS", "rc"}}), 3);
+}
+
 TEST_F(Addressing, WhatCannotBeAddressedIsNoFaultOfTheJob) {
     DoubleAdapter no_address = DoubleAdapter::roce(1);
-    no_address.gids.resize(2);
+    no_address.gids = {"::"};
     DoubleAdapter iwarp = DoubleAdapter::roce(1);
     iwarp.device.transport_type = IBV_TRANSPORT_IWARP;
     for (const DoubleAdapter& adapter : {no_address, iwarp, DoubleAdapter::infiniband(0)}) {

@@ -6,6 +6,7 @@
 #include "command.h"
 #include "fabric/rank.h"
 #include "model/capture.h"
+#include "model/libraries.h"
 #include "probe/job/job_facts.h"
 
 namespace ibp::job_files_test {
@@ -162,7 +163,7 @@ TEST_F(JobFiles, ChooseWhatFabricTests) {
     fabric::NodeInfo node;
     fabric::offer_ports(judge(facts, {}, true), settings_of_job(facts), node);
     EXPECT_THAT(node.left_out, ElementsAre("mlx5_0:1"));
-    EXPECT_EQ(fabric::wishes_of_job(settings_of_job(facts)).roce_gid_index.value_or(Forced()).by,
+    EXPECT_EQ(wishes_of(Library::ucx, settings_of_job(facts)).roce_gid_index.value_or(Forced()).by,
               "UCX_IB_GID_INDEX=0 (/etc/ucx/ucx.conf:1)");
 }
 

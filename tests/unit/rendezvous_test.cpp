@@ -178,7 +178,7 @@ class SlowBarrier : public Pmi1Test {
 protected:
     // Waits in a barrier, and gets `text` once it has published that it does.
     std::string barrier_with(const std::string& text) {
-        join();
+        join("1", size);
         std::thread script([&] {
             PmiChannel channel{Fd(dup(launcher.get()))};
             EXPECT_EQ(channel.receive(ample()).message["cmd"], "barrier_in");
@@ -189,6 +189,8 @@ protected:
         script.join();
         return message_of(failure);
     }
+
+    std::string size = "4";
 };
 
 TEST_F(SlowBarrier, TellsWhichRankDidNotCome) {
@@ -200,6 +202,36 @@ TEST_F(SlowBarrier, TellsWhichRankDidNotCome) {
     EXPECT_EQ(client->reached_barrier(2, ample()), false);
     EXPECT_EQ(requests(),
               "cmd=lookup_name service=ibp-7.0-1-0\ncmd=lookup_name service=ibp-7.0-1-2\n");
+}
+
+TEST_F(SlowBarrier, AsksOnceForAWholeBlockOfRanks) {
+    size = "300";
+    EXPECT_THAT(barrier_with("cmd=publish_result info=ok\n"), StartsWith("timed out"));
+    answer("cmd=lookup_result info=ok port=" + std::string(99, 'Y') +
+           "N\ncmd=lookup_result info=fail\n");
+    for (int rank = 200; rank < 300; ++rank)
+        EXPECT_EQ(client->reached_barrier(rank, ample()), rank < 299);
+    EXPECT_EQ(
+        requests(),
+        "cmd=lookup_name service=ibp-7.0-1-200-roll\ncmd=lookup_name service=ibp-7.0-1-299\n");
+}
+
+TEST_F(Pmi1Test, TheFirstRankOfABlockPublishesWhichOfItHaveCome) {
+    join("100", "103");
+    std::thread script([&] {
+        PmiChannel channel{Fd(dup(launcher.get()))};
+        EXPECT_EQ(channel.receive(ample()).message["cmd"], "barrier_in");
+        for (const char* reply : {"publish_result info=ok", "lookup_result info=fail",
+                                  "lookup_result info=ok port=here"}) {
+            channel.receive(ample());
+            answer("cmd=" + std::string(reply) + "\n");
+        }
+        const PmiMessage roll = channel.receive(ample()).message;
+        EXPECT_EQ(roll["service"] + " " + roll["port"], "ibp-7.0-1-100-roll YNY");
+        answer("cmd=publish_result info=ok\ncmd=barrier_out rc=0\n");
+    });
+    EXPECT_FALSE(client->barrier(Deadline(Milliseconds(6000))));
+    script.join();
 }
 
 TEST_F(SlowBarrier, WasReachedByALateRankThatEndsIt) {

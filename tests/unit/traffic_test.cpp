@@ -2,12 +2,15 @@
 
 #include "fabric/traffic/traffic.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <thread>
 
 #include "fabric/job_report.h"
 #include "fabric/rank.h"
 #include "model/finding_json.h"
+#include "model/libraries.h"
+#include "simulation.h"
 #include "support.h"
 #include "verbs_double.h"
 
@@ -20,6 +23,7 @@ struct Store {
     std::map<std::pair<int, std::string>, std::string> pending = {};
     std::map<std::pair<int, std::string>, std::string> visible = {};
     int arrivals = 0;
+    std::size_t bytes = 0;  // as Slurm's pmi2 sends them
 };
 
 // Holds its user to the limits that the launchers have.
@@ -38,13 +42,14 @@ public:
         EXPECT_EQ(printable(value).find_first_of(" =\\"), std::string::npos) << value;
         const std::lock_guard lock(store_.mutex);
         EXPECT_TRUE(store_.pending.emplace(std::pair(rank_, key), value).second) << key;
+        store_.bytes += key.size() + 1 + std::to_string(rank_).size() + value.size() + 10;
         return std::nullopt;
     }
 
     RendezvousFailure barrier(Deadline /*deadline*/) override {
         std::unique_lock lock(store_.mutex);
         const int all = (store_.arrivals++ / store_.size + 1) * store_.size;
-        if (store_.arrivals == all) store_.visible = store_.pending;
+        if (store_.arrivals == all) store_.visible = std::exchange(store_.pending, {});
         store_.released.notify_all();
         store_.released.wait(lock, [&] { return store_.arrivals >= all; });
         return std::nullopt;
@@ -66,54 +71,94 @@ private:
     int rank_;
 };
 
+void on_each_rank(Store& store, const std::function<void(ThreadRendezvous&)>& work) {
+    std::vector<std::thread> ranks;
+    ranks.reserve(static_cast<std::size_t>(store.size));
+    for (int rank = 0; rank < store.size; ++rank) {
+        ranks.emplace_back([&, rank] {
+            ThreadRendezvous rendezvous(store, rank);
+            work(rendezvous);
+        });
+    }
+    for (std::thread& rank : ranks) rank.join();
+}
+
 struct Job {
     Job(DoubleAdapter (*kind)(int), int nodes, int ports_of_node = 1) : ports(ports_of_node) {
-        for (int number = 1; number <= nodes * ports; ++number) adapters.push_back(kind(number));
+        for (int number = 1; number <= nodes * ports; ++number) {
+            adapters.push_back(kind(number));
+            for (const char* index : {"1", "3"}) {
+                files.write("sys/class/infiniband/hca" + std::to_string(number) +
+                                "/ports/1/gid_attrs/types/" + index,
+                            "RoCE v2\n");
+            }
+        }
     }
 
-    void be_rank(Store& store, const Verbs& verbs, int rank, std::string& report) {
-        Traffic traffic(verbs, [](const std::string& /*action*/) {});
-        Participant self{{"n" + std::to_string(rank + 1)}, nullptr, bandwidth, {}};
+    void be_rank(Rendezvous& rendezvous, const Verbs& verbs, std::string& report) {
+        const int rank = rendezvous.rank();
+        const JobSettings settings(rank == 1 && !on_n2.empty() ? on_n2 : variables);
+        std::vector<Adapter> own;
+        TrafficSetup setup{
+            {wishes_of(Library::nccl, settings), wishes_of(Library::ucx, settings)}, {}, bandwidth};
         for (int number = rank * ports + 1; number <= (rank + 1) * ports; ++number) {
-            traffic.open(self.node.ports.emplace_back(
-                             PortInfo{"hca" + std::to_string(number) + ":1", "any"}),
-                         Tree(nowhere.path()), wishes_of_job(rank == 1 ? on_n2 : Variables()),
-                         bandwidth);
+            own.push_back(good_adapter("hca" + std::to_string(number)));
+            setup.cards.push_back(
+                {own.back().name, "a model", "",
+                 pci_addresses.at(static_cast<std::size_t>(rank)).empty()
+                     ? ""
+                     : pci_addresses.at(static_cast<std::size_t>(rank)).at(own.size() - 1),
+                 "", "", ""});
         }
-        self.carry_out = [&](const WorkOrder& order, Deadline /*deadline*/) {
+        Participant self{
+            {"n" + std::to_string(rank + 1)}, nullptr, bandwidth, std::chrono::minutes(1)};
+        offer_ports(judge(node_with(own), configured(""), true), settings, self.node);
+        self.node.crosses_rails = false;
+        Traffic traffic(verbs, Tree(files.path()), [](const std::string& /*action*/) {});
+        traffic.open(self.node.ports, setup);
+        self.carry_out = [&](WorkOrder order, Deadline /*deadline*/) {
             if (rank == 1 && before_each_order) before_each_order(order);
+            order.milliseconds = 2000;
             return traffic.carry_out(order);
         };
-        ThreadRendezvous rendezvous(store, rank);
         const ProtocolResult run = take_part(rendezvous, self, Deadline(std::chrono::minutes(5)));
         if (!run.conductor) return;
         const Network& network = run.conductor->network();
-        report = FabricReport(network.nodes, judge_network(network, 1), Settings()).as_text(false);
+        FabricResults results = judge_network(network, 1);
+        require_a_rail(network, results);
+        const FabricReport whole(network.nodes, results, Settings());
+        report = whole.as_text(false);
+        verdict = whole.verdict();
     }
 
     // The report, on one line.
     std::string run() {
-        const VerbsDouble lab(adapters, cables);
+        VerbsDouble lab(adapters, cables);
+        lab.arp = arp;
+        lab.arp_time = Milliseconds(300);
         Store store{static_cast<int>(adapters.size()) / ports};
         std::string report;
-        std::vector<std::thread> ranks;
-        ranks.reserve(adapters.size());
-        for (int rank = 0; rank < store.size; ++rank) {
-            ranks.emplace_back([&, rank] { be_rank(store, lab.verbs, rank, report); });
-        }
-        for (std::thread& rank : ranks) rank.join();
+        on_each_rank(store,
+                     [&](Rendezvous& rendezvous) { be_rank(rendezvous, lab.verbs, report); });
         connections = lab.connections;
+        remote_regions = lab.remote_regions;
         return join(nonempty_pieces(join(split(report, '\n'), " "), ' '), " ");
     }
 
     int ports;
     std::vector<DoubleAdapter> adapters;
     VerbsDouble::Cables cables;
+    std::function<bool(std::size_t, std::size_t)> arp;
+    Variables variables;
     Variables on_n2;
+    std::array<Strings, 16> pci_addresses;                    // by rank
     std::function<void(const WorkOrder&)> before_each_order;  // on n2
     bool bandwidth = false;
+    TempFolder files;
+
+    Verdict verdict = Verdict::unknown;
     std::vector<ibv_qp_attr> connections;
-    TempFolder nowhere;
+    std::vector<int> remote_regions;
 };
 
 constexpr const char* all_pass = "4 nodes: 4 pass, 0 fail, 0 unknown tested hca1:1 on 4 nodes";
@@ -143,9 +188,7 @@ TEST(Traffic, APortInAnotherPartitionIsBlamed) {
 
 TEST(Traffic, ASwitchPortWithASmallMtuIsBlamedWithItsDirection) {
     Job job(DoubleAdapter::roce, 4);
-    job.cables = [](std::size_t /*from*/, std::size_t to, std::size_t size) {
-        return to != 2 || size <= 1024;
-    };
+    job.cables = [](const DoublePacket& packet) { return packet.to != 2 || packet.size <= 1024; };
     EXPECT_THAT(job.run(), HasSubstr("[link-mtu] n3 hca3:1 passes small packets, but loses those "
                                      "of 4096 bytes that are sent to it"));
 }
@@ -163,53 +206,186 @@ TEST(Traffic, AWrongGidIndexOnOneNodeIsNamed) {
 TEST(Traffic, WhatComesBackToItsSenderDoesNotCount) {
     VerbsDouble lab({DoubleAdapter::roce(1)});
     const TempFolder nowhere;
-    Traffic traffic(lab.verbs, [](const std::string& /*action*/) {});
-    PortInfo port{"hca1:1", "Ethernet"};
-    traffic.open(port, Tree(nowhere.path()), {}, false);
-    const auto received = [&](std::uint32_t link, std::uint32_t peer_rank) {
-        const LinkEnd end{link, 0, peer_rank, 0, port.address, port.inbox};
-        return traffic.carry_out({7, Phase::first_round, {end}, 0}).counts.at(link).small;
+    Traffic traffic(lab.verbs, Tree(nowhere.path()), [](const std::string& /*action*/) {});
+    std::vector<PortInfo> ports{{"hca1:1", "Ethernet"}};
+    traffic.open(ports, {});
+    const Contact own =
+        traffic.carry_out({7, Phase::first_round, 2, {}, 0, true}).introduction.contact(0, 0);
+    const auto lacking = [&](std::uint32_t link, std::uint32_t peer_rank) {
+        const LinkEnd end{link, 0, {peer_rank, 0}};
+        return traffic.carry_out({7, Phase::first_round, 2, {end}, 0, false, {{{own, own}}}})
+            .counts;
     };
-    EXPECT_EQ(received(0, 0), small_datagrams(Phase::first_round));
-    EXPECT_EQ(received(1, 1), 0);
+    EXPECT_THAT(lacking(0, 0), IsEmpty());
+    EXPECT_EQ(lacking(1, 1).at(0).flows.at(0).small, 0);
 }
 
 TEST(Traffic, ANodeThatIsLateInEveryRoundLosesNothing) {
     Job job(DoubleAdapter::roce, 4);
     job.before_each_order = [](const WorkOrder& order) {
-        if (order.phase != Phase::recount) std::this_thread::sleep_for(Milliseconds(1500));
+        if (order.phase != Phase::recount && !order.preparing) {
+            std::this_thread::sleep_for(Milliseconds(1500));
+        }
     };
     EXPECT_EQ(job.run(), all_pass);
 }
 
-TEST(Traffic, EfaIsTestedByDatagramsAndPassesIfNoneArrives) {
+TEST(Traffic, EfaIsTestedByDatagramsAndIsUnknownIfNoneArrives) {
     Job job(DoubleAdapter::efa, 4);
     EXPECT_EQ(job.run(), all_pass);
-    job.cables = [](std::size_t /*from*/, std::size_t /*to*/, std::size_t /*size*/) {
-        return false;
+    job.cables = [](const DoublePacket& /*packet*/) { return false; };
+    EXPECT_THAT(job.run(), testing::AllOf(HasSubstr("not tested: hca1:1 on n1"),
+                                          HasSubstr("no rail was tested")));
+    EXPECT_EQ(job.verdict, Verdict::unknown);
+}
+
+TEST(Traffic, ConnectionsAreProvedWithoutDatagrams) {
+    Job job(DoubleAdapter::roce, 4);
+    job.cables = [](const DoublePacket& packet) { return !packet.datagram; };
+    EXPECT_THAT(job.run(),
+                HasSubstr("[link-lossy] n[1-4] reliable connections work, but no datagrams pass"));
+    EXPECT_EQ(job.verdict, Verdict::pass);
+}
+
+TEST(Traffic, DatagramsDoNotHideThatConnectionsFail) {
+    Job job(DoubleAdapter::roce, 4);
+    job.cables = [](const DoublePacket& packet) { return packet.datagram || packet.from != 2; };
+    EXPECT_THAT(job.run(), HasSubstr("datagrams pass, but reliable connections do not"));
+}
+
+TEST(Traffic, OneBadPathOfFourFailsNoJob) {
+    Job job(DoubleAdapter::roce, 4);
+    // The low bits of Soft-RoCE's source port.
+    job.cables = [](const DoublePacket& packet) {
+        return (packet.queue_pair * 0x61c88647 >> 18) % 4 != 0;
     };
     EXPECT_THAT(job.run(),
-                StartsWith("4 nodes: 4 pass, 0 fail, 0 unknown not tested: hca1:1 on n1"));
+                testing::AllOf(HasSubstr("[path-lossy]"), testing::Not(HasSubstr("[link-"))));
+    EXPECT_EQ(job.verdict, Verdict::pass);
 }
 
-TEST(Traffic, APortWithoutAnAddressIsNotTestedAndPasses) {
+TEST(Traffic, ATrafficClassThatIsDroppedConcernsOnlyUcx) {
     Job job(DoubleAdapter::roce, 3);
-    job.adapters[2].gids.resize(2);
-    EXPECT_EQ(job.run(),
-              "3 nodes: 3 pass, 0 fail, 0 unknown tested hca1:1 on 2 nodes not tested: hca3:1 on "
-              "n3: it has no IP address");
+    job.cables = [](const DoublePacket& packet) { return packet.traffic_class != 106; };
+    EXPECT_THAT(job.run(), testing::AllOf(HasSubstr("UCX would use traffic class 106"),
+                                          HasSubstr("export UCX_IB_TRAFFIC_CLASS=0")));
+    EXPECT_EQ(job.verdict, Verdict::pass);
+    job.variables = {{"UCX_TLS", "rc"}};
+    EXPECT_THAT(job.run(), HasSubstr("failure [fabric-split] n[1-3] for UCX,"));
+    for (const char* variable : {"UCX_IB_TRAFFIC_CLASS", "NCCL_IB_SL"}) {
+        job.variables = {{variable, "0"}};
+        EXPECT_EQ(job.run(), "3 nodes: 3 pass, 0 fail, 0 unknown tested hca1:1 on 3 nodes");
+    }
 }
 
-TEST(Traffic, BandwidthGivesEachRailsFigures) {
+TEST(Traffic, NcclMeetsALimitedKeyAtIndex0) {
+    Job job(DoubleAdapter::infiniband, 3);
+    for (DoubleAdapter& adapter : job.adapters) adapter.keys = {0x7fff, 0x8020};
+    EXPECT_THAT(job.run(), testing::AllOf(HasSubstr("warning [fabric-split] n[1-3] for NCCL,"),
+                                          HasSubstr("export NCCL_IB_PKEY=1")));
+}
+
+TEST(Traffic, PortsArePairedByPciAddress) {
+    Job job(DoubleAdapter::infiniband, 3, 2);
+    job.pci_addresses[1] = {"0000:81:00.0", "0000:01:00.0"};
+    job.cables = [](const DoublePacket& packet) {
+        const auto rail = [](std::size_t adapter) {
+            return (adapter + (adapter / 2 == 1 ? 1 : 0)) % 2;
+        };
+        return rail(packet.from) == rail(packet.to);
+    };
+    EXPECT_THAT(job.run(), StartsWith("3 nodes: 3 pass"));
+    job.pci_addresses[1].clear();
+    EXPECT_THAT(job.run(), testing::AllOf(HasSubstr("cables are swapped"),
+                                          HasSubstr("hca3:1 has the port GUID 0x00000000000c0003"),
+                                          HasSubstr("a model"), testing::EndsWith("--exclude=n2")));
+}
+
+TEST(Traffic, AVerbsErrorOnOnePortIsUnknown) {
+    Job job(DoubleAdapter::roce, 3);
+    job.adapters[2].lockable_bytes = 64 << 10;
+    EXPECT_THAT(job.run(), HasSubstr("unknown [peer-silent] n3 hca3:1 could not be tested: "
+                                     "creating a completion queue failed"));
+}
+
+TEST(Quirks, FourPeersTakeUnderTwoMiBOfLockedMemory) {
+    Job job(DoubleAdapter::infiniband, 6);
+    for (DoubleAdapter& adapter : job.adapters) adapter.lockable_bytes = 2 << 20;
+    EXPECT_THAT(job.run(), StartsWith("6 nodes: 6 pass"));
+}
+
+TEST(Quirks, SmallQueuesAndAVlanTagInTheLengthLoseNothing) {
+    Job job(DoubleAdapter::roce, 4);
+    job.adapters[0].max_qp_wr = 512;
+    job.adapters[1].max_cqe = 1024;
+    job.adapters[2].vlan_in_length = 100;
+    EXPECT_EQ(job.run(), all_pass);
+}
+
+TEST(Quirks, AnAdapterWithoutDatagramsPassesByItsConnections) {
+    Job job(DoubleAdapter::roce, 4);
+    job.adapters[1].lacks_datagrams = job.adapters[2].lacks_datagrams = true;
+    EXPECT_EQ(job.run(), all_pass);
+}
+
+TEST(Quirks, DeadPeersDoNotCondemnAWitnessThatResolvesInTurn) {
+    Job job(DoubleAdapter::roce, 8);
+    job.adapters[0].resolves_in_turn = true;
+    job.arp = [](std::size_t from, std::size_t to) { return from < 3 && to < 3; };
+    EXPECT_THAT(job.run(), testing::AllOf(StartsWith("8 nodes: 3 pass, 5 fail, 0 unknown"),
+                                          HasSubstr("no answer to ARP"),
+                                          testing::EndsWith("--exclude='n[4-8]'")));
+}
+
+TEST(Quirks, ArpThatIsLostOnceIsNoFaultAndSlowArpAWarningForUcx) {
+    Job job(DoubleAdapter::roce, 4);
+    std::array<std::atomic<int>, 4> tries{};
+    int lost = 1;
+    job.arp = [&](std::size_t from, std::size_t to) { return from != 2 || ++tries.at(to) > lost; };
+    EXPECT_EQ(job.run(), all_pass);
+    lost = 6;
+    for (std::atomic<int>& count : tries) count = 2;
+    EXPECT_THAT(job.run(), HasSubstr("ARP is slow to answer"));
+    EXPECT_EQ(job.verdict, Verdict::pass);
+}
+
+TEST(Traffic, BandwidthWritesToAlignedPagesWithRelaxedOrderingWhereThereIsAny) {
     Job job(DoubleAdapter::infiniband, 2);
     job.bandwidth = true;
+    job.adapters[1].lacks_relaxed_ordering = true;
     EXPECT_THAT(job.run(), HasSubstr("tested hca1:1 on 2 nodes: median "));
+    constexpr int plain = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
+    EXPECT_THAT(job.remote_regions, testing::UnorderedElementsAre(plain, plain | 1 << 20));
+}
+
+TEST(Protocol, PutsWhatTheBenchmarkCounts) {
+    const std::vector<NodeInfo> nodes = healthy_nodes(70, 8);
+    Store store{70};
+    on_each_rank(store, [&](Rendezvous& rendezvous) {
+        const auto rank = static_cast<std::uint32_t>(rendezvous.rank());
+        const auto work = [&](const WorkOrder& order, Deadline /*deadline*/) {
+            EXPECT_EQ(order.peers.size(), order.preparing ? 0U : 32U);
+            for (std::size_t i = 0; i < order.peers.size(); ++i) {
+                const Seat peer = order.ends.at(i).peer;
+                EXPECT_EQ(order.peers[i].contacts[1].address.gid_low,
+                          made_up_addresses(peer.rank, 8).even.at(peer.port).address.gid_low);
+            }
+            return order.preparing ? WorkResult{{}, 0, "", {}, made_up_addresses(rank, 8)}
+                                   : WorkResult();
+        };
+        EXPECT_FALSE(
+            take_part(rendezvous, {nodes[rank], work}, Deadline(std::chrono::minutes(5))).failure);
+    });
+    // The token is random, and so is its length.
+    EXPECT_NEAR(static_cast<double>(store.bytes),
+                static_cast<double>(bytes_of_healthy_run(nodes).pmi1), 8);
+    EXPECT_LT(store.bytes, 70U * 300);
 }
 
 TEST(Packets, CountOnlyWithTheRunsToken) {
-    const Head head{7, 0, 0, 3, 9};
+    const Head head{7, 0, 0, 3, 9, Head::small};
     const std::string bytes(reinterpret_cast<const char*>(&head), sizeof head);
-    EXPECT_EQ(read_head(bytes, 7).value_or(Head{}).link, 3U);
+    EXPECT_EQ(read_head(bytes, 7).value_or(Head{}).flow, 3U);
     EXPECT_FALSE(read_head(bytes, 8));
     EXPECT_FALSE(read_head(bytes.substr(0, 31), 7));
 }
@@ -243,21 +419,53 @@ TEST(Messages, KeepTheWorstOfTooManyFindingsWhole) {
 }
 
 TEST(Messages, AFailureThatIsLongerThanAMessageStillFailsItsNode) {
-    const Findings read = as_rank_0_reads({{Code::port_down, {}, std::string(100'000, '=')}});
+    const Findings read = as_rank_0_reads({{Code::port_down, {}, std::string(200'000, '=')}});
     ASSERT_EQ(verdict_of(read), Verdict::fail);
     EXPECT_THAT(read[0].message, testing::EndsWith("==..."));
 }
 
-TEST(Messages, OfAHealthyNodeAreShort) {
-    EXPECT_EQ(encode(NodeInfo{"n1"}), "2,n1,0,,,,0,0,");
-    const Finding note{Code::memlock_raised, {Subject::limit, {}}, "raised"};
-    EXPECT_LT(encode(NodeInfo{"n1", {note}}).size(), 150U);
+TEST(Messages, SayOnlyHowANodeDiffersFromRank0s) {
+    std::vector<NodeInfo> nodes = healthy_nodes(2, 8);
+    for (NodeInfo& node : nodes) {
+        node.findings = {{Code::pcie_limited, {}, std::string(500, 'm')}};
+        node.findings[0].cards = {
+            {"a", "ConnectX-7", "MT_1", "0000:01:00.0", "3", node.name, "28.1"}};
+    }
+    const std::string shortened = shorten(encode(nodes[0]), encode(nodes[1]));
+    EXPECT_LT(shortened.size(), 40U) << shortened;
+    EXPECT_EQ(restore(encode(nodes[0]), shortened), encode(nodes[1]));
 }
 
 TEST(Messages, OfAnotherVersionAreRefusedButSettingsMayNameLaterCodes) {
-    EXPECT_FALSE(decode<NodeInfo>("1,n1,0,,,,0,0,"));
-    EXPECT_THAT(decode<NodeInfo>("2,n1,0,,later+link-mtu,,0,0,").value_or(NodeInfo()).ignore,
+    EXPECT_FALSE(decode<NodeInfo>("2,n1,,,,,,,,,,"));
+    EXPECT_THAT(decode<NodeInfo>("3,n1,,,later+link-mtu,,,,,,,").value_or(NodeInfo()).ignore,
                 ElementsAre(Code::link_mtu));
+}
+
+TEST(Jobs, ShowTheirLibraryByAVariableOrAGpu) {
+    const auto node = [](const Variables& variables, bool has_gpu) {
+        NodeInfo info;
+        offer_ports(judge(node_with({good_adapter("mlx5_0")}), configured(""), true), variables,
+                    info, has_gpu);
+        return std::array{info.ports.at(0).used_by[0], info.ports[0].used_by[1],
+                          info.crosses_rails};
+    };
+    EXPECT_THAT(node({}, false), ElementsAre(true, true, false));
+    EXPECT_THAT(node({}, true), ElementsAre(true, false, true));
+    EXPECT_THAT(node({{"NCCL_CROSS_NIC", "0"}}, false), ElementsAre(true, false, false));
+    EXPECT_THAT(node({{"UCX_TLS", "rc"}}, false), ElementsAre(false, true, false));
+}
+
+TEST(Jobs, LeaveOutAPortWithoutAnAddressOnlyBesideOneThatHasOne) {
+    Adapter bare = good_adapter("mlx5_0", "Ethernet");
+    bare.ports[0].lacks_address = true;
+    const auto untested = [](const std::vector<Adapter>& adapters) {
+        NodeInfo info;
+        offer_ports(judge(node_with(adapters), configured(""), true), Variables(), info);
+        return info.ports.at(0).untested;
+    };
+    EXPECT_EQ(untested({bare}), "");
+    EXPECT_EQ(untested({bare, good_adapter("mlx5_1", "Ethernet")}), "it has no IP address");
 }
 
 TEST(Jobs, OfferThePortsThatTheirDeviceListsSelect) {

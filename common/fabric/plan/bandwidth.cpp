@@ -1,4 +1,3 @@
-
 #include <map>
 #include <set>
 
@@ -16,10 +15,8 @@ std::vector<std::vector<LinkId>> sound_links(const Network& network) {
     for (const auto end : {&Pair::a, &Pair::b}) {
         for (const Pairs& pairs : rails) {
             for (const Pair& pair : pairs) {
-                const Link& link = network.links[pair.last];
-                const bool sound = pair.symptom == Symptom::none && link.at_a.message &&
-                                   link.at_b.message &&
-                                   network.ports[pair.a].rail == network.ports[pair.b].rail;
+                const bool sound =
+                    pair.symptom <= Symptom::datagrams && network.info_of(pair.a).can_connect;
                 if (sound && links[pair.*end].size() < max_peers) {
                     links[pair.*end].push_back(pair.last);
                 }
@@ -67,13 +64,31 @@ std::vector<RailSpeed> figures_of(const Network& network) {
         const std::uint64_t median = sorted[sorted.size() / 2];
         // Of three flows, one slow port is in two.
         const std::uint64_t usual = sorted.size() > 3 ? median : sorted.back();
-        speeds[rail] = {sorted.front(), median, sorted.back(), usual, {}, {}};
+        speeds[rail] = {sorted.front(), median, sorted.back(), usual, 0, {}, {}};
     }
     return speeds;
 }
 
 bool is_slow(std::uint64_t rate, const RailSpeed& speed) {
     return rate > 0 && rate < speed.usual / 2;
+}
+
+// A rail that is slow on every node has no slow port.
+void compare_rails(const Network& network, std::vector<RailSpeed>& speeds) {
+    const auto rate_of = [&](RailId rail) {
+        return speeds[rail].median == 0 ? 0 : network.info_of(network.rails[rail].ports[0]).rate;
+    };
+    for (RailId rail = 0; rail < speeds.size(); ++rail) {
+        std::vector<std::uint64_t> others;
+        for (RailId other = 0; other < speeds.size() && rate_of(rail) > 0; ++other) {
+            if (other == rail || rate_of(other) != rate_of(rail)) continue;
+            others.push_back(speeds[other].median);
+        }
+        if (others.empty()) continue;
+        std::sort(others.begin(), others.end());
+        const std::uint64_t usual = others[others.size() / 2];
+        if (speeds[rail].most < usual / 2) speeds[rail].of_others = usual;
+    }
 }
 
 }  // namespace
@@ -149,6 +164,7 @@ std::vector<RailSpeed> judge_speed(const Network& network) {
             speed_at(from).unexplained.push_back({no_link, from, to, true, best.rate});
         }
     }
+    compare_rails(network, speeds);
     return speeds;
 }
 

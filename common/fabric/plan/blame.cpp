@@ -1,5 +1,3 @@
-#include <map>
-#include <set>
 #include <unordered_map>
 
 #include "fabric/plan/results.h"
@@ -17,24 +15,18 @@ void remove_ports(Pairs& pairs, const std::set<PortId>& ports) {
                  [&](const Pair& pair) { return ports.count(pair.a) + ports.count(pair.b) > 0; });
 }
 
-bool is_across(const Network& network, const Pair& pair) {
-    return network.ports[pair.a].rail != network.ports[pair.b].rail;
-}
-
-// A port that works on another rail is sound, and its failures on its own were our bad guess. If
+// Where we guessed a port's rail and it works on another, its failures were our bad guess. If
 // its node has ports to spare, the one that we took for the other rail's may be on no rail at all.
-std::set<PortId> find_misplaced(const Network& network, const std::vector<Pairs>& rails) {
+std::set<PortId> find_misplaced(const Network& network) {
     const auto usual = static_cast<std::size_t>(std::count_if(
         network.rails.begin(), network.rails.end(), [](const Rail& rail) { return rail.usual; }));
     std::set<PortId> misplaced;
     std::set<std::pair<std::uint32_t, RailId>> replaced;
-    for (const Pairs& pairs : rails) {
-        for (const Pair& pair : pairs) {
-            if (!is_across(network, pair) || pair.symptom != Symptom::none) continue;
-            misplaced.insert(pair.a);
-            if (network.node_of(pair.a).ports.size() <= usual) continue;
-            replaced.emplace(network.ports[pair.a].rank, network.ports[pair.b].rail);
-        }
+    for (const auto& [port, peer] : reached_across(network)) {
+        if (!network.ports[port].guessed) continue;
+        misplaced.insert(port);
+        if (network.node_of(port).ports.size() <= usual) continue;
+        replaced.emplace(network.ports[port].rank, network.ports[peer].rail);
     }
     for (PortId port = 0; port < network.ports.size(); ++port) {
         const RailPort& place = network.ports[port];
@@ -105,9 +97,12 @@ std::set<PortId> ports_of(const std::vector<PortFault>& faults) {
 void keep_those_above_the_background(const Network& network, Pairs others,
                                      std::vector<PortFault>& faults) {
     remove_ports(others, ports_of(faults));
-    remove_where(others, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
+    remove_where(others, [](const Pair& pair) {
+        return pair.symptom > Symptom::lossy || pair.symptom == Symptom::datagrams;
+    });
     // A few links can all be spared by chance, so one more datagram counts as lost.
-    const double sent = small_datagrams(Phase::first_round) * static_cast<double>(others.size());
+    const double sent =
+        first_flows * small_datagrams(first_flows) * static_cast<double>(others.size());
     const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
     const auto ordinary = [&](const PortFault& fault) {
         Pairs measured = fault.proof;
@@ -143,10 +138,50 @@ std::vector<PortIds> find_split(Pairs& pairs) {
     return split;
 }
 
-RailBlame blame_on_rail(const Network& network, Pairs pairs) {
+// Where paths are bad, all the flows of a pair can be lost by chance. So such a pair is only one
+// more sign of that if both of its ports work with others, or if its datagrams pass. Takes those
+// out of `pairs`.
+Pairs find_bad_paths(const Network& network, Pairs& pairs, View view) {
+    Pairs found;
+    std::set<PortId> sound;
+    unsigned lost = 0;
+    const auto lost_in = [&](LinkId id) {
+        const Link& link = network.links[id];
+        return symptom_of(network, link) == Symptom::paths ? lost_flows(network, link) : 0;
+    };
+    for (const Pair& pair : pairs) {
+        if (pair.symptom <= Symptom::paths) sound.insert({pair.a, pair.b});
+        if (network.links[pair.last].round != Phase::second_round || lost_in(pair.last) == 0)
+            continue;
+        lost += lost_in(pair.last) + (pair.first == pair.last ? 0 : lost_in(pair.first));
+        found.push_back(pair);
+    }
+    if (lost < 2) return {};
+    remove_where(pairs, [&](const Pair& pair) {
+        return (pair.symptom == Symptom::cut || pair.symptom == Symptom::datagrams) &&
+               (sound.count(pair.a) + sound.count(pair.b) == 2 ||
+                loss_of(network.links[pair.last], view) == 0);
+    });
+    return found;
+}
+
+RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
     RailBlame blame;
-    if (!any_failed(pairs)) return blame;
-    if (any(pairs, [&](const Pair& pair) { return network.info_of(pair.a).unproven; })) {
+    for (Pair& pair : pairs) {
+        if (view != View::all && pair.symptom < Symptom::mtu) pair.symptom = Symptom::none;
+    }
+    if (!any(pairs, [&](const Pair& pair) { return !network.links[pair.last].whole(); }))
+        return blame;
+    remove_where(pairs, [&](const Pair& pair) {
+        const bool explained =
+            pair.symptom > Symptom::datagrams && (shared_subnet_of(network, pair.a) != nullptr ||
+                                                  shared_subnet_of(network, pair.b) != nullptr);
+        if (explained && pair.failed_twice()) blame.in_shared_subnet.push_back(pair);
+        return explained;
+    });
+    const bool unproven =
+        any(pairs, [&](const Pair& pair) { return network.info_of(pair.a).unproven; });
+    if (unproven) {
         // Jobs there use no datagrams, so how many of ours arrive says little.
         for (Pair& pair : pairs) {
             if (pair.symptom != Symptom::cut) pair.symptom = Symptom::none;
@@ -156,28 +191,59 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs) {
         if (blame.unproven) return blame;
     }
 
-    for (const Symptom symptom : {Symptom::cut, Symptom::mtu, Symptom::lossy}) {
+    for (const Symptom symptom : {Symptom::cut, Symptom::mtu, Symptom::lossy, Symptom::datagrams}) {
         std::vector<PortFault> faults = find_faulty_ports(pairs, symptom);
         if (symptom == Symptom::lossy) keep_those_above_the_background(network, pairs, faults);
+        // A port that is only as lossy as its rail has just been spared.
+        remove_where(faults, [&](const PortFault& fault) {
+            return !any(fault.proof, [&](const Pair& pair) { return pair.symptom == symptom; });
+        });
         remove_ports(pairs, ports_of(faults));
         blame.faults.insert(blame.faults.end(), faults.begin(), faults.end());
         if (symptom == Symptom::cut) blame.split = find_split(pairs);
     }
-    remove_where(pairs, [](const Pair& pair) { return !pair.failed_twice(); });
+    if (!unproven) blame.on_bad_paths = find_bad_paths(network, pairs, view);
+    remove_where(pairs, [](const Pair& pair) {
+        return !pair.failed_twice() || pair.symptom == Symptom::paths;
+    });
     blame.unexplained = std::move(pairs);
     return blame;
 }
 
 }  // namespace
 
-std::vector<RailBlame> lay_blame(const Network& network) {
-    std::vector<Pairs> rails = pairs_by_rail(network);
-    const std::set<PortId> misplaced = find_misplaced(network, rails);
+std::map<PortId, PortId> reached_across(const Network& network) {
+    std::map<PortId, PortId> reached;
+    for (const Link& link : network.links) {
+        if (link.round == Phase::second_round && network.is_across(link) &&
+            network.is_evidence(link) && symptom_of(network, link) < Symptom::mtu) {
+            reached[link.a] = link.b;
+            // Two nodes try each such link only once, for both of its ends.
+            if (network.rails[network.ports[link.b].rail].ports.size() == 2 &&
+                !network.ports[link.a].guessed && !network.ports[link.b].guessed) {
+                reached[link.b] = link.a;
+            }
+        }
+    }
+    return reached;
+}
+
+const Finding* shared_subnet_of(const Network& network, PortId port) {
+    for (const Finding& finding : network.node_of(port).findings) {
+        if (finding.code == Code::roce_shared_subnet &&
+            contains(finding.subject.names, network.info_of(port).name)) {
+            return &finding;
+        }
+    }
+    return nullptr;
+}
+
+std::vector<RailBlame> lay_blame(const Network& network, View view) {
+    const std::set<PortId> misplaced = find_misplaced(network);
     std::vector<RailBlame> blame;
-    for (Pairs& pairs : rails) {
-        remove_where(pairs, [&](const Pair& pair) { return is_across(network, pair); });
+    for (Pairs& pairs : pairs_by_rail(network, view)) {
         remove_ports(pairs, misplaced);
-        blame.push_back(blame_on_rail(network, std::move(pairs)));
+        blame.push_back(blame_on_rail(network, std::move(pairs), view));
     }
     for (const PortId port : misplaced) blame[network.ports[port].rail].misplaced.push_back(port);
     return blame;

@@ -4,14 +4,24 @@
 
 namespace ibp::fabric {
 
+// Whether each rank at work gets an order of its own, beside the Bulletin.
+inline bool has_orders(Phase phase) {
+    return phase == Phase::second_round || phase == Phase::bandwidth;
+}
+
+// Repeats what failed, and links ports that reached none, and groups that are apart, to ports that
+// are known to work. Adds nothing if nothing failed.
+void add_second_round(Network& network);
+
 // Rank 0's part: which orders follow which answers. It does no I/O.
 class Conductor {
 public:
     Conductor(std::vector<NodeInfo> nodes, std::uint64_t token, bool bandwidth);
 
     // Plans the next orders, once the answers to the last have been taken.
-    Phase next();
-    WorkOrder order_for(std::uint32_t rank) const { return {token_, phase_, ends_[rank], rank}; }
+    const Bulletin& next();
+    const std::vector<std::uint32_t>& ranks_at_work() const { return at_work_; }
+    WorkOrder order_for(std::uint32_t rank) const { return {0, phase_, first_flows, ends_[rank]}; }
     // Nothing stands for an answer that could not be read.
     void take(std::uint32_t rank, const std::optional<WorkResult>& answer);
 
@@ -20,12 +30,19 @@ public:
     bool links_settled() const { return phase_ >= Phase::bandwidth && started_; }
 
 private:
+    Phase plan();
+    void plan_first_round();
     Phase start_round(Phase round, std::size_t first_link);
+    bool call_for_recount();
     Phase start_batch();
     void assign(LinkId link, PortId port);
+    PortId port_at(Seat seat) const;
 
     Network network_;
-    std::uint64_t token_;
+    std::vector<PortIds> ports_of_rank_;  // by their numbers
+    std::vector<std::vector<LinkId>> links_of_rank_;
+    Bulletin bulletin_;
+    std::vector<std::uint32_t> at_work_;
     bool bandwidth_;
     bool started_ = false;
     Phase phase_ = Phase::stop;

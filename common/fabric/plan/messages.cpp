@@ -1,5 +1,6 @@
-// A message is its fields in order, each followed by a comma. Numbers are hexadecimal, a list
-// begins with its length, text is escaped much as in a URL, and a finding is the text of its JSON.
+// A message is its fields in order, each followed by a comma. Numbers are in base 64 and 0 is
+// empty, a list begins with its length, text is escaped much as in a URL, and a finding is the text
+// of its JSON.
 
 #include "fabric/plan/messages.h"
 
@@ -7,6 +8,7 @@
 #include <cctype>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "model/finding_json.h"
 
@@ -14,7 +16,9 @@ namespace ibp::fabric {
 namespace {
 
 // Nodes of one job can be in the middle of an upgrade.
-constexpr std::string_view version = "2,";
+constexpr std::string_view version = "3,";
+constexpr std::string_view base_64 =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
 constexpr std::size_t max_text_bytes = 1000;
 
 // These are common in JSON, so each takes one byte and not three.
@@ -24,24 +28,51 @@ constexpr std::string_view stand_ins = "+~!";
 // Each record's fields, for both directions.
 auto fields(Address& r) { return std::tie(r.gid_high, r.gid_low, r.lid, r.mtu); }
 auto fields(PortInfo& r) {
-    return std::tie(r.name, r.link_layer, r.rate, r.address, r.inbox, r.can_connect, r.unproven,
-                    r.untested, r.forced);
+    return std::tie(r.name, r.link_layer, r.rate, r.mtu, r.can_connect, r.has_datagrams, r.unproven,
+                    r.front_end, r.used_by, r.two_ways, r.untested, r.failed);
 }
 // The findings come last, to take the room that is left.
 auto fields(NodeInfo& r) {
-    return std::tie(r.name, r.ports, r.trouble, r.ignore, r.fail, r.left_out, r.findings);
+    return std::tie(r.name, r.ports, r.trouble, r.ignore, r.fail, r.left_out, r.shows,
+                    r.crosses_rails, r.findings);
 }
-auto fields(LinkEnd& r) {
-    return std::tie(r.link, r.port, r.peer_rank, r.peer_port, r.peer, r.peer_inbox);
+auto fields(Card& r) {
+    return std::tie(r.name, r.model, r.board_id, r.pci_address, r.slot, r.guid, r.firmware);
 }
-auto fields(WorkOrder& r) { return std::tie(r.token, r.phase, r.ends, r.rank); }
-auto fields(LinkCounts& r) { return std::tie(r.link, r.small, r.full, r.message, r.error); }
-auto fields(WorkResult& r) { return std::tie(r.token, r.counts, r.bytes_per_second, r.trouble); }
+auto fields(Way& r) { return std::tie(r.choice, r.commands, r.forced, r.misdirected); }
+auto fields(PortDetail& r) {
+    return std::tie(r.port, r.card, r.identity, r.interface, r.route_query, r.ways);
+}
+auto fields(Seat& r) { return std::tie(r.rank, r.port); }
+auto fields(SeatPair& r) { return std::tie(r.a, r.b); }
+auto fields(RankSet& r) { return std::tie(r.words); }
+auto fields(NodeGroup& r) { return std::tie(r.rails, r.ranks); }
+auto fields(Bulletin& r) {
+    return std::tie(r.token, r.phase, r.flows, r.ranks, r.groups, r.across);
+}
+auto fields(Contact& r) { return std::tie(r.address, r.inbox); }
+auto fields(Connections& r) { return std::tie(r.link, r.queue_pairs); }
+auto fields(Introduction& r) { return std::tie(r.even, r.odd, r.connections); }
+auto fields(LinkEnd& r) { return std::tie(r.link, r.port, r.peer, r.patient); }
+auto fields(PeerEnd& r) { return std::tie(r.contacts, r.queue_pairs); }
+auto fields(WorkOrder& r) {
+    return std::tie(r.token, r.phase, r.flows, r.ends, r.rank, r.preparing, r.peers,
+                    r.milliseconds);
+}
+auto fields(FlowCounts& r) { return std::tie(r.small, r.full, r.message); }
+auto fields(LinkCounts& r) { return std::tie(r.link, r.flows, r.error); }
+auto fields(WorkResult& r) {
+    return std::tie(r.counts, r.bytes_per_second, r.trouble, r.details, r.introduction);
+}
 
 template <class Item>
 constexpr std::size_t max_items = max_links;
 template <>
 constexpr std::size_t max_items<PortInfo> = max_tested_ports;
+template <>
+constexpr std::size_t max_items<std::uint64_t> = 1 << 16;
+template <>
+constexpr std::size_t max_items<FlowCounts> = max_flows;
 template <>
 constexpr std::size_t max_items<std::string> = max_tested_ports;
 
@@ -52,6 +83,29 @@ constexpr auto largest<Phase> = static_cast<std::uint64_t>(Phase::stop);
 
 template <class Value>
 constexpr bool is_number = std::is_integral_v<Value> || std::is_enum_v<Value>;
+
+std::string number_field(std::uint64_t number) {
+    std::string field = ",";
+    for (; number != 0; number /= 64) field.insert(field.begin(), base_64[number % 64]);
+    return field;
+}
+
+std::optional<std::uint64_t> read_number(std::string_view digits) {
+    std::uint64_t value = 0;
+    for (const char digit : digits) {
+        if (!contains(base_64, digit) || value > UINT64_MAX / 64) return std::nullopt;
+        value = value * 64 + base_64.find(digit);
+    }
+    return value;
+}
+
+// Takes a field off the text, or one member of a finding's JSON, with the sign that ends it.
+std::string_view take_field(std::string_view& text) {
+    const std::size_t size = std::min(text.find_first_of(",!"), text.size() - 1) + 1;
+    const std::string_view field = text.substr(0, size);
+    text.remove_prefix(field.size());
+    return field;
+}
 
 std::string escaped_field(std::string_view text) {
     constexpr std::string_view digits = "0123456789abcdef";
@@ -126,13 +180,15 @@ struct MessageWriter {
         for (std::size_t i = 0; i < count; ++i) put(items[i]);
     }
 
+    template <class Item>
+    void put(const std::array<Item, 2>& items) {
+        for (const Item& item : items) put(item);
+    }
+
     template <class Value>
     void put(const Value& value) {
         if constexpr (is_number<Value>) {
-            std::array<char, 16> digits{};
-            const auto number = static_cast<std::uint64_t>(value);
-            text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr);
-            text += ',';
+            text += number_field(static_cast<std::uint64_t>(value));
         } else {
             // `fields` only binds references, and these are only read.
             std::apply([&](const auto&... field) { (put(field), ...); },
@@ -199,10 +255,15 @@ struct MessageReader {
         return std::all_of(items.begin(), items.end(), [&](Item& item) { return get(item); });
     }
 
+    template <class Item>
+    bool get(std::array<Item, 2>& items) {
+        return get(items[0]) && get(items[1]);
+    }
+
     template <class Value>
     bool get(Value& value) {
         if constexpr (is_number<Value>) {
-            const auto number = hexadecimal(next().value_or(""));
+            const auto number = read_number(next().value_or("?"));
             if (!number || *number > largest<Value>) return false;
             value = static_cast<Value>(*number);
             return true;
@@ -231,10 +292,72 @@ std::optional<Message> decode(std::string_view text) {
 }
 
 template std::string encode(const NodeInfo&);
+template std::string encode(const Bulletin&);
+template std::string encode(const Introduction&);
 template std::string encode(const WorkOrder&);
 template std::string encode(const WorkResult&);
 template std::optional<NodeInfo> decode(std::string_view);
+template std::optional<Bulletin> decode(std::string_view);
+template std::optional<Introduction> decode(std::string_view);
 template std::optional<WorkOrder> decode(std::string_view);
 template std::optional<WorkResult> decode(std::string_view);
+
+// A '*' and a number stand for so many of the model's fields.
+std::string shorten(std::string_view model, std::string_view text) {
+    std::string shortened;
+    std::uint64_t same = 0;
+    while (!text.empty()) {
+        const std::string_view field = take_field(text);
+        const bool differs = field != take_field(model);
+        if (!differs) ++same;
+        if (same > 0 && (differs || text.empty())) {
+            shortened += "*" + number_field(std::exchange(same, 0));
+        }
+        if (differs) shortened += field;
+    }
+    return shortened;
+}
+
+std::string restore(std::string_view model, std::string_view shortened) {
+    std::string text;
+    while (!shortened.empty()) {
+        const std::string_view field = take_field(shortened);
+        if (field[0] != '*') {
+            text += field;
+            take_field(model);
+            continue;
+        }
+        std::uint64_t same = read_number(field.substr(1, field.size() - 2)).value_or(0);
+        for (; same > 0 && !model.empty(); --same) text += take_field(model);
+    }
+    return text;
+}
+
+void RankSet::add(std::uint32_t rank) {
+    words.resize(std::max<std::size_t>(words.size(), rank / 64 + 1));
+    words[rank / 64] |= std::uint64_t{1} << rank % 64;
+}
+
+bool RankSet::has(std::uint32_t rank) const {
+    return rank / 64 < words.size() && (words[rank / 64] >> rank % 64 & 1) != 0;
+}
+
+Contact Introduction::contact(std::size_t port, std::size_t flow) const {
+    const std::vector<Contact>& all = flow % 2 == 0 || odd.empty() ? even : odd;
+    return port < all.size() ? all[port] : Contact();
+}
+
+Introduction relative_to(const Introduction& model, Introduction own) {
+    for (std::size_t flow = 0; flow < 2; ++flow) {
+        std::size_t port = 0;
+        for (Contact& contact : flow == 0 ? own.even : own.odd) {
+            const Address usual = model.contact(port++, flow).address;
+            contact.address.gid_high ^= usual.gid_high;
+            contact.address.gid_low ^= usual.gid_low;
+            contact.address.mtu ^= usual.mtu;
+        }
+    }
+    return own;
+}
 
 }  // namespace ibp::fabric

@@ -1,8 +1,8 @@
 #pragma once
 
-// What the ranks tell each other. Each node sends rank 0 its NodeInfo. From then on rank 0 gives
-// each a WorkOrder and gets a WorkResult, until the order is to stop.
+// What the ranks tell each other, and what a rank tells its worker. protocol.cpp has the sequence.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,22 +17,23 @@ namespace ibp::fabric {
 inline constexpr std::size_t max_tested_ports = 64;
 // Of one node, over both rounds. An order with that many fits in a message.
 inline constexpr std::size_t max_links = 16 * max_tested_ports;
-inline constexpr std::size_t max_message_bytes = 64 << 10;
+inline constexpr std::size_t max_message_bytes = 128 << 10;
 
 // A port that the job would use.
 struct PortInfo {
     std::string name;  // "mlx5_0:1"
     std::string link_layer;
     std::uint32_t rate = 0;  // Mb/s
-    Address address = {};
-    std::uint32_t inbox = 0;  // 0 if a variable of the job leaves it no address
+    std::uint16_t mtu = 0;
     bool can_connect = true;
+    bool has_datagrams = true;
     // EFA and Omni-Path: that nothing passes may be our fault and not the hardware's.
     bool unproven = false;
-    std::string untested = {};  // why it takes no part
-    std::string forced = {};    // what the job's variables did to its address
-
-    bool misdirected() const { return inbox == 0; }
+    bool front_end = false;
+    std::array<bool, 2> used_by = {true, true};  // for each Library, whether the job may use it so
+    bool two_ways = false;                       // the libraries would send differently
+    std::string untested = {};                   // why it takes no part
+    bool failed = false;                         // that reason is an error from the driver
 };
 
 // The trouble of a node that was still at work, and so is not to blame.
@@ -47,48 +48,148 @@ struct NodeInfo {
     std::vector<Code> ignore = {};
     std::vector<Code> fail = {};
     Strings left_out = {};  // usable ports that the job's device lists do not select
+    // For each Library, whether the job is known to use it.
+    std::array<bool, 2> shows = {};
+    bool crosses_rails = false;
+};
+
+// How one library would send from a port.
+struct Way {
+    std::string choice = {};   // in words, where it differs from the other library's
+    Strings commands = {};     // which make it choose as the other does
+    std::string forced = {};   // what the job's variables did to its address
+    bool misdirected = false;  // they leave it none
+};
+
+// What a finding says of a port. It differs on every node, so it is sent only after a failure.
+struct PortDetail {
+    std::uint8_t port = 0;
+    Card card = {};
+    std::string identity = {};  // "MAC 52:54:00:00:01:03"
+    std::string interface = {};
+    std::string route_query = {};  // the command that shows its route to a peer, if it has none
+    std::array<Way, 2> ways = {};
 };
 
 enum class Phase : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
 
-// How many datagrams each end of a link sends.
-inline constexpr unsigned full_datagrams = 4;
-inline constexpr unsigned small_datagrams(Phase round) {
-    return round == Phase::first_round ? 40 : 100;
+// A link has several flows, each with its own path through the switches. They take turns at
+// sending as NCCL would and as UCX would.
+inline constexpr std::uint8_t first_flows = 2;
+inline constexpr std::uint8_t usual_flows = 4;
+inline constexpr std::uint8_t max_flows = 8;
+// How many datagrams each end sends in one flow.
+inline constexpr unsigned full_datagrams = 2;
+inline constexpr unsigned small_datagrams(std::size_t flows) {
+    return flows <= first_flows ? 20 : 96 / static_cast<unsigned>(flows);
 }
 
-// One end of a link. Ports are numbered as their NodeInfo lists them.
+// A rank, and a port as its NodeInfo lists them.
+struct Seat {
+    std::uint32_t rank = 0;
+    std::uint8_t port = 0;
+};
+
+struct SeatPair {
+    Seat a;
+    Seat b;
+};
+
+// A bit for each rank.
+struct RankSet {
+    void add(std::uint32_t rank);
+    bool has(std::uint32_t rank) const;
+
+    std::vector<std::uint64_t> words = {};
+};
+
+// The nodes whose ports lie on the same rails.
+struct NodeGroup {
+    std::vector<std::uint16_t> rails;  // of each port, counted from 1; 0 if it is on none
+    RankSet ranks = {};
+};
+
+// What rank 0 tells all ranks.
+struct Bulletin {
+    std::uint64_t token = 0;  // the run's; packets without it do not count
+    Phase phase = Phase::stop;
+    std::uint8_t flows = first_flows;
+    RankSet ranks = {};  // which have work to do
+    // Each node works out its first round from these.
+    std::vector<NodeGroup> groups = {};
+    std::vector<SeatPair> across = {};  // links between rails
+};
+
+// Where a port receives what one library sends.
+struct Contact {
+    Address address = {};  // without an MTU if there is none
+    std::uint32_t inbox = 0;
+};
+
+struct Connections {
+    std::uint32_t link = 0;
+    std::vector<std::uint32_t> queue_pairs = {};  // for each flow
+};
+
+// What a node tells its peers before a round.
+struct Introduction {
+    Contact contact(std::size_t port, std::size_t flow) const;
+
+    std::vector<Contact> even = {};  // for each port, and for its flows 0, 2 and so on
+    std::vector<Contact> odd = {};   // none if they are the same
+    // Only in the second round. In the first they travel in datagrams.
+    std::vector<Connections> connections = {};
+};
+
+// Its addresses as they differ from the model's, which takes fewer digits. It is its own inverse.
+Introduction relative_to(const Introduction& model, Introduction own);
+
+// One end of a link.
 struct LinkEnd {
     std::uint32_t link = 0;
     std::uint8_t port = 0;
-    std::uint32_t peer_rank = 0;
-    std::uint8_t peer_port = 0;
-    // Each node looks these up in its peer's NodeInfo, which keeps rank 0's orders short.
-    Address peer = {};
-    std::uint32_t peer_inbox = 0;
+    Seat peer = {};
+    bool patient = false;  // it waits long for ARP
+};
+
+// What a node has looked up in the Introduction of a link's other end.
+struct PeerEnd {
+    std::array<Contact, 2> contacts = {};
+    std::vector<std::uint32_t> queue_pairs = {};
 };
 
 struct WorkOrder {
-    std::uint64_t token = 0;  // the run's; answers and packets without it do not count
+    std::uint64_t token = 0;
     Phase phase = Phase::stop;
+    std::uint8_t flows = first_flows;
     std::vector<LinkEnd> ends = {};
-    std::uint32_t rank = 0;  // whose order it is
+    std::uint32_t rank = 0;           // whose order it is
+    bool preparing = false;           // it asks only for the round's Introduction
+    std::vector<PeerEnd> peers = {};  // for each end
+    std::uint32_t milliseconds = 0;   // that are left for it
+};
+
+struct FlowCounts {
+    std::uint8_t small = 0;
+    std::uint8_t full = 0;
+    bool message = false;  // over the reliable connection
 };
 
 // What one end of a link has received so far.
 struct LinkCounts {
     std::uint32_t link = 0;
-    std::uint8_t small = 0;
-    std::uint8_t full = 0;
-    bool message = false;    // over the reliable connection
-    std::uint8_t error = 0;  // errno, if it could not address or connect to the other end
+    std::vector<FlowCounts> flows = {};
+    // errno, if it could not address or connect to the other end; ETIME if that took several tries.
+    std::uint8_t error = 0;
 };
 
 struct WorkResult {
-    std::uint64_t token = 0;
-    std::vector<LinkCounts> counts = {};  // of all its links, those of earlier rounds too
+    // Only of the links that lack something, so a healthy node lists none.
+    std::vector<LinkCounts> counts = {};
     std::uint64_t bytes_per_second = 0;
     std::string trouble = {};  // why it has dropped out
+    std::vector<PortDetail> details = {};
+    Introduction introduction = {};
 };
 
 // Printable ASCII without ' ' or '='. Long texts and lists are cut. Findings stay whole, and
@@ -99,5 +200,9 @@ std::string encode(const Message& message);
 // Takes any bytes. All the text of what it returns is printable.
 template <class Message>
 std::optional<Message> decode(std::string_view text);
+
+// An encoded message without the fields that it shares with another, and the way back.
+std::string shorten(std::string_view model, std::string_view text);
+std::string restore(std::string_view model, std::string_view shortened);
 
 }  // namespace ibp::fabric

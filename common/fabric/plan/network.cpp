@@ -45,26 +45,6 @@ Strings rail_names(const Strings& names, const Strings& usual) {
     return rails;
 }
 
-Symptom symptom_of(const Network& network, const Link& link) {
-    const bool connected = link.at_a.message && link.at_b.message;
-    const double loss = loss_of(link);
-    // Under heavy loss the few full datagrams can all be lost by chance.
-    if (loss > 0.5 && !connected) return Symptom::cut;
-    if ((link.at_a.full == 0 || link.at_b.full == 0) && !connected) return Symptom::mtu;
-    if (loss > tolerable_loss) return Symptom::lossy;
-    const bool should_connect =
-        network.info_of(link.a).can_connect && network.info_of(link.b).can_connect;
-    return should_connect && !connected ? Symptom::cut : Symptom::none;
-}
-
-Symptom milder_of(const Network& network, const Link& first, const Link& second) {
-    const Symptom before = symptom_of(network, first);
-    const Symptom after = symptom_of(network, second);
-    // The first round is short, so a lossy link can stay just within bounds by luck.
-    if (after == Symptom::lossy && loss_of(first) > 0) return after;
-    return std::min(before, after);
-}
-
 }  // namespace
 
 Network pair_into_rails(std::vector<NodeInfo> nodes) {
@@ -88,7 +68,7 @@ Network pair_into_rails(std::vector<NodeInfo> nodes) {
         if (!node.trouble.empty()) continue;
         for (const auto& [link_layer, names] : layouts_of(node)) {
             const Strings rails = rail_names(names, usual.at(link_layer));
-            const bool guessed = names != usual.at(link_layer);
+            const bool guessed = names.size() != usual.at(link_layer).size();
             auto name = rails.begin();
             for (std::size_t number = 0; number < node.ports.size(); ++number) {
                 if (node.ports[number].link_layer != link_layer) continue;
@@ -104,57 +84,45 @@ Network pair_into_rails(std::vector<NodeInfo> nodes) {
     return network;
 }
 
-double loss_of(const Link& link) {
-    const unsigned sent = small_datagrams(link.round);
-    const unsigned received = std::min<unsigned>({link.at_a.small, link.at_b.small, sent});
-    return static_cast<double>(sent - received) / sent;
+std::vector<SeatPair> first_links(const Bulletin& bulletin) {
+    std::map<std::uint16_t, std::vector<Seat>> rails;
+    for (const NodeGroup& group : bulletin.groups) {
+        for (std::uint32_t rank = 0; rank < 64 * group.ranks.words.size(); ++rank) {
+            for (std::size_t port = 0; group.ranks.has(rank) && port < group.rails.size(); ++port) {
+                rails[group.rails[port]].push_back({rank, static_cast<std::uint8_t>(port)});
+            }
+        }
+    }
+    rails.erase(0);
+    std::vector<SeatPair> links;
+    for (auto& entry : rails) {
+        std::vector<Seat>& seats = entry.second;
+        std::stable_sort(seats.begin(), seats.end(),
+                         [](Seat a, Seat b) { return a.rank < b.rank; });
+        const std::size_t count = seats.size();
+        // Even, so that where odd and even nodes are on two switches each set stays joined.
+        const std::size_t far = std::max<std::size_t>(count / 6, 1) * 2;
+        for (const std::size_t distance : {std::size_t{1}, far}) {
+            if (2 * distance > count) continue;
+            // Halfway round, each link would come up twice.
+            for (std::size_t i = 0; i < (2 * distance == count ? distance : count); ++i) {
+                links.push_back({seats[i], seats[(i + distance) % count]});
+            }
+        }
+    }
+    links.insert(links.end(), bulletin.across.begin(), bulletin.across.end());
+    return links;
 }
 
-std::vector<Pairs> pairs_by_rail(const Network& network) {
-    std::vector<Pairs> pairs(network.rails.size());
-    for (LinkId id = 0; id < network.links.size(); ++id) {
-        const Link& link = network.links[id];
-        if (link.is_repeat || !network.node_of(link.a).trouble.empty() ||
-            !network.node_of(link.b).trouble.empty()) {
-            continue;
-        }
-        const LinkId last = link.repeated_as == no_link ? id : link.repeated_as;
-        pairs[network.ports[link.a].rail].push_back(
-            {id, last, link.a, link.b, milder_of(network, link, network.links[last])});
+std::vector<LinkEnd> first_ends(const Bulletin& bulletin, std::uint32_t rank) {
+    std::vector<LinkEnd> ends;
+    LinkId link = 0;
+    for (const auto& [a, b] : first_links(bulletin)) {
+        if (a.rank == rank) ends.push_back({link, a.port, b});
+        if (b.rank == rank) ends.push_back({link, b.port, a});
+        ++link;
     }
-    return pairs;
-}
-
-std::vector<PortIds> groups_of(const Pairs& pairs, Symptom bound) {
-    constexpr PortId absent = UINT32_MAX;
-    std::size_t count = 0;
-    for (const Pair& pair : pairs) count = std::max<std::size_t>({count, pair.a + 1, pair.b + 1});
-    // Each port leads to a lower one of its group, and in the end to the lowest.
-    PortIds towards(count, absent);
-    const auto lowest = [&](PortId port) {
-        if (towards[port] == absent) towards[port] = port;
-        while (towards[port] != port) port = towards[port] = towards[towards[port]];
-        return port;
-    };
-    for (const Pair& pair : pairs) {
-        const PortId a = lowest(pair.a);
-        const PortId b = lowest(pair.b);
-        if (pair.symptom < bound) towards[std::max(a, b)] = std::min(a, b);
-    }
-
-    std::vector<PortIds> groups;
-    std::vector<std::size_t> group_of(count);
-    for (PortId port = 0; port < count; ++port) {
-        if (towards[port] == absent) continue;
-        if (towards[port] == port) {
-            group_of[port] = groups.size();
-            groups.emplace_back();
-        }
-        groups[group_of[lowest(port)]].push_back(port);
-    }
-    std::stable_sort(groups.begin(), groups.end(),
-                     [](const PortIds& a, const PortIds& b) { return a.size() > b.size(); });
-    return groups;
+    return ends;
 }
 
 }  // namespace ibp::fabric

@@ -2,6 +2,8 @@
 
 // What rank 0 knows of the job's fabric, as plain values.
 
+#include <map>
+#include <set>
 #include <vector>
 
 #include "fabric/plan/messages.h"
@@ -15,12 +17,13 @@ using RailId = std::uint32_t;
 using PortIds = std::vector<PortId>;
 
 inline constexpr LinkId no_link = UINT32_MAX;
+inline constexpr PortId no_port = UINT32_MAX;
 
 struct RailPort {
     std::uint32_t rank;
     std::uint8_t number;  // in that rank's NodeInfo
     RailId rail;
-    bool guessed;  // its node's ports are not named as most nodes' are
+    bool guessed;  // its node has more or fewer ports than most
 };
 
 // The ports that should reach each other, one from each node at most, in the order of the ranks.
@@ -38,9 +41,16 @@ struct Link {
     Phase round;
     LinkId repeated_as = no_link;
     bool is_repeat = false;
-    LinkCounts at_a = {};
-    LinkCounts at_b = {};
+    std::uint8_t flows = first_flows;
+    // Nothing once all has arrived there.
+    std::optional<LinkCounts> at_a = LinkCounts();
+    std::optional<LinkCounts> at_b = LinkCounts();
 
+    bool whole() const { return !at_a && !at_b; }
+    int error_at(PortId port) const {
+        return (port == a ? at_a : at_b).value_or(LinkCounts()).error;
+    }
+    bool has_error(int error) const { return error_at(a) == error || error_at(b) == error; }
     PortId other_end(PortId port) const { return port == a ? b : a; }
 };
 
@@ -59,22 +69,55 @@ struct Network {
     std::vector<Rail> rails = {};
     std::vector<Link> links = {};
     std::vector<Flow> flows = {};
+    std::map<PortId, PortDetail> details = {};
 
+    bool is_across(const Link& link) const { return ports[link.a].rail != ports[link.b].rail; }
+    // A node that dropped out says nothing about its peers.
+    bool is_evidence(const Link& link) const {
+        return node_of(link.a).trouble.empty() && node_of(link.b).trouble.empty();
+    }
+    PortDetail detail_of(PortId port) const {
+        return details.count(port) > 0 ? details.at(port) : PortDetail();
+    }
     const NodeInfo& node_of(PortId port) const { return nodes[ports[port].rank]; }
     const PortInfo& info_of(PortId port) const { return node_of(port).ports[ports[port].number]; }
 };
 
-// Pairs ports by name, or else by position. Leaves out those that are not to be tested.
+// Pairs ports by position, or else by name. Leaves out those that are not to be tested.
 Network pair_into_rails(std::vector<NodeInfo> nodes);
+
+// The links of the first round. Each port is linked to its two neighbours on its rail, and to two
+// ports that are far from it.
+std::vector<SeatPair> first_links(const Bulletin& bulletin);
+std::vector<LinkEnd> first_ends(const Bulletin& bulletin, std::uint32_t rank);
 
 // What the counts say about each pair of ports that was tried.
 
-// Mildest first.
-enum class Symptom : std::uint8_t { none, lossy, mtu, cut };
+// Which flows are looked at: those of one Library, or all. The last takes the worst of these three.
+enum class View : std::uint8_t { nccl, ucx, all, worst };
+
+// Mildest first. With `paths` some flows pass and others do not, and with `datagrams` only reliable
+// connections pass.
+enum class Symptom : std::uint8_t { none, paths, datagrams, lossy, mtu, cut };
+
+// What has arrived at one end of a link.
+struct Tally {
+    unsigned sent = 0;  // small datagrams, in the flows of which any arrived
+    unsigned small = 0;
+    unsigned full = 0;
+    bool message = false;
+};
+Tally tally_at(const Link& link, PortId port, View view = View::all);
 
 // The share of small datagrams that was lost, in the worse direction.
-double loss_of(const Link& link);
+double loss_of(const Link& link, View view = View::all);
 inline constexpr double tolerable_loss = 0.05;
+// Those that fail, beside one that is sent in the same way and passes.
+unsigned lost_flows(const Network& network, const Link& link);
+Symptom symptom_of(const Network& network, const Link& link, View view = View::all);
+
+// Front-end ports that carried nothing in the first round. They are not tried again.
+std::set<PortId> idle_front_ends(const Network& network);
 
 struct Pair {
     LinkId first;
@@ -91,9 +134,9 @@ inline bool any_failed(const Pairs& pairs) {
     return any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; });
 }
 
-// For each rail; a pair across two rails counts for that of its `a`. A node that dropped out says
-// nothing about its peers, so its pairs are left out.
-std::vector<Pairs> pairs_by_rail(const Network& network);
+// For each rail, without links between rails and those of idle front-end ports. The view of one
+// library leaves out the pairs that fail for both.
+std::vector<Pairs> pairs_by_rail(const Network& network, View view = View::all);
 
 // The sets of ports that are joined by pairs with a milder symptom than `bound`, largest first. A
 // port of these pairs that is joined to none is a group alone.
@@ -124,7 +167,8 @@ struct RailSpeed {
     std::uint64_t least = 0;
     std::uint64_t median = 0;
     std::uint64_t most = 0;
-    std::uint64_t usual = 0;  // what a slow flow is held against
+    std::uint64_t usual = 0;      // what a slow flow is held against
+    std::uint64_t of_others = 0;  // the other rails of its rate, if it carries under half of that
     std::vector<SlowPort> slow_ports;
     std::vector<Flow> unexplained;  // slow twice, and neither end is slow with all of its peers
 };

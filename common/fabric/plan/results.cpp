@@ -1,197 +1,200 @@
 #include "fabric/plan/results.h"
 
 #include <cerrno>
-#include <set>
+#include <cstring>
 
+#include "fabric/plan/wording.h"
 #include "judge/census.h"
 #include "settings/hostlist.h"
 
 namespace ibp::fabric {
 namespace {
 
-Code code_of(Symptom symptom) {
-    if (symptom == Symptom::cut) return Code::link_unreachable;
-    return symptom == Symptom::mtu ? Code::link_mtu : Code::link_lossy;
-}
-
-Remedy remedy_for(Code code) {
-    switch (code) {
-        case Code::link_mtu:
-            return by_administrator(
-                "give the switch ports on the way an MTU as large as the interface's, or lower "
-                "the interface's");
-        case Code::link_lossy:
-            return by_administrator(
-                "read the error counters of the port and of its switch port; reseat or replace "
-                "the cable");
-        case Code::link_slow:
-            return by_administrator(
-                "check the cable, the PCIe slot and any rate limit, then confirm with ib_write_bw");
-        case Code::fabric_split:
-            return by_administrator(
-                "check the rail's switches and the links between them, and their VLANs or "
-                "partitions; if jobs should not use the rail, list it in `ignore_devices`");
-        default:
-            return by_administrator(
-                "check the cable, and the switch port's VLAN or partition; on RoCE, also that "
-                "nothing drops UDP port 4791");
+// NCCL waits for ARP far longer than we can, so a few pairs of sound ports may only be slow.
+bool may_be_slow_arp(const Network& network, const Pairs& failed, const Pairs& all) {
+    std::set<PortId> sound;
+    for (const Pair& pair : all) {
+        if (pair.symptom < Symptom::mtu) sound.insert({pair.a, pair.b});
     }
+    return failed.size() <= 4 + all.size() / 100 && !any(failed, [&](const Pair& pair) {
+               const Link& link = network.links[pair.last];
+               return !link.has_error(ETIMEDOUT) || link.has_error(ENETUNREACH) ||
+                      sound.count(pair.a) + sound.count(pair.b) < 2;
+           });
 }
 
-// A failure that a variable of the job may have caused is first of all the user's to look at.
-Finding finding_about(const Network& network, Code code, const PortIds& ports,
-                      const std::string& message) {
-    std::set<std::string> names;
-    std::set<std::string> forced;
-    bool misdirected = false;
-    for (const PortId port : ports) {
-        const PortInfo& info = network.info_of(port);
-        names.insert(info.name);
-        if (!info.forced.empty()) forced.insert(info.forced);
-        misdirected = misdirected || info.misdirected();
+// Turns the blame of one view into findings.
+struct BlameWriter {
+    void add_rail(const Rail& rail, const RailBlame& blame, const Pairs& all, bool spare) {
+        for (const PortFault& fault : blame.faults) {
+            const std::uint32_t rank = network.ports[fault.port].rank;
+            if (fault.symptom == Symptom::cut && is_swapped(fault.port)) {
+                swaps[rank].emplace(fault.port, reached.at(fault.port));
+            } else {
+                results.by_rank[rank].push_back(fault_of(network, fault, view));
+            }
+        }
+        if (!blame.split.empty()) {
+            Finding split = split_of(network, rail, blame.split, view);
+            if (spare) split.severity = Severity::warning;
+            results.between_nodes.push_back(split);
+        }
+        for (const Pairs& pairs :
+             group_by(blame.unexplained, [](const Pair& pair) { return pair.symptom; })) {
+            Finding finding = unexplained_of(network, pairs, view);
+            const Pair& pair = pairs[0];
+            if (pair.symptom == Symptom::cut && is_swapped(pair.a) && is_swapped(pair.b)) {
+                explain_swap(network, {*reached.find(pair.a), *reached.find(pair.b)}, finding);
+            }
+            // Ports that only a few nodes have may rightly be on unrelated networks.
+            if (!rail.usual || may_be_slow_arp(network, pairs, all)) {
+                finding.severity = std::max(finding.severity, Severity::warning);
+            }
+            results.between_nodes.push_back(finding);
+        }
     }
-    Finding finding{
-        code, {Subject::ports, {names.begin(), names.end()}}, message, remedy_for(code)};
-    if (forced.empty() || (code != Code::link_unreachable && code != Code::fabric_split)) {
-        return finding;
+
+    // One that lacks only a route to its own rail is not.
+    bool is_swapped(PortId port) const {
+        return view == View::all && reached.count(port) > 0 &&
+               network.detail_of(port).route_query.empty();
     }
-    finding.message += "; " + in_words({forced.begin(), forced.end()});
-    finding.remedy = by_user("correct or unset that variable" +
-                             (misdirected ? "" : "; if it is right, " + finding.remedy.text));
-    return finding;
-}
 
-Strings nodes_of(const Network& network, const PortIds& ports) {
-    std::set<std::string> nodes;
-    for (const PortId port : ports) nodes.insert(network.node_of(port).name);
-    return {nodes.begin(), nodes.end()};
-}
+    void add_swaps() {
+        for (const auto& [rank, swapped] : swaps) {
+            PortIds ports;
+            Strings words;
+            for (const auto& [port, peer] : swapped) {
+                ports.push_back(port);
+                words.push_back(network.info_of(port).name + " reaches the rail of " +
+                                network.info_of(peer).name);
+            }
+            Finding finding =
+                finding_about(network, Code::link_unreachable, ports,
+                              in_words(words) + ", and not the one that NCCL's order gives it");
+            explain_swap(network, swapped, finding);
+            Findings& found = results.by_rank[rank];
+            // The note on its names is the same fault.
+            const auto is_note = [](const Finding& other) {
+                return other.code == Code::ports_differ && other.severity == Severity::note;
+            };
+            found.erase(std::remove_if(found.begin(), found.end(), is_note), found.end());
+            found.push_back(finding);
+        }
+    }
 
-std::string percent(unsigned part, unsigned whole) {
-    return std::to_string((100 * part + whole / 2) / std::max(whole, 1U)) + "%";
-}
-
-// What a port and its peers received from each other in the last trial of each pair.
-struct Directions {
-    unsigned sent_each_way = 0;
-    unsigned small_in = 0;
-    unsigned small_out = 0;
-    unsigned full_in = 0;
-    unsigned full_out = 0;
-    unsigned mtu = UINT16_MAX;
-    int error = 0;
+    const Network& network;
+    View view;
+    FabricResults& results;
+    std::map<PortId, PortId> reached = reached_across(network);
+    std::map<std::uint32_t, std::map<PortId, PortId>> swaps = {};
 };
 
-Directions directions_of(const Network& network, const PortFault& fault) {
-    Directions sum;
-    for (const Pair& pair : fault.proof) {
-        if (pair.symptom != fault.symptom) continue;
-        const Link& link = network.links[pair.last];
-        const LinkCounts& here = link.a == fault.port ? link.at_a : link.at_b;
-        const LinkCounts& there = link.a == fault.port ? link.at_b : link.at_a;
-        sum.sent_each_way += small_datagrams(link.round);
-        sum.small_in += here.small;
-        sum.small_out += there.small;
-        sum.full_in += here.full;
-        sum.full_out += there.full;
-        if (here.error != 0) sum.error = here.error;
-        sum.mtu = std::min<unsigned>(
-            {sum.mtu, network.info_of(link.a).address.mtu, network.info_of(link.b).address.mtu});
+// Which of its ports answers ARP is a matter of chance, so no port is blamed.
+void add_shared_subnet(const Network& network, const Pairs& pairs, FabricResults& results) {
+    PortIds ports;
+    for (const PortId port : ends_of(pairs)) {
+        if (shared_subnet_of(network, port) != nullptr) ports.push_back(port);
     }
-    return sum;
+    if (ports.empty()) return;
+    const bool cut = any(pairs, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
+    Finding finding = finding_about(network, cut ? Code::link_unreachable : Code::link_lossy, ports,
+                                    "RDMA traffic is lost on " + counted(pairs.size(), "link") +
+                                        " to ports that share a subnet");
+    finding.cause = "the ports of one subnet answer ARP for each other [roce-shared-subnet]";
+    finding.remedy = shared_subnet_of(network, ports[0])->remedy;
+    // Its commands name one node's addresses.
+    if (nodes_of(network, ports).size() > 1) {
+        finding.remedy = by_administrator("on each node, follow the fix of its roce-shared-subnet");
+    }
+    results.between_nodes.push_back(without_blame(finding, nodes_of(network, ports)));
 }
 
-std::string why_unreachable(const Directions& sum) {
-    if (sum.error == ETIMEDOUT) return "address resolution gets no answer from them";
-    if (sum.error != 0) return "addressing them fails with \"" + error_text(sum.error) + "\"";
-    if (sum.small_in == 0 && sum.small_out == 0) return "nothing passes in either direction";
-    if (sum.small_out == 0) return "it receives, but nothing that it sends arrives";
-    if (sum.small_in == 0) return "what it sends arrives, but it receives nothing";
-    if (2 * std::min(sum.small_in, sum.small_out) < sum.sent_each_way) {
-        return "most packets are lost";
+void add_bad_paths(const Network& network, const Pairs& pairs, FabricResults& results) {
+    if (pairs.empty()) return;
+    unsigned lost = 0;
+    unsigned flows = 0;
+    for (const Pair& pair : pairs) {
+        lost += lost_flows(network, network.links[pair.last]);
+        flows += network.links[pair.last].flows;
     }
-    return "datagrams pass, but reliable connections do not";
+    results.between_nodes.push_back(between_pairs(network, Code::path_lossy, pairs,
+                                                  std::to_string(lost) + " of " +
+                                                      std::to_string(flows) +
+                                                      " flows are lost, while the others pass,"));
 }
 
-std::string message_of(const Network& network, const PortFault& fault) {
-    const std::string& name = network.info_of(fault.port).name;
-    const Directions sum = directions_of(network, fault);
-    if (fault.symptom == Symptom::mtu) {
-        const char* way = sum.full_in != 0    ? "that it sends"
-                          : sum.full_out != 0 ? "that are sent to it"
-                                              : "in both directions";
-        return name + " passes small packets, but loses those of " + std::to_string(sum.mtu) +
-               " bytes " + way;
+// NCCL tries again, and UCX does not.
+void add_slow_arp(const Network& network, const std::vector<Pairs>& rails, FabricResults& results) {
+    Pairs slow;
+    for (const Pairs& pairs : rails) {
+        std::copy_if(pairs.begin(), pairs.end(), std::back_inserter(slow), [&](const Pair& pair) {
+            return pair.symptom == Symptom::none && network.links[pair.last].has_error(ETIME) &&
+                   network.info_of(pair.a).used_by[1] &&
+                   shared_subnet_of(network, pair.a) == nullptr;
+        });
     }
-    if (fault.symptom == Symptom::lossy) {
-        const auto lost = [&](unsigned arrived) {
-            return percent(sum.sent_each_way - std::min(arrived, sum.sent_each_way),
-                           sum.sent_each_way);
-        };
-        return name + " loses " + lost(sum.small_out) + " of the packets that it sends, and " +
-               lost(sum.small_in) + " of those sent to it";
-    }
-    const std::string message = name + " reaches none of its peers, which reach each other";
-    return network.info_of(fault.port).misdirected() ? message
-                                                     : message + ": " + why_unreachable(sum);
+    if (slow.empty()) return;
+    Finding finding =
+        between_pairs(network, Code::link_unreachable, slow, "traffic passes only after seconds");
+    finding.severity = Severity::warning;
+    finding.cause = "ARP is slow to answer, and UCX gives up after one second";
+    finding.remedy = by_administrator(
+        "look for a limit on the rate of ARP in the switches, or give the nodes permanent entries "
+        "with `ip neighbour`");
+    results.between_nodes.push_back(finding);
 }
 
-using PortPairs = std::vector<std::pair<PortId, PortId>>;
-
-Finding between_pairs(const Network& network, Code code, const PortPairs& pairs,
-                      const std::string& what) {
+// Only links whose ports worked on their own rails at the same time count.
+void add_isolated_rails(const Network& network, FabricResults& results) {
+    std::vector<bool> sound(network.ports.size());
+    std::map<RailId, std::pair<unsigned, unsigned>> arrived;
+    Pairs tried;
+    for (const Link& link : network.links) {
+        if (link.round != Phase::first_round || !network.is_evidence(link)) continue;
+        if (!network.is_across(link)) {
+            if (tally_at(link, link.a, View::nccl).message) sound[link.a] = sound[link.b] = true;
+        } else if (sound[link.a] && sound[link.b]) {
+            auto& [at_a, at_b] = arrived[network.ports[link.a].rail];
+            at_a += tally_at(link, link.a).small;
+            at_b += tally_at(link, link.b).small;
+            tried.push_back({no_link, no_link, link.a, link.b, Symptom::cut});
+        }
+    }
     PortIds ports;
     Strings words;
-    for (const auto& [a, b] : pairs) {
-        ports.insert(ports.end(), {a, b});
-        words.push_back(network.node_of(a).name + " " + network.info_of(a).name + " and " +
-                        network.node_of(b).name + " " + network.info_of(b).name);
+    for (const Pair& pair : tried) {
+        const auto [at_a, at_b] = arrived.at(network.ports[pair.a].rail);
+        if (at_a > 0 && at_b > 0) continue;
+        ports.insert(ports.end(), {pair.a, pair.b});
+        add_once(words, network.rails[network.ports[pair.a].rail].name + " and " +
+                            network.rails[network.ports[pair.b].rail].name);
     }
-    const std::string message = what + " between " + in_words(words) +
-                                "; nothing shows whether a node or a switch is at fault, "
-                                "so neither end is blamed";
-    return without_blame(finding_about(network, code, ports, message), nodes_of(network, ports));
+    if (ports.empty()) return;
+    Finding finding = finding_about(network, Code::rails_isolated, ports,
+                                    "nothing passes between the rails of " + in_words(words));
+    finding.cause = "NCCL may connect the ports of different rails, and then hangs";
+    finding.remedy = by_user("keep NCCL on each rail, as far as it can, or have the rails joined",
+                             {"export NCCL_CROSS_NIC=0"});
+    results.between_nodes.push_back(without_blame(finding, nodes_of(network, ports)));
 }
 
-// Ports that only a few nodes have may rightly be on unrelated networks.
-void add_unexplained(const Network& network, const Rail& rail, const Pairs& pairs,
-                     FabricResults& results) {
-    for (const auto& [symptom, what] :
-         {std::pair(Symptom::cut, "RDMA traffic does not pass"),
-          std::pair(Symptom::mtu, "small packets pass, but those of the full MTU do not,"),
-          std::pair(Symptom::lossy, "over 5% of packets are lost")}) {
-        PortPairs ends;
-        for (const Pair& pair : pairs) {
-            if (pair.symptom == symptom) ends.emplace_back(pair.a, pair.b);
-        }
-        if (ends.empty()) continue;
-        results.between_nodes.push_back(between_pairs(network, code_of(symptom), ends, what));
-        if (!rail.usual) results.between_nodes.back().severity = Severity::warning;
+void add_idle_front_end(const Network& network, PortId port, FabricResults& results) {
+    Strings rails;
+    for (const PortInfo& other : network.node_of(port).ports) {
+        if (!other.front_end) rails.push_back(other.name);
     }
+    const std::string& name = network.info_of(port).name;
+    Finding finding = finding_about(network, Code::link_unreachable, {port},
+                                    name + " carries no RDMA traffic, but is a front-end port");
+    finding.remedy = by_user("if a library picks it, list the other ports",
+                             {"export NCCL_IB_HCA=" + shell_word("=" + join(rails, ",")),
+                              "export UCX_NET_DEVICES=" + shell_word(join(rails, ","))});
+    results.by_rank[network.ports[port].rank].push_back(note_unless(false, finding));
 }
 
-Finding split_of(const Network& network, const Rail& rail, const std::vector<PortIds>& groups) {
-    PortIds all;
-    PortIds alone;
-    Strings words;
-    for (const PortIds& group : groups) {
-        all.insert(all.end(), group.begin(), group.end());
-        if (group.size() == 1) alone.push_back(group[0]);
-        if (group.size() > 1) words.push_back(fold_hosts(nodes_of(network, group)));
-    }
-    std::string message = "on the rail of " + rail.name + ", no node reaches any other";
-    if (!words.empty()) {
-        message = "the rail of " + rail.name +
-                  " falls into groups that do not reach each other: " + in_words(words);
-        if (!alone.empty()) {
-            message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
-        }
-    }
-    return without_blame(finding_about(network, Code::fabric_split, all, message),
-                         nodes_of(network, all));
-}
-
-void add_slow(const Network& network, const RailSpeed& speed, FabricResults& results) {
+void add_slow(const Network& network, const Rail& rail, const RailSpeed& speed,
+              FabricResults& results) {
     const std::string usual = "its rail's usual " + describe_speed(speed.usual);
     for (const SlowPort& slow : speed.slow_ports) {
         results.by_rank[network.ports[slow.port].rank].push_back(finding_about(
@@ -199,91 +202,56 @@ void add_slow(const Network& network, const RailSpeed& speed, FabricResults& res
             network.info_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
                 describe_speed(slow.best) + " at best, under half of " + usual));
     }
-    PortPairs ends;
-    for (const Flow& flow : speed.unexplained) ends.emplace_back(flow.from, flow.to);
+    if (speed.of_others > 0) {
+        const std::string message = "the rail of " + rail.name + " carries " +
+                                    describe_speed(speed.most) + " at best, under half of the " +
+                                    describe_speed(speed.of_others) + " of others of its rate";
+        results.between_nodes.push_back(
+            without_blame(finding_about(network, Code::link_slow, rail.ports, message),
+                          nodes_of(network, rail.ports)));
+    }
+    Pairs ends;
+    for (const Flow& flow : speed.unexplained) {
+        ends.push_back({no_link, no_link, flow.from, flow.to, Symptom::none});
+    }
     if (ends.empty()) return;
     results.between_nodes.push_back(
         between_pairs(network, Code::link_slow, ends, "traffic is under half of " + usual));
 }
 
-// Why a rail proves nothing; empty if it does.
-std::string why_untested(const Pairs& pairs, const RailBlame& blame) {
-    if (pairs.empty()) return "no other node has a usable port on its rail";
-    return blame.unproven ? "no datagram passed, but jobs on this kind of adapter may not use them"
-                          : "";
-}
-
-// In a tie, the larger value.
-template <class Value>
-Value most_common(const std::map<Value, std::size_t>& counts) {
-    const auto rarer = [](const auto& a, const auto& b) { return a.second < b.second; };
-    return counts.empty() ? Value()
-                          : std::max_element(counts.rbegin(), counts.rend(), rarer)->first;
-}
-
-std::string link_layers_of(const NodeInfo& node) {
-    std::set<std::string> layers;
-    for (const PortInfo& port : node.ports) layers.insert(port.link_layer);
-    return join({layers.begin(), layers.end()}, " and ");
-}
-
-// A node that failed its own check offers no ports, and has been told why.
-bool is_compared(const NodeInfo& node) {
-    return !node.name.empty() && node.trouble.empty() &&
-           verdict_of(node.findings) == Verdict::pass &&
-           !has(node.findings, Code::env_disables_rdma);
-}
-
-Finding differs(const Strings& ports, const std::string& message) {
-    return {Code::ports_differ,
-            {Subject::ports, ports},
-            message,
-            by_administrator("unless the node is meant to differ, compare `ibv_devinfo` there and "
-                             "on another node; `min_ports` and `min_rate` make this a failure")};
-}
-
-// Adds `ports-differ` to the findings of each node that has fewer ports than most, or another link
-// layer or rate.
-void judge_differences(const Network& network, std::vector<Findings>& by_rank) {
-    std::map<std::size_t, std::size_t> counts;
-    std::map<std::string, std::size_t> layers;
-    for (const NodeInfo& node : network.nodes) {
-        if (!is_compared(node)) continue;
-        ++counts[node.ports.size()];
-        if (!node.ports.empty()) ++layers[link_layers_of(node)];
-    }
-    const std::size_t usual_count = most_common(counts);
-    const std::string usual_layers = most_common(layers);
-    for (std::size_t rank = 0; rank < network.nodes.size(); ++rank) {
-        const NodeInfo& node = network.nodes[rank];
-        if (!is_compared(node)) continue;
-        Strings names;
-        for (const PortInfo& port : node.ports) names.push_back(port.name);
-        if (names.size() < usual_count) {
-            by_rank[rank].push_back(
-                differs(names, "it has " + counted(names.size(), "usable port") +
-                                   (names.empty() ? "" : " (" + in_words(names) + ")") +
-                                   ", and most nodes have " + std::to_string(usual_count)));
-        } else if (!names.empty() && link_layers_of(node) != usual_layers) {
-            by_rank[rank].push_back(differs(names, "its ports (" + in_words(names) + ") are " +
-                                                       link_layers_of(node) +
-                                                       ", and most nodes' are " + usual_layers));
-        }
-    }
-
-    for (const Rail& rail : network.rails) {
-        std::map<std::uint32_t, std::size_t> rates;
-        for (const PortId port : rail.ports) ++rates[network.info_of(port).rate];
-        rates.erase(0);
-        const std::uint32_t usual = most_common(rates);
+// Lists the rails that were tested, and the ports that were not.
+void list_rails(const Network& network, const std::vector<Pairs>& pairs,
+                const std::vector<RailBlame>& blame, FabricResults& results) {
+    const std::vector<RailSpeed> speeds = judge_speed(network);
+    const std::set<PortId> idle = idle_front_ends(network);
+    for (const PortId port : idle) add_idle_front_end(network, port, results);
+    for (RailId id = 0; id < network.rails.size(); ++id) {
+        const Rail& rail = network.rails[id];
+        PortIds ports;
         for (const PortId port : rail.ports) {
-            const PortInfo& info = network.info_of(port);
-            if (info.rate == 0 || info.rate == usual) continue;
-            by_rank[network.ports[port].rank].push_back(
-                differs({info.name}, info.name + " runs at " + thousandths(info.rate) +
-                                         " Gb/s, and most of its rail at " + thousandths(usual)));
+            const NodeInfo& node = network.node_of(port);
+            if (!node.trouble.empty() || idle.count(port) > 0) continue;
+            const char* why = nullptr;
+            if (blame[id].unproven)
+                why = "no datagram passed, but jobs on this kind of adapter may not use them";
+            if (pairs[id].empty()) why = "no other node has a usable port on its rail";
+            if (contains(blame[id].misplaced, port)) {
+                why = "its name differs from other nodes' ports, so its rail is unknown";
+            }
+            if (why == nullptr) {
+                ports.push_back(port);
+            } else {
+                results.untested[{network.info_of(port).name, why}].push_back(node.name);
+            }
         }
+        if (ports.empty()) continue;
+        results.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
+        add_slow(network, rail, speeds[id], results);
     }
+    std::stable_sort(results.rails.begin(), results.rails.end(),
+                     [](const TestedRail& a, const TestedRail& b) {
+                         return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+                     });
 }
 
 }  // namespace
@@ -322,7 +290,12 @@ FabricResults judge_nodes(const Network& network) {
             results.untested[{port, "the job's device list leaves it out"}].push_back(node.name);
         }
         for (const PortInfo& port : node.ports) {
-            if (port.untested.empty()) continue;
+            if (port.failed) {
+                findings.push_back(
+                    peer_silent(port.name + " could not be tested: " + port.untested));
+                findings.back().subject = {Subject::ports, {port.name}};
+            }
+            if (port.untested.empty() || port.failed) continue;
             results.untested[{port.name, port.untested}].push_back(node.name);
         }
     }
@@ -339,47 +312,61 @@ FabricResults judge_nodes(const Network& network) {
 FabricResults judge_network(const Network& network, std::size_t needed_rails) {
     FabricResults results = judge_nodes(network);
     const std::vector<Pairs> pairs = pairs_by_rail(network);
-    const std::vector<RailBlame> blame = lay_blame(network);
-    const std::vector<RailSpeed> speeds = judge_speed(network);
+    const std::vector<RailBlame> for_both = lay_blame(network);
+    list_rails(network, pairs, for_both, results);
+    const bool all_whole = !any(network.links, [](const Link& link) { return !link.whole(); });
+    if (all_whole) return results;
 
-    // A rail that was not tested gets the benefit of the doubt.
-    std::size_t whole = 0;
-    for (RailId id = 0; id < network.rails.size(); ++id) {
-        const Rail& rail = network.rails[id];
-        if (blame[id].split.empty() && (rail.usual || rail.ports.size() > 1)) ++whole;
+    Pairs in_shared_subnet;
+    Pairs on_bad_paths;
+    for (const View view : {View::all, View::nccl, View::ucx}) {
+        const std::vector<RailBlame> blame =
+            view == View::all ? for_both : lay_blame(network, view);
+        // A rail that was not tested gets the benefit of the doubt, unless it is a front end.
+        std::size_t whole = 0;
+        for (RailId id = 0; id < network.rails.size(); ++id) {
+            const Rail& rail = network.rails[id];
+            const bool idle = pairs[id].empty() && any(rail.ports, [&](PortId port) {
+                                  return network.info_of(port).front_end;
+                              });
+            const bool split = !blame[id].split.empty() || !for_both[id].split.empty();
+            if (!split && !idle && (rail.usual || rail.ports.size() > 1)) ++whole;
+        }
+        BlameWriter writer{network, view, results};
+        for (RailId id = 0; id < network.rails.size(); ++id) {
+            const RailBlame& own = blame[id];
+            writer.add_rail(network.rails[id], own, pairs[id],
+                            whole >= std::max<std::size_t>(needed_rails, 1));
+            in_shared_subnet.insert(in_shared_subnet.end(), own.in_shared_subnet.begin(),
+                                    own.in_shared_subnet.end());
+            if (view != View::all) continue;
+            on_bad_paths.insert(on_bad_paths.end(), own.on_bad_paths.begin(),
+                                own.on_bad_paths.end());
+        }
+        writer.add_swaps();
     }
-    for (RailId id = 0; id < network.rails.size(); ++id) {
-        const Rail& rail = network.rails[id];
-        const std::string why = why_untested(pairs[id], blame[id]);
-        PortIds ports;
-        for (const PortId port : rail.ports) {
-            const NodeInfo& node = network.node_of(port);
-            if (!node.trouble.empty()) continue;
-            const bool misplaced = contains(blame[id].misplaced, port);
-            if (!misplaced && why.empty()) {
-                ports.push_back(port);
-                continue;
-            }
-            const std::string reason =
-                misplaced ? "its name differs from other nodes' ports, so its rail is unknown"
-                          : why;
-            results.untested[{network.info_of(port).name, reason}].push_back(node.name);
-        }
-        if (ports.empty()) continue;
-        results.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
-        for (const PortFault& fault : blame[id].faults) {
-            results.by_rank[network.ports[fault.port].rank].push_back(finding_about(
-                network, code_of(fault.symptom), {fault.port}, message_of(network, fault)));
-        }
-        if (!blame[id].split.empty()) {
-            Finding& split =
-                results.between_nodes.emplace_back(split_of(network, rail, blame[id].split));
-            if (whole >= std::max<std::size_t>(needed_rails, 1)) split.severity = Severity::warning;
-        }
-        add_unexplained(network, rail, blame[id].unexplained, results);
-        add_slow(network, speeds[id], results);
-    }
+    add_shared_subnet(network, in_shared_subnet, results);
+    add_bad_paths(network, on_bad_paths, results);
+    add_slow_arp(network, pairs, results);
+    add_isolated_rails(network, results);
     return results;
+}
+
+void require_a_rail(const Network& network, FabricResults& results) {
+    Strings nodes;
+    for (const NodeInfo& node : network.nodes) {
+        if (!node.name.empty()) nodes.push_back(node.name);
+    }
+    const auto is_told = [](const Findings& found) { return verdict_of(found) != Verdict::pass; };
+    if (nodes.size() < 2 || !results.rails.empty() || any(results.by_rank, is_told) ||
+        is_told(results.between_nodes)) {
+        return;
+    }
+    Finding finding =
+        peer_silent("no rail was tested, so nothing shows that these nodes reach each other");
+    finding.remedy = by_administrator(
+        "test them with the job's own library, or mend what kept their ports from being tested");
+    results.between_nodes.push_back(without_blame(finding, nodes));
 }
 
 }  // namespace ibp::fabric

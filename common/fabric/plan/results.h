@@ -2,8 +2,6 @@
 
 // Which ports are at fault, by the evidence of both rounds, and what a run found, in words.
 
-#include <map>
-
 #include "fabric/plan/network.h"
 
 namespace ibp::fabric {
@@ -21,10 +19,18 @@ struct RailBlame {
     Pairs unexplained;           // failed twice, and neither end is to blame more than the other
     PortIds misplaced;           // they belong on another rail, or on none
     bool unproven = false;       // nothing passed, on hardware where that may be our own fault
+    Pairs in_shared_subnet;      // failed twice, where ARP can give the wrong port's MAC
+    Pairs on_bad_paths;          // between sound ports, and lost some of their flows
 };
 
-// For each rail.
-std::vector<RailBlame> lay_blame(const Network& network);
+// For each rail. The view of one library shows only what the other would not meet.
+std::vector<RailBlame> lay_blame(const Network& network, View view = View::all);
+
+// If that port works on another rail, the port that it reached there.
+std::map<PortId, PortId> reached_across(const Network& network);
+
+// The warning of its node's own check, if it has one.
+const Finding* shared_subnet_of(const Network& network, PortId port);
 
 struct TestedRail {
     std::string name;
@@ -46,6 +52,13 @@ FabricResults judge_nodes(const Network& network);
 
 // That, and what the traffic showed. A split is a failure if fewer than `needed_rails` stay whole.
 FabricResults judge_network(const Network& network, std::size_t needed_rails);
+
+// Several nodes that pass, and tested no rail, are unknown.
+void require_a_rail(const Network& network, FabricResults& results);
+
+// Adds `ports-differ` to each node that has fewer ports than most, another link layer or rate, or
+// its ports' names in another order.
+void judge_differences(const Network& network, std::vector<Findings>& by_rank);
 
 // "180.5 Gb/s".
 std::string describe_speed(std::uint64_t bytes_per_second);

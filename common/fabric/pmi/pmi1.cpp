@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t max_store_name_bytes = 64;
 // Longer than a barrier takes in a sound job, which then never troubles the launcher's own node.
 constexpr Milliseconds patience_in_barrier(5000);
+// Each look-up is a connection to srun, so the first rank of each block asks about all of it.
+constexpr int ranks_in_block = 100;
 
 bool is_word(const std::string& text, std::size_t max_bytes) {
     const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '='; };
@@ -185,11 +187,15 @@ RendezvousFailure Pmi1::barrier(Deadline deadline) {
     PmiReceipt end =
         await("barrier_out", Deadline(std::min(deadline.left() / 2, patience_in_barrier)));
     if (end.failure && end.failure->timed_out) {
-        const PmiReceipt published =
-            ask("cmd=publish_name service=" + arrival_name(rank_) + " port=here", "publish_result",
-                deadline);
+        arrival_published_ = publish(arrival_name(rank_), "here", deadline);
         if (broken_ || !in_barrier_) return broken_;
-        arrival_published_ = !published.failure && published.message["info"] != "fail";
+        if (arrival_published_ && rank_ > 0 && rank_ % ranks_in_block == 0) {
+            end = await("barrier_out", Deadline(deadline.left() / 2));
+            if (!end.failure) return refusal_in(end.message);
+            if (!end.failure->timed_out) return broken_ = end.failure;
+            call_the_roll(deadline);
+            if (broken_ || !in_barrier_) return broken_;
+        }
         end = await("barrier_out", deadline);
     }
     if (!end.failure) return refusal_in(end.message);
@@ -201,14 +207,37 @@ std::string Pmi1::arrival_name(int rank) const {
     return "ibp-" + store_ + "-" + std::to_string(barriers_) + "-" + std::to_string(rank);
 }
 
+bool Pmi1::publish(const std::string& name, const std::string& value, Deadline deadline) {
+    const PmiReceipt published =
+        ask("cmd=publish_name service=" + name + " port=" + value, "publish_result", deadline);
+    return !published.failure && published.message["info"] != "fail";
+}
+
+std::string Pmi1::look_up(const std::string& name, Deadline deadline) {
+    return ask("cmd=lookup_name service=" + name, "lookup_result", deadline).message["port"];
+}
+
+void Pmi1::call_the_roll(Deadline deadline) {
+    std::string roll;
+    for (int rank = rank_; rank < std::min(rank_ + ranks_in_block, size_) && in_barrier_; ++rank) {
+        roll += rank == rank_ || look_up(arrival_name(rank), deadline) == "here" ? 'Y' : 'N';
+    }
+    publish(arrival_name(rank_) + "-roll", roll, deadline);
+}
+
 std::optional<bool> Pmi1::reached_barrier(int rank, Deadline deadline) {
     if (rank == rank_) return true;
     if (!arrival_published_) return std::nullopt;
-    const PmiReceipt found =
-        ask("cmd=lookup_name service=" + arrival_name(rank), "lookup_result", deadline);
+    const auto place = static_cast<std::size_t>(rank % ranks_in_block);
+    const int first = rank - rank % ranks_in_block;
+    const auto [roll, is_new] = rolls_.try_emplace(first);
+    if (is_new && first > 0) roll->second = look_up(arrival_name(first) + "-roll", deadline);
+    // One that missed the roll may have come since.
+    const bool here = (place < roll->second.size() && roll->second[place] == 'Y') ||
+                      look_up(arrival_name(rank), deadline) == "here";
     if (broken_) return std::nullopt;
     // A rank that comes last ends the barrier, and publishes nothing.
-    return found.message["port"] == "here" || !in_barrier_;
+    return here || !in_barrier_;
 }
 
 RendezvousValue Pmi1::get(int rank, const std::string& key, Deadline deadline) {

@@ -77,6 +77,9 @@ protected:
 private:
     PmiReceipt await(const std::string& answer, Deadline deadline);
     std::string arrival_name(int rank) const;
+    bool publish(const std::string& name, const std::string& value, Deadline deadline);
+    std::string look_up(const std::string& name, Deadline deadline);
+    void call_the_roll(Deadline deadline);
 
     PmiChannel channel_;
     RendezvousFailure broken_;  // once set, an answer might belong to an earlier request
@@ -88,6 +91,7 @@ private:
     int barriers_ = 0;
     bool in_barrier_ = false;
     bool arrival_published_ = false;
+    std::map<int, std::string> rolls_;  // by the first rank of each block
 };
 
 // Loads libpmix, and answers the PMI-1 requests on channel_fd with it until that is closed.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include "fabric/pmi/pmi1.h"
 #include "os/child.h"
@@ -63,15 +64,18 @@ public:
                " local_rank=" + get(self_.rank, PMIX_LOCAL_RANK);
     }
 
-    void put(const std::string& key, std::string text) {
-        pmix_value_t value{};
-        value.type = PMIX_STRING;
-        value.data.string = text.data();
-        IBP_PMIX(PMIx_Put).require(pmix_scope_t{PMIX_GLOBAL}, key.c_str(), &value);
+    void put(const std::string& key, const std::string& text) {
+        store(PMIX_GLOBAL, key, text);
+        fresh_keys_.push_back(key);
     }
 
     // Does not wait, so that a rank that has given up can still finish.
     void begin_barrier(PmiChannel& channel) {
+        // Each fence sends all that was ever put, so what the last one sent is emptied. A rank on
+        // this node may still be reading it, and keeps its own copy.
+        for (const std::string& key : std::exchange(sent_keys_, std::exchange(fresh_keys_, {}))) {
+            store(PMIX_REMOTE, key, "-");
+        }
         IBP_PMIX(PMIx_Commit).require();
         const pmix_status_t status =
             IBP_PMIX(PMIx_Fence_nb).call(nullptr, 0, &collect_, 1, end_barrier, &channel);
@@ -101,6 +105,13 @@ public:
     }
 
 private:
+    void store(pmix_scope_t scope, const std::string& key, std::string text) {
+        pmix_value_t value{};
+        value.type = PMIX_STRING;
+        value.data.string = text.data();
+        IBP_PMIX(PMIx_Put).require(scope, key.c_str(), &value);
+    }
+
     template <class Function>
     PmixFunction<Function> find(const char* name) const {
         void* address = library_ == nullptr ? nullptr : dlsym(library_, name);
@@ -110,6 +121,8 @@ private:
 
     void* library_ = nullptr;
     pmix_proc_t self_{};
+    Strings fresh_keys_;
+    Strings sent_keys_;
     // Not by PMIX_INFO_LOAD, which calls into the library. A fence reads it after it has begun.
     pmix_info_t collect_{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {true}}};
 };
@@ -126,9 +139,9 @@ std::string carry_out(const PmiMessage& request, Pmix& pmix) {
                pmix.get(to_number<std::uint32_t>(request["rank"]).value(), PMIX_HOSTNAME);
     }
     if (command == "get") {
-        return " value=" + pmix.get(to_number<std::uint32_t>(key.at(1)).value(), "ibp." + key[0]);
+        return " value=" + pmix.get(to_number<std::uint32_t>(key.at(1)).value(), key[0]);
     }
-    if (command == "put") pmix.put("ibp." + key.at(0), request["value"]);
+    if (command == "put") pmix.put(key.at(0), request["value"]);
     if (command == "finalize") pmix.finish();
     if (command == "abort") pmix.abort(to_number<int>(request["exitcode"]).value());
     if (command == "publish_name") throw std::runtime_error("Slurm's PMIx cannot publish");

@@ -40,7 +40,8 @@ public:
     // not empty, and is printable ASCII without ' ' or '='.
     virtual RendezvousFailure put(const std::string& key, const std::string& value,
                                   Deadline deadline) = 0;
-    // Waits for every rank. What they have put can be read only after it, even by its writer.
+    // Waits for every rank. What they have put can be read only after it, even by its writer, and
+    // only until the next.
     // Once it has failed, only the calls below `get` are of use.
     virtual RendezvousFailure barrier(Deadline deadline) = 0;
     // Ask only for what that rank is sure to have put: a launcher may wait for a missing key.

@@ -1,13 +1,16 @@
 #include "fabric/traffic/traffic.h"
 
+#include <cerrno>
 #include <thread>
+#include <tuple>
 
 #include "fabric/plan/network.h"
+#include "fabric/traffic/details.h"
 
 namespace ibp::fabric {
 namespace {
 
-static_assert(max_links_of_port * (small_datagrams(Phase::second_round) + full_datagrams) <=
+static_assert(max_links_of_port * usual_flows * (small_datagrams(usual_flows) + full_datagrams) <=
                   PortQueues::slots,
               "a process that gets no CPU for a whole round must lose nothing");
 
@@ -15,89 +18,127 @@ static_assert(max_links_of_port * (small_datagrams(Phase::second_round) + full_d
 // next order, and there always is one when something is missing.
 constexpr Milliseconds patience(1000);
 constexpr Milliseconds pace(1);
+// In the second round. NCCL tries for a minute and a half, but a job is waiting for us.
+constexpr Milliseconds time_for_arp(5500);
 
 constexpr const char* exchanging = "exchanging packets with its peers";
 
 constexpr Milliseconds writing_time(400);
 constexpr Milliseconds draining_time(1000);
 
-// A rank and its worker exchange lines: encoded messages, and from the worker also "doing ACTION"
-// and "failed REASON".
-constexpr std::string_view doing = "doing ";
-constexpr std::string_view failed = "failed ";
+std::string device_of(const PortInfo& port) { return port.name.substr(0, port.name.rfind(':')); }
 
-// Longer than a sound worker waits for a dead peer without a word.
-constexpr Milliseconds silence_of_a_hang(3000);
-
-[[noreturn]] void serve_orders(NodeInfo node, const AddressWishes& wishes, bool bandwidth) {
-    isolate();
-    clearenv();
-    // The rank keeps the deadlines.
-    constexpr Milliseconds idle = std::chrono::hours(1);
-    Channel rank{Fd(channel_fd)};
-    const auto say = [&](const std::string& line) { rank.send_line(line, Deadline(idle)); };
-    const Verbs verbs = load_verbs();
-    Traffic traffic(verbs, [&](const std::string& action) { say(std::string(doing) + action); });
-    try {
-        for (PortInfo& port : node.ports) traffic.open(port, Tree(""), wishes, bandwidth);
-        say(encode(node));
-        while (!rank.closed) {
-            const auto line = rank.read_line(Deadline(traffic.advance() ? Milliseconds(10) : idle));
-            const auto order = decode<WorkOrder>(line.value_or(""));
-            if (order) say(encode(traffic.carry_out(*order)));
-        }
-    } catch (const std::exception& error) {
-        say(std::string(failed) + error.what());
+Card card_named(const TrafficSetup& setup, const std::string& device) {
+    for (const Card& card : setup.cards) {
+        if (card.name == device) return card;
     }
-    // The kernel releases the queues sooner than we could, and waits for no thread.
-    _exit(0);
+    return {};
 }
 
 }  // namespace
 
-void Traffic::open(PortInfo& info, const Tree& tree, const AddressWishes& wishes, bool bandwidth) {
-    std::unique_ptr<PortQueues>& port = ports_.emplace_back();
+ByLibrary<std::size_t> Traffic::OpenPort::libraries(Phase round) const {
+    if (round != Phase::first_round) return {0, 1};
+    return {used_by[0] ? 0U : 1U, used_by[1] ? 1U : 0U};
+}
+
+// NCCL goes by PCI address, and otherwise keeps the order of libibverbs.
+void Traffic::open(std::vector<PortInfo>& ports, const TrafficSetup& setup) {
+    const auto place = [&](const PortInfo& port) {
+        const std::string device = device_of(port);
+        const std::string address = card_named(setup, device).pci_address;
+        ibv_device** listed = verbs_.devices;
+        while (listed != nullptr && *listed != nullptr && device != (*listed)->name) ++listed;
+        return std::make_tuple(address.empty(), address.size(), address, listed);
+    };
+    std::stable_sort(ports.begin(), ports.end(),
+                     [&](const PortInfo& a, const PortInfo& b) { return place(a) < place(b); });
+    for (PortInfo& port : ports) open_port(port, setup);
+}
+
+void Traffic::open_port(PortInfo& info, const TrafficSetup& setup) {
+    const std::string device = device_of(info);
+    const PortDetail detail{static_cast<std::uint8_t>(ports_.size()), card_named(setup, device)};
+    OpenPort& port = ports_.emplace_back(OpenPort{nullptr, info.used_by, detail});
+    if (!info.untested.empty()) return;
     announce_("opening " + info.name);
-    const std::size_t colon = info.name.rfind(':');
+    const int number = to_number<int>(split(info.name, ':').back()).value_or(1);
     try {
-        port = std::make_unique<PortQueues>(verbs_, tree, info.name.substr(0, colon),
-                                            to_number<int>(info.name.substr(colon + 1)).value_or(1),
-                                            wishes, bandwidth);
+        port.queues = std::make_unique<PortQueues>(verbs_, tree_, device, number, setup.wishes,
+                                                   setup.bandwidth);
     } catch (const std::runtime_error& error) {
-        // The node's own check has passed, so this is something that jobs may not need.
         info.untested = error.what();
+        info.failed = true;
         return;
     }
-    const Endpoint& endpoint = port->endpoint();
-    info.can_connect = endpoint.can_connect();
+    const Endpoint& nccl = port.queues->endpoint(0);
+    const Endpoint& ucx = port.queues->endpoint(1);
+    info.mtu = nccl.address().mtu;
+    info.can_connect = nccl.can_connect();
     info.unproven = info.unproven || !info.can_connect;
-    if (!endpoint.obstacle().empty()) {
-        (endpoint.misdirected() ? info.forced : info.untested) = endpoint.obstacle();
-        port.reset();
-        return;
+    info.two_ways = nccl.choice().parts() != ucx.choice().parts() ||
+                    nccl.obstacle().empty() != ucx.obstacle().empty();
+    for (std::size_t library = 0; library < 2; ++library) {
+        const Endpoint& endpoint = port.queues->endpoint(library);
+        if (endpoint.obstacle().empty()) {
+            info.has_datagrams = port.queues->inbox(library) != 0;
+        } else if (!endpoint.misdirected() && std::exchange(info.used_by.at(library), false)) {
+            info.untested = endpoint.obstacle();
+        }
     }
-    info.address = endpoint.address();
-    info.inbox = port->inbox();
-    if (!endpoint.forced_by().empty()) {
-        info.forced = "the job sets " + join(endpoint.forced_by(), " and ");
-    }
+    if (contains(info.used_by, true)) info.untested.clear();
+    port.used_by = info.used_by;
+    if (!info.untested.empty()) port.queues.reset();
 }
 
-void Traffic::start(const LinkEnd& end, const WorkOrder& order) {
-    if (end.port >= ports_.size() || !ports_[end.port] || end.peer_inbox == 0) return;
-    exchanges_.try_emplace(end.link, *ports_[end.port], end, order, arrivals_[end.link]);
+Introduction Traffic::prepare(const WorkOrder& order) {
+    Introduction own;
+    bool alike = true;
+    for (const OpenPort& port : ports_) {
+        std::array<Contact, 2> contacts{};
+        for (std::size_t flow = 0; flow < 2 && port.queues; ++flow) {
+            const std::size_t library = port.libraries(order.phase).at(flow);
+            const Endpoint& endpoint = port.queues->endpoint(library);
+            if (!endpoint.obstacle().empty()) continue;
+            contacts.at(flow) = {endpoint.address(), port.queues->inbox(library)};
+        }
+        alike = alike && gid_of(contacts[0].address) == gid_of(contacts[1].address) &&
+                contacts[0].inbox == contacts[1].inbox;
+        own.even.push_back(contacts[0]);
+        own.odd.push_back(contacts[1]);
+    }
+    if (alike) own.odd.clear();
+    for (const LinkEnd& end : order.ends) {
+        if (end.port >= ports_.size() || !ports_[end.port].queues) continue;
+        const OpenPort& port = ports_[end.port];
+        const auto made = exchanges_.try_emplace(
+            end.link, *port.queues, port.libraries(order.phase), end, order, arrivals_);
+        own.connections.push_back(made.first->second.connections());
+    }
+    return own;
 }
 
-void Traffic::collect(std::size_t port) {
-    for (const Completion& completion : ports_[port]->poll()) {
+void Traffic::start(const WorkOrder& order, Milliseconds arp_time) {
+    if (order.phase == Phase::first_round) prepare(order);
+    for (std::size_t i = 0; i < std::min(order.ends.size(), order.peers.size()); ++i) {
+        const auto found = exchanges_.find(order.ends[i].link);
+        if (found == exchanges_.end()) continue;
+        found->second.start(order.peers[i],
+                            Deadline(order.ends[i].patient ? arp_time : Milliseconds(0)));
+    }
+    if (order.phase != Phase::recount) return;
+    for (auto& entry : exchanges_) entry.second.assume_peer_is_ready();
+}
+
+void Traffic::collect(PortQueues& port) {
+    for (const Completion& completion : port.poll()) {
         if (completion.kind == Completion::Kind::datagram) {
             const auto head = read_head(completion.head, own_stamp_);
-            if (!head || (arrivals_.size() >= max_links && arrivals_.count(head->link) == 0)) {
-                continue;
-            }
-            if (arrivals_[head->link].count(*head, completion.size)) ++progress_;
+            const bool full = arrivals_.size() >= max_links * max_flows;
+            if (!head || (full && arrivals_.count(head->flow) == 0)) continue;
+            if (arrivals_[head->flow].count(*head)) ++progress_;
         } else if (completion.kind != Completion::Kind::datagram_sent) {
-            exchanges_.at(completion.link).take(completion);
+            exchanges_.at(completion.flow / max_flows).take(completion);
             if (completion.good) ++progress_;
         }
     }
@@ -105,8 +146,8 @@ void Traffic::collect(std::size_t port) {
 
 bool Traffic::advance() {
     if (exchanges_.empty()) return false;
-    for (std::size_t port = 0; port < ports_.size(); ++port) {
-        if (ports_[port]) collect(port);
+    for (const OpenPort& port : ports_) {
+        if (port.queues) collect(*port.queues);
     }
     bool unfinished = false;
     for (auto& entry : exchanges_) {
@@ -116,22 +157,30 @@ bool Traffic::advance() {
     return unfinished;
 }
 
-void Traffic::await_arrivals() {
+// Calls that wait for ARP one after another are no hang, but are not waited for beyond `limit`.
+void Traffic::await_arrivals(Deadline limit) {
     Deadline quiet(patience);
+    Deadline hung(silence_of_a_hang);
     Deadline sign_of_life(patience / 4);
+    std::uint64_t calls_seen = 0;
     for (std::uint64_t seen = progress_;; seen = progress_) {
         // Asked first, so that a process which was kept from running looks once more.
         const bool last_look = quiet.passed();
+        const bool sending = any(exchanges_, [](const auto& one) { return one.second.sending(); });
         if (!advance()) return;
+        std::uint64_t calls = 0;
+        for (const auto& entry : exchanges_) calls += entry.second.calls();
         if (progress_ != seen) {
             quiet = Deadline(patience);
+        } else if (last_look && (!sending || (limit.passed() && !hung.passed()))) {
+            return;
+        }
+        if (std::exchange(calls_seen, calls) != calls || progress_ != seen) {
+            hung = Deadline(silence_of_a_hang);
             if (sign_of_life.passed()) {
                 announce_(exchanging);
                 sign_of_life = Deadline(patience / 4);
             }
-        } else if (last_look &&
-                   !any(exchanges_, [](const auto& entry) { return entry.second.sending(); })) {
-            return;
         }
         const bool lull = quiet.left() < patience - 50 * pace;
         std::this_thread::sleep_for(lull ? 10 * pace : pace);
@@ -149,13 +198,16 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
     std::uint64_t posted = 0;
     std::uint64_t written = 0;
     for (bool good = true; good && now < start + writing_time + draining_time;) {
-        const auto window = std::min<std::uint64_t>(written + 2, LinkQueues::max_writes);
+        const auto window = std::min<std::uint64_t>(written + 2, FlowQueues::max_writes);
         while (now < start + writing_time && posted < written + window && exchange.write()) {
             ++posted;
         }
         if (posted == written) break;
         for (const Completion& completion : exchange.port().poll()) {
-            if (completion.kind != Completion::Kind::written || completion.link != link) continue;
+            if (completion.kind != Completion::Kind::written ||
+                completion.flow / max_flows != link) {
+                continue;
+            }
             good = good && completion.good;
             if (good) ++written;
         }
@@ -167,61 +219,46 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
                                           seconds);
 }
 
+void Traffic::add_counts(WorkResult& answer) {
+    for (const auto& [link, exchange] : exchanges_) {
+        auto counts = exchange.shortfall();
+        if (!counts) continue;
+        const auto unreached = exchange.unreached();
+        const std::string query =
+            unreached ? missing_route(*unreached->first, unreached->second) : "";
+        if (!query.empty()) {
+            std::string& kept = ports_[exchange.port_number()].detail.route_query;
+            if (kept.empty()) kept = query;
+            counts->error = ENETUNREACH;
+        }
+        answer.counts.push_back(*counts);
+    }
+}
+
 WorkResult Traffic::carry_out(const WorkOrder& order) {
     own_stamp_ = stamp_for(order, order.rank);
-    WorkResult answer{order.token};
-    if (order.phase == Phase::bandwidth) {
-        announce_("measuring bandwidth");
-        if (!order.ends.empty()) answer.bytes_per_second = measure(order.ends[0].link);
+    WorkResult answer;
+    announce_(order.phase == Phase::bandwidth ? "measuring bandwidth" : exchanging);
+    if (order.preparing) {
+        answer.introduction = prepare(order);
         return answer;
     }
-    announce_(exchanging);
-    for (const LinkEnd& end : order.ends) start(end, order);
-    await_arrivals();
-    for (const auto& entry : exchanges_) answer.counts.push_back(entry.second.counts());
+    if (order.phase != Phase::bandwidth) {
+        const Milliseconds arp_time = std::min(time_for_arp, Milliseconds(order.milliseconds) / 2);
+        start(order, arp_time);
+        await_arrivals(Deadline(std::max(arp_time + 2 * patience, silence_of_a_hang + patience)));
+        add_counts(answer);
+    } else if (!order.ends.empty()) {
+        answer.bytes_per_second = measure(order.ends[0].link);
+    }
+    for (OpenPort& port : ports_) {
+        const auto is_here = [&](const LinkEnd& end) { return end.port == port.detail.port; };
+        if (order.phase == Phase::first_round || !port.queues || !any(order.ends, is_here))
+            continue;
+        describe_port(tree_, *port.queues, port.detail);
+        answer.details.push_back(port.detail);
+    }
     return answer;
-}
-
-void Worker::start(NodeInfo& node, const AddressWishes& wishes, bool bandwidth, Deadline deadline) {
-    child_.emplace([&] { serve_orders({"", {}, node.ports}, wishes, bandwidth); });
-    child_->channel.max_bytes = 2 * max_message_bytes;
-    if (const auto opened = receive<NodeInfo>(*child_, deadline)) node.ports = opened->ports;
-    node.trouble = trouble_;
-}
-
-WorkResult Worker::carry_out(const WorkOrder& order, Deadline deadline) {
-    if (child_ && trouble_.empty()) {
-        child_->channel.send_line(encode(order), deadline);
-        if (auto result = receive<WorkResult>(*child_, deadline)) return *result;
-    }
-    return {order.token, {}, 0, trouble_};
-}
-
-std::string Worker::why_silent(Child& child, bool hung) const {
-    if (child.channel.overflowed()) return "its process gave too long an answer while " + action_;
-    if (!child.channel.closed) return hung ? "it hung while " + action_ : out_of_time;
-    const ChildResult ending = child.finish(Deadline(Milliseconds(250)));
-    return "its process ended while " + action_ + " (" +
-           (ending.ok() ? "without an answer" : ending.failure) + ")";
-}
-
-template <class Message>
-std::optional<Message> Worker::receive(Child& child, Deadline deadline) {
-    while (trouble_.empty()) {
-        const Deadline hung(silence_of_a_hang);
-        const auto line = child.channel.read_line(deadline);
-        if (!line) {
-            trouble_ = why_silent(child, hung.passed());
-        } else if (starts_with(*line, doing)) {
-            action_ = printable(line->substr(doing.size()));
-        } else if (starts_with(*line, failed)) {
-            trouble_ = "while " + action_ + ", " + printable(line->substr(failed.size()));
-        } else if (auto message = decode<Message>(*line)) {
-            return message;
-        }
-    }
-    child.finish(Deadline(Milliseconds(0)));
-    return std::nullopt;
 }
 
 }  // namespace ibp::fabric

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "model/libraries.h"
+
 namespace ibp {
 namespace {
 
@@ -46,8 +48,8 @@ Endpoint::Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, i
     : verbs_(verbs),
       context_(context),
       port_(static_cast<std::uint8_t>(port)),
-      service_level_(wishes.service_level),
-      traffic_class_(wishes.traffic_class),
+      folder_("/sys/class/infiniband/" + std::string(context->device->name) + "/ports/" +
+              std::to_string(port)),
       can_connect_(context->device->transport_type == IBV_TRANSPORT_IB) {
     ibv_port_attr attributes{};
     if (context->device->transport_type == IBV_TRANSPORT_IWARP) {
@@ -68,6 +70,12 @@ Endpoint::Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, i
     choose_gid(tree, attributes, wishes);
     if (obstacle_.empty()) choose_key(attributes, wishes);
     if (obstacle_.empty() && !always_global_ && address_.lid == 0) obstacle_ = "it has no LID";
+    if (!can_connect_) return;
+    choice_.service_level = wishes.service_level;
+    const std::string vendor_file = "/sys/class/infiniband/" + std::string(context->device->name) +
+                                    "/tc/" + std::to_string(port) + "/traffic_class";
+    const bool own = wishes.own_traffic_class && ethernet_ && is_roce_v2(tree, choice_.gid_index);
+    choice_.traffic_class = traffic_class_of(wishes, own, own ? tree.value(vendor_file) : "");
 }
 
 ibv_gid Endpoint::gid_at(int index) const {
@@ -86,28 +94,23 @@ void Endpoint::lack(const std::optional<Forced>& forced, const std::string& what
     obstacle_ = forced ? forced->by + " names no " + what + " that it has" : "it has no " + what;
 }
 
-// The first GID with an address that meets the most wishes. -1 if none has an address.
-int Endpoint::best_roce_gid(const Tree& tree, int count, const AddressWishes& wishes) const {
-    const std::string types = "/sys/class/infiniband/" + std::string(context_->device->name) +
-                              "/ports/" + std::to_string(port_) + "/gid_attrs/types/";
-    constexpr int perfect = 7;
-    int best = -1;
-    int best_score = -1;
-    for (int index = 0; index < std::min(count, max_gids) && best_score < perfect; ++index) {
+bool Endpoint::is_roce_v2(const Tree& tree, int index) const {
+    return tree.value(folder_ + "/gid_attrs/types/" + std::to_string(index)) == "RoCE v2";
+}
+
+// It reads no further than to an entry that no later one could beat.
+int Endpoint::search_gid(const Tree& tree, int count, const AddressWishes& wishes) const {
+    std::vector<RoceGid> table;
+    for (int index = 0; index < std::min(count, max_gids); ++index) {
         const Gid gid = bytes_of(gid_at(index));
-        const GidKind kind = classify_gid(gid, ethernet_);
-        if (kind == GidKind::empty || kind == GidKind::link_local) continue;
-        const bool family = (kind == GidKind::ipv4) != wishes.ipv6;
-        // A range that cannot be read holds every address, as it does for NCCL.
-        const bool in_range = family && is_in_subnet(gid, wishes.range).value_or(true);
-        const int version = tree.value(types + std::to_string(index)) == "RoCE v2" ? 2 : 1;
-        const int score =
-            (family ? 4 : 0) + (in_range ? 2 : 0) + (version == wishes.roce_version ? 1 : 0);
-        if (score <= best_score) continue;
-        best = index;
-        best_score = score;
+        const GidKind kind = classify_gid(gid, true);
+        if (kind == GidKind::empty) continue;
+        table.push_back({index, to_text(gid), is_roce_v2(tree, index)});
+        const bool ideal = kind == (wishes.ipv6 ? GidKind::routable : GidKind::ipv4) &&
+                           table.back().v2 == (wishes.roce_version == 2);
+        if (ideal && index > 0 && own_roce_gid(wishes, table) == index) break;
     }
-    return best;
+    return own_roce_gid(wishes, table);
 }
 
 void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
@@ -121,7 +124,7 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
         index = forced->value;
         forced_by_.push_back(forced->by);
     } else if (ethernet_) {
-        index = best_roce_gid(tree, attributes.gid_tbl_len, wishes);
+        index = search_gid(tree, attributes.gid_tbl_len, wishes);
     } else if (can_connect_ && attributes.gid_tbl_len > 1) {
         // Where routers join subnets, the second GID is the one that they route.
         const ibv_gid second = gid_at(1);
@@ -129,37 +132,38 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
             index = 1;
         }
     }
-    const ibv_gid gid = index >= 0 && index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
+    const ibv_gid gid = index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
     if (is_empty(gid, ethernet_)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");
-    gid_index_ = static_cast<std::uint8_t>(index);
+    choice_.gid_index = static_cast<std::uint8_t>(index);
+    if (ethernet_) {
+        interface_ = printable(tree.value(folder_ + "/gid_attrs/ndevs/" + std::to_string(index)));
+    }
     address_.gid_high = be64toh(gid.global.subnet_prefix);
     address_.gid_low = be64toh(gid.global.interface_id);
 }
 
 void Endpoint::choose_key(const ibv_port_attr& attributes, const AddressWishes& wishes) {
+    const auto index_for = [&](const AddressWishes& wanted) {
+        return own_key_index(wanted, ethernet_, attributes.pkey_tbl_len,
+                             [&](int index) { return static_cast<int>(key_at(index)); });
+    };
     std::optional<Forced> forced;
     if (can_connect_) forced = wishes.key_index || ethernet_ ? wishes.key_index : wishes.key;
     if (forced) forced_by_.push_back(forced->by);
-    std::optional<std::uint16_t> limited;
-    for (std::uint16_t index = 0; index < attributes.pkey_tbl_len; ++index) {
-        if (forced && wishes.key_index && index != forced->value) continue;
-        const unsigned key = key_at(index);
-        const auto partition = static_cast<int>(key & ~full_member);
-        if (partition == 0 || (forced && !wishes.key_index && partition != forced->value)) continue;
-        key_index_ = index;
-        if (key > full_member) return;
-        if (!limited) limited = index;
+    const int index = index_for(can_connect_ ? wishes : AddressWishes());
+    // Two limited members cannot talk, so a port with no other key is not meant for jobs.
+    if (!forced && key_at(std::max(index_for(AddressWishes()), 0)) <= full_member) {
+        return lack(forced, "full membership of a partition");
     }
-    // Two limited members cannot talk, so only a job that asks for such a key gets one.
-    if (!forced) return lack(forced, "full membership of a partition");
-    if (!limited) return lack(forced, "partition key");
-    key_index_ = *limited;
+    if (index < 0) return lack(forced, "partition key");
+    choice_.key_index = static_cast<std::uint16_t>(index);
+    choice_.key = static_cast<std::uint16_t>(key_at(index) & ~full_member);
 }
 
 ibv_ah_attr Endpoint::route_to(const Address& peer) const {
     ibv_ah_attr route{};
     route.port_num = port_;
-    route.sl = can_connect_ ? service_level_ : 0;
+    route.sl = choice_.service_level;
     route.dlid = peer.lid;
     const bool other_subnet = !ethernet_ && can_connect_ &&
                               static_cast<std::uint16_t>(peer.gid_high ^ address_.gid_high) != 0;
@@ -168,16 +172,16 @@ ibv_ah_attr Endpoint::route_to(const Address& peer) const {
     route.is_global = 1;
     route.grh.dgid.global.subnet_prefix = htobe64(peer.gid_high);
     route.grh.dgid.global.interface_id = htobe64(peer.gid_low);
-    route.grh.sgid_index = gid_index_;
+    route.grh.sgid_index = choice_.gid_index;
     route.grh.hop_limit = 255;
-    route.grh.traffic_class = can_connect_ ? traffic_class_ : 0;
+    route.grh.traffic_class = choice_.traffic_class;
     return route;
 }
 
 int Endpoint::open_for_datagrams(ibv_qp* qp, std::uint32_t queue_key) const {
     ibv_qp_attr attributes{};
     attributes.port_num = port_;
-    attributes.pkey_index = key_index_;
+    attributes.pkey_index = choice_.key_index;
     attributes.qkey = queue_key;
     return move_to_ready(verbs_, qp, attributes,
                          {IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN});
@@ -187,7 +191,7 @@ int Endpoint::connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue,
                       unsigned remote_access) const {
     ibv_qp_attr attributes{};
     attributes.port_num = port_;
-    attributes.pkey_index = key_index_;
+    attributes.pkey_index = choice_.key_index;
     attributes.qp_access_flags = remote_access;
     attributes.ah_attr = route_to(peer);
     int mtu = IBV_MTU_4096;
@@ -204,6 +208,12 @@ int Endpoint::connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue,
                               IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
                           IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
                               IBV_QP_MAX_QP_RD_ATOMIC});
+}
+
+Gid gid_of(const Address& address) {
+    ibv_gid gid{};
+    gid.global = {htobe64(address.gid_high), htobe64(address.gid_low)};
+    return bytes_of(gid);
 }
 
 ibv_sge span_of(const ibv_mr* region, std::size_t offset, std::size_t size) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 
 #include "model/address.h"
 #include "os/tree.h"
@@ -14,7 +15,18 @@ struct Retries {
     std::uint8_t count;
 };
 
-// One port of an open device, with the GID and the partition key that a job would use on it.
+// What a library chooses on a port.
+struct Choice {
+    std::uint8_t gid_index = 0;
+    std::uint16_t key_index = 0;
+    std::uint16_t key = 0;
+    std::uint8_t service_level = 0;
+    std::uint8_t traffic_class = 0;
+
+    auto parts() const { return std::tie(gid_index, key_index, service_level, traffic_class); }
+};
+
+// One port of an open device, with the GID and the partition key that a library would use on it.
 // Functions that return an int give an errno, or 0.
 class Endpoint {
 public:
@@ -28,6 +40,10 @@ public:
     // The variables that chose its GID and key.
     const Strings& forced_by() const { return forced_by_; }
     const Address& address() const { return address_; }
+    const Choice& choice() const { return choice_; }
+    bool ethernet() const { return ethernet_; }
+    // On RoCE, the interface that has its GID.
+    const std::string& interface() const { return interface_; }
     // EFA has datagrams only.
     bool can_connect() const { return can_connect_; }
 
@@ -41,7 +57,8 @@ public:
 private:
     void choose_gid(const Tree& tree, const ibv_port_attr& attributes, const AddressWishes& wishes);
     void choose_key(const ibv_port_attr& attributes, const AddressWishes& wishes);
-    int best_roce_gid(const Tree& tree, int count, const AddressWishes& wishes) const;
+    int search_gid(const Tree& tree, int count, const AddressWishes& wishes) const;
+    bool is_roce_v2(const Tree& tree, int index) const;
     ibv_gid gid_at(int index) const;
     unsigned key_at(int index) const;
     void lack(const std::optional<Forced>& forced, const std::string& what);
@@ -49,18 +66,19 @@ private:
     const Verbs& verbs_;
     ibv_context* context_;
     std::uint8_t port_;
-    std::uint8_t service_level_;
-    std::uint8_t traffic_class_;
+    std::string folder_;  // in sysfs
     bool can_connect_;
     bool ethernet_ = false;
     bool always_global_ = false;
-    std::uint8_t gid_index_ = 0;
-    std::uint16_t key_index_ = 0;
+    Choice choice_;
+    std::string interface_;
     Address address_;
     std::string obstacle_;
     bool misdirected_ = false;
     Strings forced_by_;
 };
+
+Gid gid_of(const Address& address);
 
 ibv_sge span_of(const ibv_mr* region, std::size_t offset, std::size_t size);
 // A signalled request to send what `from` holds.
