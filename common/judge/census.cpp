@@ -1,7 +1,6 @@
 #include "judge/census.h"
 
 #include <cerrno>
-#include <tuple>
 
 #include "judge/variables/selection.h"
 
@@ -106,18 +105,6 @@ std::string PortView::sign_of_use() const {
 bool on_one_card(const Adapter& a, const Adapter& b) {
     return &a == &b ||
            (!a.pci_address.empty() && split(a.pci_address, '.')[0] == split(b.pci_address, '.')[0]);
-}
-
-PortViews in_order_of(Library library, PortViews ports) {
-    const auto place = [](const PortView& view) {
-        const std::string& address = view.adapter->pci_address;
-        return std::make_tuple(address.empty(), address.size(), address);
-    };
-    if (library == Library::nccl) {
-        std::stable_sort(ports.begin(), ports.end(),
-                         [&](const PortView& a, const PortView& b) { return place(a) < place(b); });
-    }
-    return ports;
 }
 
 bool library_selects(Library library, const JobSettings& variables, const PortView& view) {

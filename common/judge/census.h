@@ -63,9 +63,6 @@ Ports advisable(Ports ports) {
     return without_link_local(ports);
 }
 
-// As the library numbers them.
-PortViews in_order_of(Library library, PortViews ports);
-
 // By that library's device list. Without one it selects every port.
 bool library_selects(Library library, const JobSettings& variables, const PortView& view);
 // By NCCL's or UCX's device list. A job that has neither selects every port.

@@ -67,17 +67,6 @@ TEST(Libraries, AreShownByAVariableOrAGpu) {
                 ElementsAre(Library::ucx));
 }
 
-TEST(Libraries, NcclSortsPortsByPciAddress) {
-    Facts facts = node_with({good_adapter("a"), good_adapter("b"), good_adapter("c")});
-    facts.survey->adapters[1].pci_address = "0000:c1:00.0";
-    facts.survey->adapters[2].pci_address = "0000:3b:00.0";
-    const Census census(*facts.survey, Settings());
-    EXPECT_THAT(names_of(in_order_of(Library::nccl, census.ports)),
-                ElementsAre("c:1", "b:1", "a:1"));
-    EXPECT_THAT(names_of(in_order_of(Library::ucx, census.ports)),
-                ElementsAre("a:1", "b:1", "c:1"));
-}
-
 class RoceNode : public Command {
 public:
     static std::string folder(int number) {

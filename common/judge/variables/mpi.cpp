@@ -42,10 +42,9 @@ void judge_psm2_names(JobReview& job) {
     Remedy remedy = by_administrator(
         "give it the kernel's name again, and keep that with NAME_KERNEL in a copy of "
         "60-rdma-persistent-naming.rules in /etc/udev/rules.d");
-    // The driver numbers its cards in the order of the PCI bus.
-    const PortViews cards = in_order_of(Library::nccl, {job.ports.begin(), job.ports.end()});
+    // The driver numbers its cards in the order of the PCI bus, which udev's names follow.
     int unit = 0;
-    for (const PortView& view : cards) {
+    for (const PortView& view : job.ports) {
         if (view.adapter->hardware.driver != "hfi1") continue;
         const std::string name = "hfi1_" + std::to_string(unit++);
         if (starts_with(view.adapter->name, "hfi1_")) continue;
