@@ -19,7 +19,7 @@ std::vector<CodeFragments> node_fragments() {
            "devx_obj_create(CQ) ... Cannot allocate memory",
            error, "cq-failed"},
           // Recent releases of UCX name the limit where there is one.
-          {"UCX  ERROR ... create_cq|create cq ... Cannot allocate memory", error,
+          {"UCX  ERROR ... create_cq|failed to create cq ... Cannot allocate memory", error,
            undecided("cq-failed", "a completion queue could not be made for want of memory")},
           {"create_qp|create_srq|create qp|creating qp|enable endpoint|allocate endpoint. RC|"
            "devx_obj_create(QP) ... Cannot allocate memory",
