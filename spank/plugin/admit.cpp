@@ -56,7 +56,9 @@ Answer check_node(spank_t spank, SlurmStep& step, const Place& place, const Requ
         return refuses(Mode::strict, finding) && scope_of(finding.code) == Scope::node &&
                finding.expects_repair;
     };
-    if (any(answer.under_strict, is_of_the_node)) {
+    // Root may be unable to read the files that tell it of pyxis, and would then drain the node.
+    const bool excused = lacks_software(answer) && pyxis_is_loaded();
+    if (any((excused ? without_software(answer) : answer).under_strict, is_of_the_node)) {
         step.admitted.report(is_refused(step.plan, answer.findings) ? Fault::refused_for
                                                                     : Fault::met);
     }
@@ -153,29 +155,28 @@ bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Place& place,
 
 // For the check of a whole job. Each node reports for itself, so one that stalls silences no other.
 // It has no word if it would refuse less than the launch does, as during a rollout.
-void report_to_job(spank_t spank, SlurmStep& step, const Place& place, Mode launch,
-                   const Findings& more) {
+// False for a host that leaves libibverbs to the images, and so can send no traffic.
+bool report_to_job(spank_t spank, SlurmStep& step, const Place& place, Mode launch, bool traffic) {
     const Plan& plan = step.plan;
     const bool takes_part = plan.checks && !plan.held_back_by_typo() &&
                             plan.mode >= std::min(launch, Mode::strict) &&
                             step.node != job_variable(spank, checked_node_variable);
-    const Answer answer =
-        takes_part ? check_node(spank, step, place, request_of(spank, step), Turn::first, true)
-                   : Answer();
-    Findings findings = for_the_job(answer, launch);
-    findings.insert(findings.end(), more.begin(), more.end());
-    write_all(STDOUT_FILENO, report_for_job(step.node, findings));
-}
-
-// A host that leaves libibverbs to the images is sound, and yet can send no traffic.
-Findings why_it_sends_nothing(spank_t spank, const SlurmStep& step) {
-    if (!step.plan.checks || !pyxis_is_loaded() ||
-        !lacks_software(check_host(spank, request_of(spank, step)))) {
-        return {};
+    const Request request = request_of(spank, step);
+    Answer answer;
+    if (takes_part) {
+        answer = check_node(spank, step, place, request, Turn::first, true);
+    } else if (traffic && pyxis_is_loaded()) {
+        answer.leaves_software_to_images =
+            check_for_step(spank, place, request, true).leaves_software_to_images;
     }
-    return {{Code::peer_silent,
-             {},
-             "no traffic was sent, since the host lacks libibverbs or a provider"}};
+    Findings findings = for_the_job(answer, launch);
+    if (traffic && answer.leaves_software_to_images) {
+        findings.push_back({Code::peer_silent,
+                            {},
+                            "no traffic was sent, since the host lacks libibverbs or a provider"});
+    }
+    write_all(STDOUT_FILENO, report_for_job(step.node, findings));
+    return !answer.leaves_software_to_images;
 }
 
 // That step tests the node itself, and must live to report on it.
@@ -184,12 +185,11 @@ void admit_fabric(spank_t spank, SlurmStep& step, const Place& place, const Stri
     for (const std::string& flag : flags) {
         if (!starts_with(flag, "--for-launch=")) continue;
         const bool traffic = !contains(flags, "--no-traffic");
-        const Findings silence = traffic ? why_it_sends_nothing(spank, step) : Findings();
-        report_to_job(spank, step, place, parse_mode(split(flag, '=')[1]).value_or(Mode::strict),
-                      silence);
+        const Mode launch = parse_mode(split(flag, '=')[1]).value_or(Mode::strict);
+        const bool can_send = report_to_job(spank, step, place, launch, traffic);
         if (!traffic) _exit(0);
         // Without the request, its rank takes no part.
-        if (!silence.empty()) return;
+        if (!can_send) return;
     }
     if (plan.mode == Mode::observe) step.raise(spank, {targets_of(plan.settings(), true).at(0)});
     if (!plan.checks || plan.held_back_by_typo()) return;

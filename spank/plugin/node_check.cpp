@@ -8,6 +8,11 @@
 namespace ibp {
 namespace {
 
+Answer check_host(spank_t spank, const Request& request) {
+    Child launch({installed_launch()}, judged_variables(spank));
+    return answer_in(ask(launch, request, false), request);
+}
+
 Answer check_image(spank_t spank, const Place& place, const Request& request) {
     Strings environment = judged_variables(spank);
     // Many images have their libibverbs only by these.
@@ -17,14 +22,14 @@ Answer check_image(spank_t spank, const Place& place, const Request& request) {
     }
     const ChildResult result = place.ask_in_image(request, environment).result;
     const auto image = read_answer(result.output);
-    if (image && !has(image->under_strict, Severity::unknown)) {
-        return for_image(*image, calls_for_the_host(*image) ? check_host(spank, request) : *image,
-                         request.plan, nodes_in_step(spank) > 1);
+    const Answer host = image && !calls_for_the_host(*image) ? *image : check_host(spank, request);
+    if (image && is_conclusive(*image, host)) {
+        return for_image(*image, host, request.plan, nodes_in_step(spank) > 1);
     }
     std::string why = result.output.empty() ? result.failure : result.output;
     if (image) why = codes_of(image->under_strict, Severity::unknown);
     log_unchecked(request, "the image", why);
-    return for_unseen_image(check_host(spank, request), environment);
+    return for_unseen_image(host, environment);
 }
 
 }  // namespace
@@ -34,11 +39,6 @@ void log_unchecked(const Request& request, const std::string& what, const std::s
                         printable(request.job.node) + ": " + what +
                         " was not checked: " + printable(lines_of(why)[0].substr(0, 200)),
                     false});
-}
-
-Answer check_host(spank_t spank, const Request& request) {
-    Child launch({installed_launch()}, judged_variables(spank));
-    return answer_in(ask(launch, request, false), request);
 }
 
 Answer check_for_step(spank_t spank, const Place& place, const Request& request,

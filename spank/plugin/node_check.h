@@ -7,9 +7,6 @@ namespace ibp {
 
 void log_unchecked(const Request& request, const std::string& what, const std::string& why);
 
-// As the host's libraries and files have it.
-Answer check_host(spank_t spank, const Request& request);
-
 // As this step will find the node. `may_start_images` is for a script, a shell and the step that
 // checks a whole job, which need no RDMA library themselves.
 Answer check_for_step(spank_t spank, const Place& place, const Request& request,

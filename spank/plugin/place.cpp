@@ -44,7 +44,7 @@ bool names_an_image(spank_t spank) {
 }
 
 Place::Place(const SlurmStep& step) {
-    if (!has_left(step.host_root)) return;
+    if (step.plan.mode == Mode::off || !has_left(step.host_root)) return;
     image_root_ = handle_on("/");
     working_folder_ = handle_on(".");
     if (image_root_ && working_folder_ && change_root(step.host_root)) {

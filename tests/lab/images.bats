@@ -32,6 +32,7 @@ batch() {
 
 job_is() { [[ $(scontrol show job "$job") == *" JobState=$1 "* ]]; }
 job_ended() { [[ -z $(squeue -h -j "$job") ]]; }
+queue_is_empty() { [[ -z $(squeue -h) ]]; }
 was_logged() { [[ $(logged) == *"$1"* ]]; }
 
 TWO=$'unlimited\nunlimited'
@@ -40,7 +41,7 @@ TWO=$'unlimited\nunlimited'
     undo rm /etc/nccl.conf
     echo NCCL_IB_HCA=absent >/etc/nccl.conf
     run -0 --separate-stderr limited 65536 as alice srun -N2 -n3 --ib-preflight=strict --container-name=good \
-        /bin/sh -c 'ulimit -l; ls /is-the-image ../../is-the-image; ls -l /proc/$$/fd/'
+        /bin/sh -c 'ulimit -l; /bin/ls /is-the-image ../../is-the-image; /bin/ls -l /proc/$$/fd/'
     equal "$stderr" ''
     equal "$(count "$output" '^unlimited$') $(count "$output" '^/is-the-image$') $(count "$output" '^../../is-the-image$')" '3 3 3'
     equal "$(count "$output" ' 2 -> ') $(grep -e '-> /' <<<"$output" | grep -cv '/dev/null$')" '3 0'
@@ -107,7 +108,8 @@ TWO=$'unlimited\nunlimited'
     equal "$(<job.out)" $'ran\nran'
     run -1 as alice srun -w n1 true
     has "$output" 'job refused' '[library-missing]'
-    eventually was_logged "exit-hook: n1 is not drained: root's check finds no fault"
+    eventually queue_is_empty
+    lacks "$(logged)" exit-hook
 }
 
 @test "listed before pyxis the plugin refuses no healthy image, and health's command mends the order" {
@@ -128,7 +130,7 @@ TWO=$'unlimited\nunlimited'
 
 # bats test_tags=long
 @test "a batch script in an image has all its nodes checked, and is requeued from a broken one" {
-    batch 'ls /is-the-image' -N2 --container-name=no-library
+    batch '/bin/ls /is-the-image' -N2 --container-name=no-library
     eventually job_ended
     equal "$(<job.out)" /is-the-image
     close_device n2
@@ -140,7 +142,7 @@ TWO=$'unlimited\nunlimited'
 
 # bats test_tags=long
 @test "a batch script that is root in its image has its own node checked, and is requeued from it" {
-    ENROOT_REMAP_ROOT=y batch 'ls /is-the-image' -N2 --container-name=good
+    ENROOT_REMAP_ROOT=y batch '/bin/ls /is-the-image' -N2 --container-name=good
     eventually job_ended
     equal "$(<job.out)" /is-the-image
     has "$(logged)" 'the rest of the job was not checked: srun cannot run in its container'
@@ -158,12 +160,17 @@ TWO=$'unlimited\nunlimited'
         echo /libfaults.so >etc/ld.so.preload; mkdir -p run/lab; echo fail create_cq 1 >run/lab/fault'
     run -0 step faulty -N2
     has "$output" 'completion queue' '[container-no-rdma]'
+    eventually queue_is_empty
     lacks "$(logged)" exit-hook
     # Now the host cannot tell whose fault it is.
     hide_hosts_library
     run -1 step faulty -w n1
     has "$output" '[cq-failed]'
-    eventually was_logged 'exit-hook: n1 is not drained'
+    eventually was_logged "exit-hook: n1 is not drained: root's check finds no fault"
+    link_as zz-ib-preflight.conf mode=strict drain=no timeout=10s
+    echo hang create_cq 1 >"$IMAGES/pyxis_faulty/run/lab/fault"
+    run -1 step faulty -w n1
+    has "$output" '[probe-timeout]' 'completion queue'
 }
 
 # bats test_tags=long
@@ -204,4 +211,21 @@ TWO=$'unlimited\nunlimited'
     run -0 step good -N2 --ib-preflight=strict --container-unshare=net
     equal "$output" "$TWO"
     has "$(logged)" 'the node was not checked: its container has a network of its own'
+}
+
+# fail_after COMMAND...: a step in an image fails, once COMMAND has run while it was running.
+fail_after() {
+    rm -f /dev/shm/go?
+    mkfifo -m 666 /dev/shm/go{0,1}
+    detached timeout 90 bash -c 'exec 7>/dev/shm/go0 8>/dev/shm/go1; "$@"' - "$@" 3>&- &
+    run ! as alice srun -N2 --container-name=good /bin/sh -c 'read -r line </dev/shm/go$SLURM_PROCID'
+}
+
+# bats test_tags=long
+@test "a step that fails in an image is told of a link that went down, and otherwise of nothing" {
+    fail_after true
+    lacks "$output" ib-preflight
+    undo ip link set lab0 up
+    fail_after ip link set lab0 down
+    has "$output" 'rxe0:1 went down while this step ran' '[link-interrupted]'
 }

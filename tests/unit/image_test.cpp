@@ -106,6 +106,22 @@ TEST(AnImage, IsNotBlamedForTheNode) {
     EXPECT_EQ(Launch{}.finds(failing_at(Step::library), broken), "cq-failed container-no-rdma");
 }
 
+TEST(AnImage, ShowsAHungDriverOnlyWhereTheHostCannotReachIt) {
+    Facts hung = failing_at(Step::cq);
+    hung.survey->adapters[0].trial.state = Trial::State::running;
+    hung.survey->stage = Stage::adapters;
+    hung.survey->timed_out = true;
+    Facts slow = node_with({});
+    slow.survey->stage = Stage::library;
+    slow.survey->timed_out = true;
+    const Launch launch;
+    const Answer blind = launch.answer_to(failing_at(Step::library));
+    EXPECT_TRUE(is_conclusive(launch.answer_to(hung), blind));
+    EXPECT_EQ(launch.finds(hung, failing_at(Step::library)), "probe-timeout");
+    EXPECT_FALSE(is_conclusive(launch.answer_to(hung), launch.answer_to(sound())));
+    EXPECT_FALSE(is_conclusive(launch.answer_to(slow), blind));
+}
+
 TEST(AnImage, IsJudgedByItsOwnSettingsAndNotTheHosts) {
     const Findings own = Launch{}.in(with_nccl_conf(sound()), sound()).findings;
     ASSERT_EQ(shown(own), "env-disables-rdma");

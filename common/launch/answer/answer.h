@@ -13,6 +13,7 @@ struct Answer {
     std::string text = {};       // what was asked for in words, in whole lines
     std::string links = {};      // from `write_marks`
     std::int64_t usable_ports = 0;
+    bool leaves_software_to_images = false;  // set by `without_software`, and never sent
 };
 
 // The text, and then a line of JSON.

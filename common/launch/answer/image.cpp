@@ -20,11 +20,17 @@ bool is_fault_of_node(const Finding& finding) {
     return !is_of_the_job(finding) && refuses(Mode::strict, finding);
 }
 
+// A probe that was late anywhere else may only have been reading a slow image.
+bool hung_in_a_driver(const Finding& finding) {
+    return finding.code == Code::probe_timeout && finding.subject.kind == Subject::adapters;
+}
+
 bool takes_libibverbs_to_find(const Finding& finding) {
-    return contains(
-        std::array{Code::memlock_low, Code::cgroup_limit, Code::open_failed, Code::cq_failed,
-                   Code::mr_failed, Code::qp_failed, Code::loopback_failed},
-        finding.code);
+    return hung_in_a_driver(finding) ||
+           contains(
+               std::array{Code::memlock_low, Code::cgroup_limit, Code::open_failed, Code::cq_failed,
+                          Code::mr_failed, Code::qp_failed, Code::loopback_failed},
+               finding.code);
 }
 
 Finding as_setting_of_image(Finding finding) {
@@ -82,6 +88,7 @@ Findings combined(const Findings& image, const Findings& host, bool host_lacks_s
 bool lacks_software(const Answer& answer) { return any(answer.under_strict, is_of_software); }
 
 Answer without_software(Answer host) {
+    host.leaves_software_to_images = lacks_software(host);
     for (Findings* list : {&host.findings, &host.under_strict}) {
         *list = findings_where(*list, std::not_fn(is_of_software));
     }
@@ -89,6 +96,11 @@ Answer without_software(Answer host) {
 }
 
 bool calls_for_the_host(const Answer& image) { return any(image.under_strict, is_fault_of_node); }
+
+bool is_conclusive(const Answer& image, const Answer& host) {
+    return !has(image.under_strict, Severity::unknown) ||
+           (lacks_software(host) && any(image.under_strict, hung_in_a_driver));
+}
 
 Answer for_unseen_image(Answer host, const Strings& variables) {
     const auto holds_in_image = [&](const Finding& finding) {

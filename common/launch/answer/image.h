@@ -13,6 +13,9 @@ Answer without_software(Answer host);
 // If not, the image's answer is all that there is to know.
 bool calls_for_the_host(const Answer& image);
 
+// Not if its probe crashed or was late, unless only the image could have reached a hung driver.
+bool is_conclusive(const Answer& image, const Answer& host);
+
 // For an image that could not be checked. `variables` are the job's, as NAME=VALUE.
 Answer for_unseen_image(Answer host, const Strings& variables);
 
