@@ -57,6 +57,28 @@ bool lacks_something(const LinkCounts& counts) {
     });
 }
 
+void try_links(const Simulation& job, const Network& network, LinkId first, std::mt19937& random,
+               std::vector<WorkResult>& so_far) {
+    const auto end_of = [&](PortId port) {
+        return End(network.ports[port].rank, network.ports[port].number);
+    };
+    for (LinkId id = first; id < network.links.size(); ++id) {
+        const Link& link = network.links[id];
+        const std::array ends{end_of(link.a), end_of(link.b)};
+        std::array into{job.paths(ends[1], ends[0]), job.paths(ends[0], ends[1])};
+        if (link.round == Phase::first_round &&
+            job.stalled.count(ends[0]) + job.stalled.count(ends[1]) > 0) {
+            into = {dead_path, dead_path};
+        }
+        const auto counts = try_link(id, link, into, random);
+        for (std::size_t end = 0; end < 2; ++end) {
+            if (lacks_something(counts.at(end))) {
+                so_far[ends.at(end).first].counts.push_back(counts.at(end));
+            }
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<NodeInfo> healthy_nodes(std::uint32_t nodes, std::uint32_t rails) {
@@ -102,31 +124,17 @@ Network Simulation::run() {
     std::mt19937 random(seed);
     std::vector<WorkResult> so_far(count);
     const Network& network = conductor->network();
-    const auto end_of = [&](PortId port) {
-        return End(network.ports[port].rank, network.ports[port].number);
-    };
     for (LinkId id = 0;;) {
         on_rank_0([&] { phases.push_back(conductor->next().phase); });
         const Phase phase = phases.back();
         if (phase == Phase::stop) return network;
-        for (; id < network.links.size(); ++id) {
-            const Link& link = network.links[id];
-            const std::array ends{end_of(link.a), end_of(link.b)};
-            std::array into{paths(ends[1], ends[0]), paths(ends[0], ends[1])};
-            if (phase == Phase::first_round &&
-                stalled.count(ends[0]) + stalled.count(ends[1]) > 0) {
-                into = {dead_path, dead_path};
-            }
-            const auto counts = try_link(id, link, into, random);
-            for (std::size_t end = 0; end < 2; ++end) {
-                if (lacks_something(counts.at(end)))
-                    so_far[ends.at(end).first].counts.push_back(counts.at(end));
-            }
-        }
+        try_links(*this, network, id, random, so_far);
+        id = static_cast<LinkId>(network.links.size());
         for (const std::uint32_t rank : conductor->ranks_at_work()) {
             const WorkOrder order = conductor->order_for(rank);
-            if (as_text && has_orders(phase))
+            if (as_text && has_orders(phase)) {
                 on_rank_0([&] { bytes_of_orders += encode(order).size(); });
+            }
             max_ends = std::max(max_ends, order.ends.size());
             WorkResult answer = so_far[rank];
             if (phase == Phase::bandwidth) {
@@ -252,8 +260,8 @@ std::vector<Scenario> scenarios(std::uint32_t nodes, std::uint32_t rails, unsign
                    return Path{std::max(dead(a, b).loss, 0.01)};
                }),
         {"one path of four bad", on_one_rail(one_of_four), {}},
-        {"the same, with two ways to send", on_one_rail(one_of_four), {}, {}, true},
-        broken("the same, and 1% of ports dead", scattered,
+        {"a bad path, and two ways to send", on_one_rail(one_of_four), {}, {}, true},
+        broken("a bad path, and 1% of ports dead", scattered,
                [dead = at(scattered, dead_path), other = on_one_rail(one_of_four)](End a, End b) {
                    return dead(a, b).loss > 0 ? dead_path : other(a, b);
                }),

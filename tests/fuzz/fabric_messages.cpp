@@ -29,7 +29,7 @@ void check(const std::string& bytes) {
     if (const auto head = read_head(bytes, 0)) Arrivals().count(*head);
     read_and_write<Bulletin>(bytes);
     read_and_write<Introduction>(bytes);
-    const std::string model = encode(healthy_nodes(1, 2)[0]);
+    static const std::string model = encode(healthy_nodes(1, 2)[0]);
     restore(model, bytes);
     read_and_write<WorkOrder>(bytes);
     const auto info = read_and_write<fabric::NodeInfo>(bytes);

@@ -209,8 +209,9 @@ TEST_F(SlowBarrier, AsksOnceForAWholeBlockOfRanks) {
     EXPECT_THAT(barrier_with("cmd=publish_result info=ok\n"), StartsWith("timed out"));
     answer("cmd=lookup_result info=ok port=" + std::string(99, 'Y') +
            "N\ncmd=lookup_result info=fail\n");
-    for (int rank = 200; rank < 300; ++rank)
+    for (int rank = 200; rank < 300; ++rank) {
         EXPECT_EQ(client->reached_barrier(rank, ample()), rank < 299);
+    }
     EXPECT_EQ(
         requests(),
         "cmd=lookup_name service=ibp-7.0-1-200-roll\ncmd=lookup_name service=ibp-7.0-1-299\n");

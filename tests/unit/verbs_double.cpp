@@ -149,8 +149,9 @@ int post_send(ibv_qp* base, ibv_send_wr* request, ibv_send_wr** /*bad*/) {
 int post_recv(ibv_qp* base, ibv_recv_wr* request, ibv_recv_wr** /*bad*/) {
     const std::lock_guard lock(mutex);
     Qp& qp = *static_cast<Qp*>(base);
-    if (qp.state == IBV_QPS_RESET || request->num_sge > static_cast<int>(qp.cap.max_recv_sge))
+    if (qp.state == IBV_QPS_RESET || request->num_sge > static_cast<int>(qp.cap.max_recv_sge)) {
         return EINVAL;
+    }
     if (qp.receives.size() == qp.cap.max_recv_wr) return ENOMEM;
     qp.receives.emplace_back(request->wr_id,
                              std::vector(request->sg_list, request->sg_list + request->num_sge));
@@ -256,12 +257,14 @@ ibv_ah* create_ah(ibv_pd* pd, ibv_ah_attr* route) {
 ibv_mr* register_memory(ibv_pd* pd, void* address, std::size_t size, int access) {
     DoubleAdapter& adapter = adapter_of(pd->context);
     errno = EINVAL;
-    if ((adapter.lacks_relaxed_ordering && access >= 1 << 20) || !lock_memory(adapter, size))
+    if ((adapter.lacks_relaxed_ordering && access >= 1 << 20) || !lock_memory(adapter, size)) {
         return nullptr;
+    }
     const std::lock_guard lock(mutex);
     const bool aligned = reinterpret_cast<std::uintptr_t>(address) % 4096 == 0;
-    if ((access & IBV_ACCESS_REMOTE_WRITE) != 0)
+    if ((access & IBV_ACCESS_REMOTE_WRITE) != 0) {
         current->remote_regions.push_back(aligned ? access : 0);
+    }
     return new ibv_mr{pd->context, pd, address, size, 0, 1, 2};
 }
 

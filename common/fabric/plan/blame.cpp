@@ -151,8 +151,9 @@ Pairs find_bad_paths(const Network& network, Pairs& pairs, View view) {
     };
     for (const Pair& pair : pairs) {
         if (pair.symptom <= Symptom::paths) sound.insert({pair.a, pair.b});
-        if (network.links[pair.last].round != Phase::second_round || lost_in(pair.last) == 0)
+        if (network.links[pair.last].round != Phase::second_round || lost_in(pair.last) == 0) {
             continue;
+        }
         lost += lost_in(pair.last) + (pair.first == pair.last ? 0 : lost_in(pair.first));
         found.push_back(pair);
     }
@@ -170,8 +171,9 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
     for (Pair& pair : pairs) {
         if (view != View::all && pair.symptom < Symptom::mtu) pair.symptom = Symptom::none;
     }
-    if (!any(pairs, [&](const Pair& pair) { return !network.links[pair.last].whole(); }))
+    if (!any(pairs, [&](const Pair& pair) { return !network.links[pair.last].whole(); })) {
         return blame;
+    }
     remove_where(pairs, [&](const Pair& pair) {
         const bool explained =
             pair.symptom > Symptom::datagrams && (shared_subnet_of(network, pair.a) != nullptr ||

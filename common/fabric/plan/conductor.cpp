@@ -11,8 +11,9 @@ constexpr int max_recounts = 3;
 unsigned sum_of(const std::optional<LinkCounts>& counts) {
     if (!counts) return UINT32_MAX;
     unsigned sum = 0;
-    for (const FlowCounts& flow : counts->flows)
+    for (const FlowCounts& flow : counts->flows) {
         sum += flow.small + flow.full + (flow.message ? 1U : 0U);
+    }
     return sum;
 }
 

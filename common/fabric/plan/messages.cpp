@@ -39,14 +39,14 @@ auto fields(NodeInfo& r) {
 auto fields(Card& r) {
     return std::tie(r.name, r.model, r.board_id, r.pci_address, r.slot, r.guid, r.firmware);
 }
-auto fields(Way& r) { return std::tie(r.choice, r.commands, r.forced, r.misdirected); }
+auto fields(LibraryWay& r) { return std::tie(r.choice, r.commands, r.forced, r.misdirected); }
 auto fields(PortDetail& r) {
     return std::tie(r.port, r.card, r.identity, r.interface, r.route_query, r.ways);
 }
 auto fields(Seat& r) { return std::tie(r.rank, r.port); }
 auto fields(SeatPair& r) { return std::tie(r.a, r.b); }
 auto fields(RankSet& r) { return std::tie(r.words); }
-auto fields(NodeGroup& r) { return std::tie(r.rails, r.ranks); }
+auto fields(NodesAlike& r) { return std::tie(r.rails, r.ranks); }
 auto fields(Bulletin& r) {
     return std::tie(r.token, r.phase, r.flows, r.ranks, r.groups, r.across);
 }

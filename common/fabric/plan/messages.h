@@ -54,7 +54,7 @@ struct NodeInfo {
 };
 
 // How one library would send from a port.
-struct Way {
+struct LibraryWay {
     std::string choice = {};   // in words, where it differs from the other library's
     Strings commands = {};     // which make it choose as the other does
     std::string forced = {};   // what the job's variables did to its address
@@ -68,7 +68,7 @@ struct PortDetail {
     std::string identity = {};  // "MAC 52:54:00:00:01:03"
     std::string interface = {};
     std::string route_query = {};  // the command that shows its route to a peer, if it has none
-    std::array<Way, 2> ways = {};
+    std::array<LibraryWay, 2> ways = {};
 };
 
 enum class Phase : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
@@ -104,7 +104,7 @@ struct RankSet {
 };
 
 // The nodes whose ports lie on the same rails.
-struct NodeGroup {
+struct NodesAlike {
     std::vector<std::uint16_t> rails;  // of each port, counted from 1; 0 if it is on none
     RankSet ranks = {};
 };
@@ -116,7 +116,7 @@ struct Bulletin {
     std::uint8_t flows = first_flows;
     RankSet ranks = {};  // which have work to do
     // Each node works out its first round from these.
-    std::vector<NodeGroup> groups = {};
+    std::vector<NodesAlike> groups = {};
     std::vector<SeatPair> across = {};  // links between rails
 };
 

@@ -86,7 +86,7 @@ Network pair_into_rails(std::vector<NodeInfo> nodes) {
 
 std::vector<SeatPair> first_links(const Bulletin& bulletin) {
     std::map<std::uint16_t, std::vector<Seat>> rails;
-    for (const NodeGroup& group : bulletin.groups) {
+    for (const NodesAlike& group : bulletin.groups) {
         for (std::uint32_t rank = 0; rank < 64 * group.ranks.words.size(); ++rank) {
             for (std::size_t port = 0; group.ranks.has(rank) && port < group.rails.size(); ++port) {
                 rails[group.rails[port]].push_back({rank, static_cast<std::uint8_t>(port)});

@@ -93,7 +93,8 @@ std::vector<LinkEnd> first_ends(const Bulletin& bulletin, std::uint32_t rank);
 
 // What the counts say about each pair of ports that was tried.
 
-// Which flows are looked at: those of one Library, or all. The last takes the worst of these three.
+// Which flows are looked at: those of one Library, or all. The last is for pairs: the worst of
+// those.
 enum class View : std::uint8_t { nccl, ucx, all, worst };
 
 // Mildest first. With `paths` some flows pass and others do not, and with `datagrams` only reliable
@@ -101,13 +102,13 @@ enum class View : std::uint8_t { nccl, ucx, all, worst };
 enum class Symptom : std::uint8_t { none, paths, datagrams, lossy, mtu, cut };
 
 // What has arrived at one end of a link.
-struct Tally {
+struct EndTally {
     unsigned sent = 0;  // small datagrams, in the flows of which any arrived
     unsigned small = 0;
     unsigned full = 0;
     bool message = false;
 };
-Tally tally_at(const Link& link, PortId port, View view = View::all);
+EndTally tally_at(const Link& link, PortId port, View view = View::all);
 
 // The share of small datagrams that was lost, in the worse direction.
 double loss_of(const Link& link, View view = View::all);

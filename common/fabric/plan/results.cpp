@@ -232,8 +232,9 @@ void list_rails(const Network& network, const std::vector<Pairs>& pairs,
             const NodeInfo& node = network.node_of(port);
             if (!node.trouble.empty() || idle.count(port) > 0) continue;
             const char* why = nullptr;
-            if (blame[id].unproven)
+            if (blame[id].unproven) {
                 why = "no datagram passed, but jobs on this kind of adapter may not use them";
+            }
             if (pairs[id].empty()) why = "no other node has a usable port on its rail";
             if (contains(blame[id].misplaced, port)) {
                 why = "its name differs from other nodes' ports, so its rail is unknown";

@@ -7,8 +7,9 @@ namespace {
 
 FlowCounts flow_at(const Link& link, PortId port, std::size_t flow) {
     const std::optional<LinkCounts>& counts = port == link.a ? link.at_a : link.at_b;
-    if (!counts)
+    if (!counts) {
         return {static_cast<std::uint8_t>(small_datagrams(link.flows)), full_datagrams, true};
+    }
     return flow < counts->flows.size() ? counts->flows[flow] : FlowCounts();
 }
 
@@ -25,10 +26,16 @@ bool should_have_datagrams(const Network& network, const Link& link) {
     return both_have(network, link, &PortInfo::has_datagrams) && !link.has_error(EINPROGRESS);
 }
 
+Symptom seen_in(View view, const Network& network, const Link& link) {
+    if (view != View::worst) return symptom_of(network, link, view);
+    return std::max({symptom_of(network, link, View::nccl), symptom_of(network, link, View::ucx),
+                     symptom_of(network, link, View::all)});
+}
+
 Symptom milder_of(const Network& network, const Link& first, const Link& second, View view) {
-    const Symptom before = symptom_of(network, first, view);
+    const Symptom before = seen_in(view, network, first);
     if (&first == &second) return before;
-    const Symptom after = symptom_of(network, second, view);
+    const Symptom after = seen_in(view, network, second);
     // The first round is short, so a lossy link can stay just within bounds by luck.
     if (after == Symptom::lossy && loss_of(first) > 0) return after;
     return std::min(before, after);
@@ -36,9 +43,9 @@ Symptom milder_of(const Network& network, const Link& first, const Link& second,
 
 }  // namespace
 
-Tally tally_at(const Link& link, PortId port, View view) {
+EndTally tally_at(const Link& link, PortId port, View view) {
     const unsigned sent = small_datagrams(link.flows);
-    Tally tally;
+    EndTally tally;
     for (std::size_t flow = 0; flow < link.flows; ++flow) {
         if (view < View::all && flow % 2 != static_cast<std::size_t>(view)) continue;
         const FlowCounts counts = flow_at(link, port, flow);
@@ -52,7 +59,7 @@ Tally tally_at(const Link& link, PortId port, View view) {
 
 double loss_of(const Link& link, View view) {
     const auto loss_at = [&](PortId port) {
-        const Tally tally = tally_at(link, port, view);
+        const EndTally tally = tally_at(link, port, view);
         return tally.sent == 0 ? 1 : static_cast<double>(tally.sent - tally.small) / tally.sent;
     };
     return std::max(loss_at(link.a), loss_at(link.b));
@@ -68,8 +75,9 @@ unsigned lost_flows(const Network& network, const Link& link) {
     for (std::size_t way = 0; way < ways && !link.whole(); ++way) {
         unsigned failed = 0;
         for (std::size_t flow = way; flow < link.flows; flow += ways) {
-            if (!passes(flow_at(link, link.a, flow)) || !passes(flow_at(link, link.b, flow)))
+            if (!passes(flow_at(link, link.a, flow)) || !passes(flow_at(link, link.b, flow))) {
                 ++failed;
+            }
         }
         if (failed < link.flows / ways) lost += failed;
     }
@@ -78,11 +86,6 @@ unsigned lost_flows(const Network& network, const Link& link) {
 
 Symptom symptom_of(const Network& network, const Link& link, View view) {
     if (link.whole()) return Symptom::none;
-    if (view == View::worst) {
-        return std::max({symptom_of(network, link, View::nccl),
-                         symptom_of(network, link, View::ucx),
-                         symptom_of(network, link, View::all)});
-    }
     if (view != View::all) {
         const auto is_used = [&](PortId port) {
             return network.info_of(port).used_by.at(static_cast<std::size_t>(view));
@@ -91,8 +94,8 @@ Symptom symptom_of(const Network& network, const Link& link, View view) {
             return Symptom::none;
         }
     }
-    const Tally at_a = tally_at(link, link.a, view);
-    const Tally at_b = tally_at(link, link.b, view);
+    const EndTally at_a = tally_at(link, link.a, view);
+    const EndTally at_b = tally_at(link, link.b, view);
     const bool connected = at_a.message && at_b.message;
     const double loss = loss_of(link, view);
     // Under heavy loss the few full datagrams can all be lost by chance.

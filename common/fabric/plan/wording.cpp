@@ -63,7 +63,7 @@ void explain_library(const Network& network, const PortIds& ports, View view, Fi
     for (const PortId port : ports) {
         if (detail.ways.at(index).choice.empty()) detail = network.detail_of(port);
     }
-    const Way& way = detail.ways.at(index);
+    const LibraryWay& way = detail.ways.at(index);
     const std::string& better = detail.ways.at(1 - index).choice;
     finding.message = "for " + name + ", " + finding.message;
     if (!way.choice.empty()) {
@@ -78,8 +78,10 @@ void explain_library(const Network& network, const PortIds& ports, View view, Fi
 void explain_error(const Network& network, const PortIds& ports, Finding& finding) {
     const std::set<PortId> named(ports.begin(), ports.end());
     std::map<int, PortIds> by_error;
-    for (const Link& link : network.links) {
-        if (link.whole() || link.round != Phase::second_round || network.is_across(link)) continue;
+    for (std::size_t id = network.links.size(); id > 0; --id) {
+        const Link& link = network.links[id - 1];
+        if (link.round == Phase::first_round) break;
+        if (link.whole() || network.is_across(link)) continue;
         const std::size_t ends = named.count(link.a) + named.count(link.b);
         if (ends < std::min<std::size_t>(named.size(), 2)) continue;
         for (const PortId port : {link.a, link.b}) by_error[link.error_at(port)].push_back(port);
@@ -118,7 +120,7 @@ void explain_variables(const Network& network, const PortIds& ports, View view, 
     for (const PortId port : ports) {
         const PortDetail detail = network.detail_of(port);
         for (const View library : {View::nccl, View::ucx}) {
-            const Way& way = detail.ways.at(static_cast<std::size_t>(library));
+            const LibraryWay& way = detail.ways.at(static_cast<std::size_t>(library));
             if (way.forced.empty() || (view != View::all && view != library)) continue;
             forced.insert(way.forced);
             misdirected = misdirected || way.misdirected;
@@ -148,14 +150,14 @@ Finding explained(const Network& network, const PortIds& ports, Symptom symptom,
 
 // What a port and its peers received from each other in the last trial of each pair.
 struct Directions {
-    Tally in;
-    Tally out;
+    EndTally in;
+    EndTally out;
     unsigned mtu = UINT16_MAX;
 };
 
 Directions directions_of(const Network& network, const PortFault& fault, View view) {
     Directions sum;
-    const auto add = [](Tally& to, const Tally& more) {
+    const auto add = [](EndTally& to, const EndTally& more) {
         to = {to.sent + more.sent, to.small + more.small, to.full + more.full};
     };
     for (const Pair& pair : fault.proof) {
@@ -190,7 +192,7 @@ std::string message_of(const Network& network, const PortFault& fault, View view
                " bytes " + way;
     }
     if (fault.symptom == Symptom::lossy) {
-        const auto lost = [](const Tally& tally) {
+        const auto lost = [](const EndTally& tally) {
             return percent(tally.sent - tally.small, tally.sent);
         };
         return name + " loses " + lost(sum.out) + " of the packets that it sends, and " +

@@ -21,8 +21,8 @@ std::string hexadecimal_of(int digits, std::uint64_t value) {
 }
 
 // Only the first of the differences is named, in the order in which they are likely to matter.
-Way way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
-    Way way{"", {}, own.obstacle(), own.misdirected()};
+LibraryWay way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
+    LibraryWay way{"", {}, own.obstacle(), own.misdirected()};
     if (way.forced.empty() && !own.forced_by().empty()) {
         way.forced = "the job sets " + join(own.forced_by(), " and ");
     }

@@ -253,8 +253,9 @@ WorkResult Traffic::carry_out(const WorkOrder& order) {
     }
     for (OpenPort& port : ports_) {
         const auto is_here = [&](const LinkEnd& end) { return end.port == port.detail.port; };
-        if (order.phase == Phase::first_round || !port.queues || !any(order.ends, is_here))
+        if (order.phase == Phase::first_round || !port.queues || !any(order.ends, is_here)) {
             continue;
+        }
         describe_port(tree_, *port.queues, port.detail);
         answer.details.push_back(port.detail);
     }
