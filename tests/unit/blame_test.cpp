@@ -272,6 +272,11 @@ TEST(Causes, ASharedSubnetBlamesNoNode) {
     EXPECT_THAT(results.by_rank, testing::Each(testing::SizeIs(1)));
     ASSERT_EQ(shown(results.between_nodes), "link-unreachable");
     EXPECT_THAT(results.between_nodes[0].cause, HasSubstr("answer ARP for each other"));
+    const Path half = with([](Path& path) { path.passes_datagrams = false; });
+    const Findings found =
+        judge_network(Simulation{infos, everywhere(half)}.run(), 1).between_nodes;
+    ASSERT_EQ(shown(found), "link-lossy");
+    EXPECT_EQ(found[0].cause, results.between_nodes[0].cause);
 }
 
 TEST(Rails, AFrontEndPortThatCarriesNothingIsANoteAndCostsNoSecondRound) {

@@ -176,8 +176,8 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
     }
     remove_where(pairs, [&](const Pair& pair) {
         const bool explained =
-            pair.symptom > Symptom::datagrams && (shared_subnet_of(network, pair.a) != nullptr ||
-                                                  shared_subnet_of(network, pair.b) != nullptr);
+            pair.symptom != Symptom::none && (shared_subnet_of(network, pair.a) != nullptr ||
+                                              shared_subnet_of(network, pair.b) != nullptr);
         if (explained && pair.failed_twice()) blame.in_shared_subnet.push_back(pair);
         return explained;
     });

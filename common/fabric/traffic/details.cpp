@@ -42,6 +42,8 @@ LibraryWay way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
         if (forces("GID_INDEX")) set("GID_INDEX", "GID_INDEX", nccl ? "-1" : "auto");
         if (nccl && classify_gid(gid_of(other.address()), true) == GidKind::routable) {
             set("ADDR_FAMILY", "", "AF_INET6");
+            // Before 1.21 UCX takes the link-local address too.
+            way.commands.push_back("export UCX_IB_GID_INDEX=" + std::to_string(theirs.gid_index));
         }
         if (way.commands.empty()) set("GID_INDEX", "GID_INDEX", std::to_string(theirs.gid_index));
     } else if (own.misdirected() || mine.key_index != theirs.key_index) {
