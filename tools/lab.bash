@@ -82,6 +82,7 @@ lab() {
     case $2 in
         systemd.bats) LAB_INIT=systemd lab_tests "$@" ;;
         fabric.bats | drain.bats | jobs.bats | strict.bats | recipes.bats) LAB_CLUSTER=yes lab_tests "$@" ;;
+        failure.bats | networks.bats) LAB_CLUSTER=yes LAB_MINUTES=120 lab_tests "$@" ;;
         settings.bats) fetch_newer_ucx && lab_tests "$@" ;;
         containers.bats)
             prepare_apptainer
@@ -112,16 +113,17 @@ prepare_whole_lab() {
 
 bookworm_lab() {
     local status=0
-    lab_tests bookworm "$@" {history,slurm,agreement,fleet,check,prologue,torque,settings,explain,containers,configless}.bats || status=1
+    lab_tests bookworm "$@" {history,slurm,agreement,fleet,check,prologue,torque,settings,explain,containers,images,configless}.bats || status=1
     LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
     LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,strict,drain}.bats || status=1
+    LAB_CLUSTER=yes LAB_MINUTES=120 lab_tests bookworm "$@" {failure,networks}.bats || status=1
     return $status
 }
 
 trixie_lab() {
     local status=0
-    lab_tests trixie "$@" slurm.bats || status=1
-    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,strict,drain}.bats || status=1
+    lab_tests trixie "$@" {slurm,images}.bats || status=1
+    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,strict,drain,failure}.bats || status=1
     return $status
 }
 

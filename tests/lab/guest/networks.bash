@@ -5,8 +5,8 @@
 network() {
     local device
     for device in /sys/class/infiniband/*; do echo "link delete ${device##*/}"; done | rdma -b -
-    # Group 1 has the detours of `impair`, and group 2 the links that are made below.
-    ip -force -batch - &>/dev/null <<<$'link delete group 1\nlink delete group 2\nrule flush protocol static' || true
+    # Group 1 has the detours of `impair`, and group 2 the links that are made below. The tables are those that we advise.
+    printf '%s\n' 'link delete group '{1,2} 'rule delete table '{4791,4792} | ip -force -batch - &>/dev/null || true
     printf 'qdisc delete dev %s clsact\n' rail0 rail1 eth0 | tc -force -batch - &>/dev/null || true
     [[ $(</sys/class/net/rail0/address) == *:01:0? ]] || swap_cables
     printf '%s\n' 'link set rail'{0,1}' down' 'address flush dev rail'{0,1} 'link set rail'{0,1}' mtu 4200 up' | ip -batch -
@@ -138,13 +138,17 @@ network_shared_subnet() {
     adapters port0 port1
 }
 
-network_sound_shared_subnet() {
-    local port
+network_shared_subnet_arp_set() {
     network_shared_subnet
     sysctl -q net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2
+}
+
+network_shared_subnet_routed() {
+    local port
+    network_shared_subnet_arp_set
     for port in 0 1; do
-        printf '%s\n' "route add ${RAIL_SUBNETS[0]}.0/24 dev port$port table 20$port" \
-            "rule add from ${RAIL_SUBNETS[0]}.$((port + 1))$ME table 20$port protocol static"
+        printf '%s\n' "route add ${RAIL_SUBNETS[0]}.0/24 dev port$port table 479$((port + 1))" \
+            "rule add from ${RAIL_SUBNETS[0]}.$((port + 1))$ME table 479$((port + 1))"
     done | ip -batch -
 }
 
@@ -152,13 +156,16 @@ network_sound_shared_subnet() {
 network_front_end() {
     network_flat
     rdma link add rxe2 type rxe netdev eth0
-    drop_roce eth0 in
+    drop_arriving eth0
 }
 
 # The order of the adapters stays, as that of PCI addresses would.
 network_swapped_names() {
     network_flat
-    [[ $HOSTNAME != n3 ]] || printf 'dev set %s name %s\n' rxe0 rxe9 rxe1 rxe0 rxe9 rxe1 | rdma -b -
+    [[ $HOSTNAME == n3 ]] || return 0
+    rdma dev set rxe0 name rxe9
+    rdma dev set rxe1 name rxe0
+    rdma dev set rxe9 name rxe1
 }
 
 swap_cables() {
@@ -175,14 +182,18 @@ network_slow_arp() {
     [[ $HOSTNAME != n3 ]] || impair 0 in 'delay 5s' protocol arp matchall
 }
 
-# drop_on_both_rails U32-MATCH...: of the RoCE packets that arrive.
+# drop_arriving LINK [U32-MATCH...]: of its RoCE packets.
+drop_arriving() {
+    tc -batch - <<BATCH
+qdisc add dev $1 clsact
+filter add dev $1 ingress protocol ip u32 match ip protocol 17 0xff match ip dport 4791 0xffff ${*:2} action drop
+BATCH
+}
+
 drop_on_both_rails() {
-    local rail
     network_flat
-    for rail in 0 1; do
-        printf '%s\n' "qdisc add dev rail$rail clsact" \
-            "filter add dev rail$rail ingress protocol ip u32 match ip protocol 17 0xff match ip dport 4791 0xffff $* action drop"
-    done | tc -batch -
+    drop_arriving rail0 "$@"
+    drop_arriving rail1 "$@"
 }
 
 # UCX's class, 106, without its two bits for ECN.

@@ -12,10 +12,10 @@ set_up_rail() {
     chmod 666 /dev/infiniband/*
 }
 
-# impair RAIL|LINK in|out|both NETEM-OPTIONS FILTER...: the frames that match take a detour through netem.
+# impair RAIL in|out|both NETEM-OPTIONS FILTER...: the frames that match take a detour through netem.
 # The port stays ACTIVE, and a sender is not told of a loss, as it would be by a filter that drops.
 impair() {
-    local rail=${1/#[01]/rail$1} side sides=(ingress egress) detour
+    local rail=rail$1 side sides=(ingress egress) detour
     [[ $2 != in ]] || sides=(ingress)
     [[ $2 != out ]] || sides=(egress)
     for side in "${sides[@]}"; do
