@@ -3,6 +3,7 @@
 # n2 has its own devices. All the others share those of n1.
 # shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
 load guest/testing
+load guest/mpi
 
 SHIPPED=/etc/slurm-controller
 COUNT=33
@@ -53,6 +54,23 @@ ship() {
 }
 
 all_have() { [[ $(cat /var/spool/slurmd/*/conf-cache/plugstack.conf | grep -cxF "$1") == "$COUNT" ]]; }
+
+# fabric_on_all STATUS MPI EXPECTED: the verdict, who passes, who is excluded, and the nodes of the rail.
+fabric_on_all() {
+    PATIENCE=300 run "-$1" --separate-stderr submit srun -N$COUNT --mpi="$2" ib-preflight fabric --format=json --timeout=80s --fabric-timeout=200s
+    equal "$(jq -r '"\(.verdict) \(.nodes.pass) exclude=\(.exclude) \(.rails[].nodes)"' <<<"$output")" "$3"
+}
+
+# Each node has queues of its own, although they are all on one adapter.
+fabric_works_under() {
+    local before
+    before=$(packets_sent)
+    fabric_on_all 0 "$1" "pass n[1-$COUNT] exclude= n[1-$COUNT]"
+    (($(packets_sent) - before >= 60 * COUNT))
+    close_device n2
+    fabric_on_all 1 "$1" "fail n[1,3-$COUNT] exclude=n2 n[1,3-$COUNT]"
+    eventually all_are_idle
+}
 
 @test "the shipped include finds each node's link, and the plugin and health obey the node's one file" {
     run -0 submit srun -w n1,n2 bash -c 'ulimit -l'
@@ -126,4 +144,14 @@ ONE_LINE='^ib-preflight: n[0-9]*: job refused: .*\[device-denied\]; cause: .*; f
     sed -n 's/^optional .*ib_preflight\.so//p' /run/slurm/conf/plugstack.conf >/etc/ib-preflight.conf
     run -1 on n2 ib-preflight health
     has "$output" '[too-few-ports]'
+}
+
+# bats test_tags=long
+@test "fabric on 33 nodes under pmi2 passes them all, and then excludes the one that is broken" {
+    fabric_works_under pmi2
+}
+
+# bats test_tags=long
+@test "fabric on 33 nodes under PMIx passes them all, and then excludes the one that is broken" {
+    fabric_works_under pmix
 }
