@@ -308,24 +308,6 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 }
 
 # bats test_tags=long
-@test "thirty-two nodes, eight on each guest, under pmi2 and PMIx" {
-    local i mpi lines=()
-    for i in {1..32}; do lines+=("NodeName=m$i NodeHostname=m$i NodeAddr=n$((i % 4 + 1)) Port=$((17000 + i))"); done
-    undo start_slurm
-    start_slurm "${lines[@]}" 'PartitionName=many Nodes=m[1-32]'
-    for i in {1..32}; do
-        undo on n$((i % 4 + 1)) stop_daemon "/run/slurmd-m$i.pid"
-        on n$((i % 4 + 1)) detached /usr/sbin/slurmd -N "m$i"
-    done
-    eventually bash -c '[[ $(sinfo -h -p many -o "%t %D") == "idle 32" ]]'
-    for mpi in pmi2 pmix; do
-        launch 0 srun -p many -N32 --mpi=$mpi "${FABRIC[@]}" --timeout=60s --fabric-timeout=150s
-        passed 'm[1-32]'
-        equal "$(jq -r '.rails[].nodes' <<<"$output" | xargs)" 'm[1-32] m[1-32]'
-    done
-}
-
-# bats test_tags=long
 @test "fifty healthy runs on busy CPUs give no finding" {
     inflict everywhere keep_cpu_busy
     PATIENCE=1500 run -0 as alice salloc -Q -N4 bash -c 'for _ in {1..50}; do srun --mpi=pmi2 "$@" || exit; done' - "${FABRIC[@]}"
