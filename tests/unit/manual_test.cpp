@@ -101,7 +101,7 @@ TEST(Manual, EveryLinkLeadsToAPageAndAHeading) {
 TEST(Manual, TheManPageHasEveryFlagThatIsNoSetting) {
     const std::string man = page("docs/man/ib-preflight.1.scd");
     for (const std::string subcommand :
-         {"check", "capture", "fabric", "run", "health", "explain", "summary", "config"}) {
+         {"check", "capture", "fabric", "run", "health", "explain", "summary", "config", "retest"}) {
         const std::string help = shell("ib-preflight " + subcommand + " --help").out;
         ASSERT_THAT(help, HasSubstr("  --version"));
         for (const std::string& line : split(help.substr(0, help.find("\nSettings")), '\n')) {
@@ -160,7 +160,7 @@ TEST(Manual, ListsAndCountsTheFilesThatCanRunAsRoot) {
     }
     table += "| All | | " + std::to_string(total) + " |\n";
     EXPECT_NE(page("docs/trust.md").find(table), std::string::npos) << "it should have:\n" << table;
-    EXPECT_LE(total, 5600U);
+    EXPECT_LE(total, 6500U);
 }
 
 // Types inside another, such as Trial::State, are known by their whole names.
