@@ -37,8 +37,9 @@ void add_roce(Facts& facts, const std::string& name, int address_gid = 3) {
     port.address_gid = address_gid;
     port.address_is_v2 = address_gid >= 0;
     port.lacks_address = address_gid < 0;
-    if (address_gid >= 0)
+    if (address_gid >= 0) {
         port.gids = {{address_gid - 1, "10.1.0.7"}, {address_gid, "10.1.0.7", true}};
+    }
     PortTables tables{name + ":1", {{0, Kind::link_local}, {1, Kind::link_local}}, {0xffff}};
     for (int index = 2; index < 8; ++index) {
         const Kind other = index == address_gid - 1 ? Kind::roce_v1 : Kind::empty;
