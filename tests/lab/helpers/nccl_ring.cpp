@@ -76,10 +76,12 @@ template <class Condition>
 void wait_for(const char* what, Condition met) {
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (int tries = 1; !met(); ++tries) {
-        if (tries % 16 == 0 && access((ring.folder + "/failed").c_str(), F_OK) == 0)
+        if (tries % 16 == 0 && access((ring.folder + "/failed").c_str(), F_OK) == 0) {
             fail("another rank failed");
-        if (std::chrono::steady_clock::now() > deadline)
+        }
+        if (std::chrono::steady_clock::now() > deadline) {
             fail(std::string("gave up waiting for ") + what);
+        }
         usleep(tries < 16 ? 5000 : 40000);
     }
 }
@@ -91,8 +93,9 @@ std::vector<std::string> exchange(const std::string& topic, const std::string& m
     };
     const std::string draft = path(ring.rank) + ".draft";
     std::ofstream(draft) << mine;
-    if (std::rename(draft.c_str(), path(ring.rank).c_str()) != 0)
+    if (std::rename(draft.c_str(), path(ring.rank).c_str()) != 0) {
         fail("cannot write to " + ring.folder);
+    }
     std::vector<std::string> all;
     for (int rank = 0; rank < ring.count; ++rank) {
         wait_for("the other ranks", [&] { return access(path(rank).c_str(), F_OK) == 0; });
@@ -109,8 +112,9 @@ const Transport& load_transport() {
     link_map* map = nullptr;
     uintptr_t offset = 0;
     std::ifstream("/opt/nccl/ncclNetIb") >> std::hex >> offset;
-    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0 || offset == 0)
+    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0 || offset == 0) {
         fail("cannot find ncclNetIb");
+    }
     // This reads the variables and the files, and picks the interface for sockets.
     std::array<char, handle_size> id{};
     must(reinterpret_cast<int (*)(void*)>(dlsym(library, "ncclGetUniqueId"))(id.data()),
@@ -154,8 +158,9 @@ std::vector<Channel> connect_channels(const Transport& net) {
             void *offload = nullptr, *&in = channels[i].in.connection,
                  *&out = channels[i].out.connection;
             char* handle = &handles[i * handle_size];
-            if (out == nullptr)
+            if (out == nullptr) {
                 must(net.connect(context, i % devices, handle, &out, &offload), "connect");
+            }
             if (in == nullptr) must(net.accept(channels[i].listener, &in, &offload), "accept");
             all = all && in != nullptr && out != nullptr;
         }
@@ -186,8 +191,9 @@ bool advance(const Transport& net, Channel& channel) {
             "isend");
     }
     for (End* end : {&in, &out}) {
-        if (end->request != nullptr && end->done == 0)
+        if (end->request != nullptr && end->done == 0) {
             must(net.test(end->request, &end->done, &moved), "test");
+        }
     }
     return in.done != 0 && out.done != 0;
 }
@@ -242,9 +248,10 @@ int main(int argc, char** argv) {
     std::vector<Channel> channels = connect_channels(net);
     for (int round = 1; round <= rounds; ++round) transfer(net, channels, static_cast<char>(round));
     exchange("done", "");
-    if (ring.rank == 0)
+    if (ring.rank == 0) {
         std::printf("nccl-ring: %d ranks moved data on %zu channels\n", ring.count,
                     channels.size());
+    }
     std::fflush(stdout);
     for (unsigned round = 0; ring.forever; ++round) {
         usleep(200000);
