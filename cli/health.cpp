@@ -60,7 +60,7 @@ int slurm_prolog_command(Strings flags) {
 }
 
 int step_failed_command(const Strings& operands) {
-    isolate();
+    isolate(true);
     leave_the_step();
     if (geteuid() != 0 || operands.size() != 4 || switched_off()) return exit_usage;
     const FailedStep step{to_number<std::uint32_t>(operands[2]).value_or(0),

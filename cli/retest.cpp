@@ -64,7 +64,7 @@ std::pair<ExitCode, std::string> retest_node(const std::string& node, const Opti
     const NodeState& own = listing.own.front();
     if (!is_up(own)) return {exit_unknown, "was not tested: its state is " + excerpt(own.state)};
     const bool resumes = options.resume && own.drained_by_us();
-    const Milliseconds slack = options.bandwidth ? std::chrono::minutes(10) : Milliseconds(15'000);
+    const Milliseconds slack = options.bandwidth ? std::chrono::minutes(10) : time_to_start_ranks;
     RetestOutcome outcome{{Look::doubtful, "no node can be its peer; name two with --peers"}};
     for (const Strings& peers : peers_to_try(node, listing, options)) {
         if (peers.empty() || outcome.look.kind != Look::doubtful) break;
@@ -157,7 +157,10 @@ int retest_rank_command(const Options& options) {
     const std::string error = record.empty() ? "" : file.save(printable(record) + "\n");
     if (!error.empty()) send_to_syslog({"retest: its verdict was not kept: " + error, true});
     if (const auto verdict = rank.channel.read_line(patience)) {
-        write_all(STDOUT_FILENO, verdict_mark + printable(*verdict) + "\n");
+        // A pass that is not kept would leave `health` failing, or a resume uncounted.
+        const bool stands = error.empty() || !starts_with(*verdict, "OK");
+        write_all(STDOUT_FILENO,
+                  verdict_mark + printable(stands ? *verdict : "UNKNOWN: " + error) + "\n");
     }
     rank.finish(patience);
     return exit_pass;

@@ -31,20 +31,14 @@ inline constexpr CounterEntry counter_table[] = {
     {crc_counter, 0, 120},
 };
 
-// In hw_counters. They tell that a peer has stopped answering, and not why.
-struct RetryCounter {
-    const char* name;
-    std::int64_t when_used_up;  // a connection's retries; some drivers count each of its seven
-};
-
-// Of mlx5, bnxt_re and Soft-RoCE, which takes seven retries to mean for ever.
-inline constexpr RetryCounter retry_counters[] = {
-    {"req_transport_retries_exceeded", 1},
-    {"local_ack_timeout_err", 7},
-    {"max_retry_exceeded", 1},
-    {"retry_exceeded_err", 1},
-    {"completer_retry_err", 7},
-};
+// In hw_counters, of mlx5, bnxt_re and Soft-RoCE. They tell that a peer has stopped answering, and
+// not why.
+inline constexpr const char* retry_counters[] = {"req_transport_retries_exceeded",
+                                                 "local_ack_timeout_err",
+                                                 "req_cqe_error",
+                                                 "max_retry_exceeded",
+                                                 "retry_exceeded_err",
+                                                 "completer_retry_err"};
 
 // How long a rise of this counter is held against its port.
 inline std::int64_t window_of(std::string_view counter) {

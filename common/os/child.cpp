@@ -56,13 +56,14 @@ Child::Child(const Work& work) {
     _exit(0);
 }
 
-Child::Child(const Strings& command, const Strings& environment) {
+Child::Child(const Strings& command, const Strings& environment, bool shares_stderr) {
     const Fd end = open_channel();
     int error = end ? 0 : errno;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, end.get(), channel_fd);
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (fd == STDERR_FILENO && shares_stderr) continue;
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     }
     if (end) {
@@ -163,7 +164,7 @@ ChildResult run_program(const Strings& command, Deadline deadline, bool keep_err
 
 void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
-void isolate() {
+void isolate(bool keeps_stderr) {
     die_with_parent();
     setsid();
     for (int number = 1; number < NSIG; ++number) (void)std::signal(number, SIG_DFL);
@@ -176,7 +177,8 @@ void isolate() {
         if (setrlimit(RLIMIT_CORE, &no_core) == 0) break;
     }
     const int null = open("/dev/null", O_RDWR);
-    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, fd);
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO}) dup2(null, fd);
+    if (!keeps_stderr) dup2(null, STDERR_FILENO);
 #ifdef SYS_close_range  // from Linux 5.9 on
     if (syscall(SYS_close_range, channel_fd + 1, ~0U, 0) == 0) return;
 #endif

@@ -31,7 +31,7 @@ public:
     // Forks. The child is killed when this process ends.
     explicit Child(const Work& work);
     // Spawns one of our programs, which so has none of this process's memory. It calls `isolate`.
-    Child(const Strings& command, const Strings& environment);
+    Child(const Strings& command, const Strings& environment, bool shares_stderr = false);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child() { finish(Deadline(Milliseconds(0))); }
@@ -64,7 +64,7 @@ ChildResult run_program(const Strings& command, Deadline deadline, bool keep_err
 
 // Gives this process a session of its own, default signals, no core dump, /dev/null for stdio and
 // no other descriptor than channel_fd. It is killed when its parent ends.
-void isolate();
+void isolate(bool keeps_stderr = false);
 // The last of those, which a fork or a change of user undoes.
 void die_with_parent();
 

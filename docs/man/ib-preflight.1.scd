@@ -108,7 +108,7 @@ MPI library would. For each fault it names the cause, the fix and who must act.
 0 if the check passed, perhaps with warnings; 1 if it found a failure; 2 if a
 flag or a setting is invalid; and 3 if the check was inconclusive.
 
-*explain* exits 0 with a cause, and 3 if nothing in the log points to RDMA.
+*explain* exits 0 with a cause or an unexplained error of RDMA, and 3 without.
 
 *run* exits as _COMMAND_ does, or 125 if it refuses the job, 126 if _COMMAND_
 cannot be run, and 127 if it is not found.

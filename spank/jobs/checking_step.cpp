@@ -8,7 +8,6 @@
 #include "jobs/plugstack.h"
 #include "jobs/whole_job.h"
 #include "os/files.h"
-#include "os/identity.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -16,12 +15,6 @@ namespace {
 
 constexpr int fewest_steps_to_spare_one = 100;
 constexpr Milliseconds time_to_ask_for_retests(10'000);
-
-// A script may need all the steps that such a site allows.
-bool steps_are_scarce(const JobRequest& job) {
-    return to_number<int>(slurm_setting(job.slurm_conf, "maxstepcount"))
-               .value_or(fewest_steps_to_spare_one) < fewest_steps_to_spare_one;
-}
 
 // Of the step that is to be tested, or else of the job. Empty if the controller does not say.
 Strings nodes_to_check(const JobRequest& job) {
@@ -81,6 +74,11 @@ Findings findings_of_nodes(const JobRequest& job) {
 
 }  // namespace
 
+bool steps_are_scarce(const JobRequest& job) {
+    return to_number<int>(slurm_setting(job.slurm_conf, "maxstepcount"))
+               .value_or(fewest_steps_to_spare_one) < fewest_steps_to_spare_one;
+}
+
 Answer check_all_nodes(const JobRequest& job) {
     const Plan& plan = job.launch.plan;
     if (plan.settings().whole_job == WholeJob::automatic && plan.whole_job() == WholeJob::nodes &&
@@ -95,9 +93,7 @@ Answer check_all_nodes(const JobRequest& job) {
 }
 
 std::optional<Findings> run_last_test(JobRequest job, Deadline deadline) {
-    job.slurm_conf = environment_value("SLURM_CONF");
     job.launch.plan.configuration.settings.whole_job = WholeJob::fabric;
-    if (job.launch.plan.held_back_by_typo() || steps_are_scarce(job)) return std::nullopt;
     setenv(purpose_variable, last_test_event, 1);
     const ChildResult step = run_step(job, deadline);
     Findings faults;

@@ -5,6 +5,9 @@
 
 namespace ibp {
 
+// A script may need all the steps that such a site allows.
+bool steps_are_scarce(const JobRequest& job);
+
 // Logs what the step finds, and gives the job's message and the findings that refuse it.
 Answer check_all_nodes(const JobRequest& job);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "jobs/retest.h"
 #include "os/files.h"
@@ -17,9 +18,7 @@ constexpr Milliseconds time_that_a_check_holds(10'000);
 constexpr Milliseconds time_to_act(24'000);
 constexpr Milliseconds stagger_of_hooks(2000);
 constexpr Milliseconds time_between_retests(600'000);
-constexpr Milliseconds time_to_drain_after_a_retest(8000);
-// The ranks' time is this much less than srun's.
-constexpr Milliseconds time_to_start_ranks(3000);
+constexpr Milliseconds time_to_find_peers(15'000);
 // Enough to have two on its side of any fault between switches.
 constexpr std::size_t peers_for_a_drain = 4;
 
@@ -68,36 +67,36 @@ NodeFate look_and_act(const Configuration& configuration, const std::string& nod
     return drain_for(look.fault, node, configuration.settings, deadline);
 }
 
-NodeFate retest_and_act(const Settings& settings, Strings flags, const std::string& node,
-                        const std::string& job, Deadline deadline) {
+NodeFate retest_and_act(const Settings& settings, const Strings& flags, const std::string& node,
+                        const std::string& job) {
     const auto give_up = [&](const std::string& why) {
         log_for_hook(node, "is not retested: " + why);
         return NodeFate::left;
     };
-    prepare_to_drain(node, stagger_of_hooks / 2);
-    const Deadline for_test(deadline.left() - time_to_drain_after_a_retest);
-    const Listing listing = list_nodes(ask_slurm, node, false, for_test);
+    prepare_to_drain(node, stagger_of_hooks);
+    const Deadline for_peers(time_to_find_peers);
+    const Listing listing = list_nodes(ask_slurm, node, false, for_peers);
     if (!listing.error.empty()) return give_up(listing.error);
     if (listing.own.front().out_of_service) return NodeFate::out_of_service;
-    const bool spares_busy = site_has_own_prolog(for_test);
+    const bool spares_busy = site_has_own_prolog(for_peers);
     if (spares_busy && settings.drain != DrainChoice::yes) {
         return give_up(
             "the site's own Prolog may fail on a retest and drain a peer; drain=yes allows it");
     }
     const Strings squeue{"squeue", "-ah", "--jobs=" + job, "-o", "%N"};
     const Strings of_job =
-        spares_busy ? hosts_in(trim(ask_slurm(squeue, for_test).output)) : Strings();
+        spares_busy
+            ? hosts_in(join(nonempty_pieces(ask_slurm(squeue, for_peers).output, '\n'), ","))
+            : Strings();
     const Strings peers =
         nearest_peers(node, listing, peers_for_a_drain, [&](const std::string& name, bool idle) {
             return !spares_busy || idle || contains(of_job, name);
         });
     if (peers.size() < 2) return give_up("that takes two peers");
-    const Milliseconds time =
-        std::min(settings.fabric_timeout, for_test.left() - time_to_start_ranks);
-    if (time < time_to_start_ranks) return give_up("too little time is left");
-    flags.push_back("--fabric-timeout=" + std::to_string(time.count()) + "ms");
     log_for_hook(node, "is retested with " + join(peers, ",") + " after job " + job);
-    const Look look = run_retest({node, peers, "alarm", flags}, for_test).look;
+    const Look look = run_retest({node, peers, "alarm", flags},
+                                 Deadline(settings.fabric_timeout + time_to_start_ranks))
+                          .look;
     if (look.kind != Look::unfit) {
         log_for_hook(
             node, look.kind == Look::fit
@@ -105,8 +104,23 @@ NodeFate retest_and_act(const Settings& settings, Strings flags, const std::stri
                       : "is not drained: the retest does not prove it broken [" + look.fault + "]");
         return look.kind == Look::fit ? NodeFate::fit : NodeFate::left;
     }
-    const DrainLock lock(deadline);
-    return lock.timed_out ? NodeFate::left : drain_for(look.fault, node, settings, deadline);
+    const DrainLock lock{Deadline(time_for_exit_hook)};
+    return lock.timed_out ? NodeFate::left
+                          : drain_for(look.fault, node, settings, Deadline(time_to_drain));
+}
+
+// The work goes on past the deadline, under deadlines of its own, but no longer holds the node.
+NodeFate wait_for(const std::function<NodeFate()>& work, Deadline deadline) {
+    const pid_t worker = fork();
+    if (worker == 0) {
+        setsid();
+        _exit(static_cast<char>(work()));
+    }
+    for (int status = 0; worker > 0 && !deadline.passed(); usleep(50'000)) {
+        if (waitpid(worker, &status, WNOHANG) != worker) continue;
+        return WIFEXITED(status) ? static_cast<NodeFate>(WEXITSTATUS(status)) : NodeFate::left;
+    }
+    return NodeFate::left;
 }
 
 }  // namespace
@@ -130,7 +144,8 @@ Fd open_events() {
 }
 
 void record_event(const Fd& events, const std::string& event) {
-    write_all(events.get(), "\n" + event + " by " + std::to_string(getpid()) + ".");
+    write_all(events.get(), "\n" + event + " by " + std::to_string(getpid()) + " " +
+                                std::to_string(time_of_day().count() / 1000));
 }
 
 NodeFate check_and_drain(const Configuration& configuration, const std::string& node,
@@ -151,14 +166,20 @@ NodeFate retest_and_drain(const Configuration& configuration, const Strings& wor
                           Deadline deadline) {
     const DrainLock lock(deadline, retest_lock_path);
     if (lock.timed_out || !lock.file) return NodeFate::left;
-    if (const auto fate = fate_since(lock.file, step_began)) return *fate;
+    const auto fate =
+        fate_since(lock.file, std::max(step_began, time_of_day() - time_for_exit_hook));
+    if (fate) return *fate;
     if (fate_since(lock.file, time_of_day() - time_between_retests)) {
         log_for_hook(node, "is not retested: it has had its turn within ten minutes");
         return NodeFate::left;
     }
-    return keep_fate(lock.file,
-                     retest_and_act(configuration.settings, as_flags(words_of(join(words, " "))),
-                                    node, job, deadline));
+    // The lock stays with the process that retests.
+    const Strings flags = as_flags(words_of(join(words, " ")));
+    return wait_for(
+        [&] {
+            return keep_fate(lock.file, retest_and_act(configuration.settings, flags, node, job));
+        },
+        deadline);
 }
 
 }  // namespace ibp

@@ -15,8 +15,8 @@ inline constexpr const char* step_ended_subcommand = "--internal-step-ended";
 inline constexpr const char* retest_variable = "IB_PREFLIGHT_RETEST";
 
 // This one becomes the job's user. Its operands are the job's uid and gid, and the numbers of a
-// FailedStep. It reads a Request and the launch's marks, and writes lines for the job's stderr, and
-// these two words for root.
+// FailedStep. It reads a Request and the launch's marks, tells the job on stderr, and may answer
+// with one of these two words.
 inline constexpr const char* step_failed_subcommand = "--internal-step-failed";
 inline constexpr const char* look_word = "look";
 inline constexpr const char* retest_word = "retest";
@@ -29,6 +29,7 @@ inline constexpr const char* job_name_variable = "IB_PREFLIGHT_JOB";
 
 // The job holds its node meanwhile, and Slurm's default UnkillableStepTimeout is 60 s.
 inline constexpr Milliseconds time_for_exit_hook(43'000);
+inline constexpr Milliseconds time_for_a_failed_step(40'000);
 
 inline Milliseconds time_of_day() {
     return std::chrono::duration_cast<Milliseconds>(

@@ -11,6 +11,7 @@
 #include "jobs/whole_job.h"
 #include "judge/health/interruptions.h"
 #include "os/files.h"
+#include "os/identity.h"
 #include "probe/probe.h"
 
 namespace ibp {
@@ -21,14 +22,16 @@ constexpr Milliseconds time_for_a_rivals_claim(1000);
 constexpr Milliseconds time_after_the_test(4000);
 constexpr const char* claim_cause = "retries ran out";
 
-// Of several processes that record an event at once, one finds its own line first.
-bool is_first_to_record(const Fd& events, const std::string& event) {
+// Records the event, and tells when it was first recorded, unless that is now. Of several processes
+// that do so at once, one finds its own line first.
+std::optional<std::int64_t> earlier_record_of(const std::string& event, const Fd& events) {
     record_event(events, event);
     std::string text(1 << 20, '\0');
     const std::string start = "\n" + event + " by ";
-    const std::size_t first =
-        pread(events.get(), text.data(), text.size(), 0) > 0 ? text.find(start) : text.npos;
-    return first == text.npos || first == text.find(start + std::to_string(getpid()) + ".");
+    if (pread(events.get(), text.data(), text.size(), 0) <= 0) return std::nullopt;
+    const std::size_t first = text.find(start);
+    if (first == text.find(start + std::to_string(getpid()) + " ")) return std::nullopt;
+    return std::strtoll(text.c_str() + text.find(' ', first + start.size()), nullptr, 10);
 }
 
 // A running job's comment, which is all that its nodes have in common.
@@ -60,8 +63,7 @@ private:
 
 class Aftermath {
 public:
-    Aftermath(const FailedStep& step, const Request& request, const Channel& plugin)
-        : step_(step), request_(request), plugin_(plugin) {}
+    Aftermath(const FailedStep& step, const Request& request) : step_(step), request_(request) {}
 
     void go_through(const LinkMarks& marks) {
         Plan plan = request_.plan;
@@ -69,7 +71,7 @@ public:
         settings.probe = std::min(settings.probe, Depth::quick);
         ProbeOptions options;
         options.counters = true;
-        const Facts facts = gather(plan, std::nullopt, options, Deadline(settings.timeout * 3 / 4));
+        const Facts facts = gather(plan, std::nullopt, options, Deadline(deadline_.left() * 3 / 4));
         if (settings.ignores(Code::link_interrupted)) return;
         const std::vector<Interruption> found = interruptions_since(marks, facts);
         if (!found.empty()) return tell_of(found);
@@ -77,7 +79,7 @@ public:
         for (const auto& [name, value] : marks.variables) {
             if (contains(job_variables, name)) setenv(name.c_str(), value.c_str(), 1);
         }
-        if (!leaves_it_to_the_last_test()) say(retest_word);
+        if (!leaves_it_to_the_last_test(marks.time)) write_all(channel_fd, retest_word);
     }
 
     // Slurm kills all that is left of a batch step once this returns. That would be the srun
@@ -90,10 +92,6 @@ public:
     }
 
 private:
-    void say(const std::string& lines) const {
-        plugin_.send_line(lines, Deadline(Milliseconds(1000)));
-    }
-
     std::string key_of(const std::string& event) const { return request_.job.job + " " + event; }
 
     // Thousands of nodes may have seen the same, and the first save the others their turn.
@@ -104,21 +102,21 @@ private:
     }
 
     void tell_of(const std::vector<Interruption>& found) const {
-        say(look_word);
-        const bool tells = request_.plan.raises();
+        write_all(channel_fd, look_word);
         Findings news;
+        std::string lines;
         for (const auto& [finding, event] : found) {
-            if (!is_first_to_record(step_.events, key_of(event))) continue;
+            if (earlier_record_of(key_of(event), step_.events)) continue;
             news.push_back(finding);
-            if (!tells) continue;
-            say("ib-preflight: " + request_.job.node + ": " + finding.message + " [" +
-                finding.code_name() + "]");
+            lines += "ib-preflight: " + request_.job.node + ": " + finding.message + " [" +
+                     finding.code_name() + "]\n";
         }
         if (news.empty()) return;
         send_to_syslog(
             {with_outcome(syslog_line(request_.job, request_.plan.mode, true, news, {}), "failed"),
              true});
-        if (!tells) return;
+        if (!request_.plan.raises()) return;
+        write_all(STDERR_FILENO, lines);
         let_lower_nodes_go_first();
         const SharedComment shared(request_.job.job, deadline_);
         auto comment = shared.read(deadline_);
@@ -129,15 +127,18 @@ private:
     }
 
     // One node tests for the job: the last to write its claim, among those that found none. False
-    // if the job's links will not be tested.
-    bool leaves_it_to_the_last_test() const {
+    // if no test of the job's links comes after this step's launch.
+    bool leaves_it_to_the_last_test(std::int64_t launched) const {
+        const JobRequest job{request_, environment_value("SLURM_CONF")};
+        if (request_.plan.held_back_by_typo() || steps_are_scarce(job)) return false;
         let_lower_nodes_go_first();
         const SharedComment shared(request_.job.job, deadline_);
         const auto before = shared.read(deadline_);
         if (!before) return false;
         // The test's step has each node record it, so only now is a cleared claim sure to show.
-        if (!is_first_to_record(step_.events, key_of(last_test_event)) ||
-            starts_with(before->causes, claim_cause) ||
+        const auto tested = earlier_record_of(key_of(last_test_event), step_.events);
+        if (tested) return *tested > launched;
+        if (starts_with(before->causes, claim_cause) ||
             starts_with(before->causes, name_of(Code::link_interrupted))) {
             return true;
         }
@@ -147,7 +148,6 @@ private:
         std::this_thread::sleep_for(time_for_a_rivals_claim);
         if (shared.read(for_traffic_).value_or(claim).causes != claim.causes) return true;
 
-        const JobRequest job{request_};
         const auto faults = run_last_test(job, Deadline(for_traffic_.left() - time_after_the_test));
         if (faults && !faults->empty()) tell_of_links(job, *faults);
         auto after = shared.read(for_traffic_);
@@ -172,27 +172,29 @@ private:
         Request told = request_;
         told.audience.asked = true;
         told.plan.complaint.clear();
-        say(std::string(trim(job_message(told, warnings))));
+        write_all(STDERR_FILENO, job_message(told, warnings));
         ask_for_retests(job, faults, for_traffic_);
     }
 
     const FailedStep& step_;
     const Request& request_;
-    const Channel& plugin_;
-    const Deadline deadline_{request_.plan.settings().timeout};
-    const Deadline for_traffic_{request_.plan.settings().fabric_timeout};
+    const Deadline deadline_{std::min(request_.plan.settings().timeout, time_for_a_failed_step)};
+    const Deadline for_traffic_{
+        std::min(request_.plan.settings().fabric_timeout, time_for_a_failed_step)};
 };
 
 }  // namespace
 
 int look_back_on(const FailedStep& step) {
     fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
+    // The srun that would have read it may be gone.
+    (void)std::signal(SIGPIPE, SIG_IGN);
     Channel plugin{Fd(channel_fd)};
     const Deadline patience(std::chrono::minutes(1));
     const auto request = keyed::parse<Request>(plugin.read_line(patience).value_or(""));
     const auto marks = read_marks(plugin.read_line(patience).value_or(""));
     if (!request || !marks) return 2;
-    Aftermath aftermath(step, *request, plugin);
+    Aftermath aftermath(step, *request);
     aftermath.go_through(*marks);
     aftermath.outlast_srun();
     return 0;

@@ -10,6 +10,9 @@ namespace ibp {
 // The tested node's verdict follows this, in the form of `health --format=line`.
 inline constexpr const char* verdict_mark = "retest-verdict: ";
 
+// Beyond `fabric_timeout`.
+inline constexpr Milliseconds time_to_start_ranks(15'000);
+
 struct Retest {
     std::string node;
     Strings peers;

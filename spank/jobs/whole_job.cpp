@@ -123,7 +123,7 @@ std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& req
         for (const std::string& nodes : short_host_lists(group.second)) {
             const std::string line = syslog_line(
                 {request.job.job, "job", request.job.user, nodes}, request.plan.mode, refused, one,
-                refuses(Mode::strict, one[0]) ? one : Findings(),
+                outcome.empty() && refuses(Mode::strict, one[0]) ? one : Findings(),
                 one[0].blames_nodes || nodes.empty() ? Strings() : Strings{"blamed=no"});
             entries.push_back({with_outcome(line, outcome), true});
         }

@@ -5,7 +5,6 @@
 #include "installed.h"
 #include "launch/launch.h"
 #include "option.h"
-#include "os/files.h"
 #include "propagation.h"
 
 namespace ibp {
@@ -31,14 +30,16 @@ Strings variables_of_slurmd() {
 }
 
 // Slurm signals every process of a step that it ends, which a command is until it has left the
-// step. So one that is killed at its start is started again.
-void run_beside_step(const Strings& command, const Strings& environment, Deadline deadline,
-                     const std::function<void(Channel&)>& talk) {
-    for (int tries = 0; tries < 3; ++tries) {
+// step. So one that is killed at its start is started again. One that has `input` also gets the
+// job's stderr, since the job could make a write there last for ever.
+std::string run_beside_step(const Strings& command, const Strings& environment, Deadline deadline,
+                            const std::string& input = "") {
+    for (int tries = 1;; ++tries) {
         const Deadline at_its_start(Milliseconds(1000));
-        Child child(command, environment);
-        talk(child.channel);
-        if (child.finish(deadline).status >= 0 || at_its_start.passed()) return;
+        Child child(command, environment, !input.empty());
+        if (!input.empty()) child.channel.send_line(input, deadline);
+        const ChildResult result = child.finish(deadline);
+        if (result.status >= 0 || at_its_start.passed() || tries == 3) return result.output;
     }
 }
 
@@ -107,18 +108,13 @@ void SlurmStep::end_task(spank_t spank) {
         plan,
         {},
         {number(S_JOB_ID), step_name(spank), job_variable(spank, "SLURM_JOB_USER"), node}};
-    const Deadline deadline(std::max(plan.settings().timeout, plan.settings().fabric_timeout) +
-                            time_to_answer);
-    run_beside_step(command, variables_of_slurmd(), deadline, [&](Channel& channel) {
-        channel.send_line(write_form(request).dump() + "\n" + marks, deadline);
-        while (const auto line = channel.read_line(deadline)) {
-            if (*line == look_word || *line == retest_word) {
-                (*line == look_word ? wants_look : wants_retest) = true;
-            } else {
-                write_all(STDERR_FILENO, printable(*line) + "\n");
-            }
-        }
-    });
+    const Milliseconds time = std::max(plan.settings().timeout, plan.settings().fabric_timeout);
+    const std::string word =
+        run_beside_step(command, variables_of_slurmd(),
+                        Deadline(std::min(time, time_for_a_failed_step) + time_to_answer),
+                        write_form(request).dump() + "\n" + marks);
+    wants_look = word == look_word;
+    wants_retest = wants_retest || word == retest_word;
 }
 
 void SlurmStep::end(spank_t spank, const Strings& arguments) const {
@@ -138,7 +134,7 @@ void SlurmStep::end(spank_t spank, const Strings& arguments) const {
         environment.push_back(retest_variable +
                               ("=" + std::to_string(job_number(spank, S_JOB_ID))));
     }
-    run_beside_step(command, environment, Deadline(time_for_exit_hook), [](Channel&) {});
+    run_beside_step(command, environment, Deadline(time_for_exit_hook));
 }
 
 }  // namespace ibp

@@ -22,7 +22,7 @@ setup() {
     everywhere eval ': >/var/log/syslog; rm -rf /run/ib-preflight.* /var/lib/ib-preflight'
     undo scontrol update 'NodeName=n[1-4]' State=UNDRAIN
     undo everywhere mend
-    undo eventually queue_is_empty
+    undo eventually retests_are_over
     undo scancel --user=alice
     undo eval 'tail -n 30 out.*; logs'
 }
@@ -31,6 +31,7 @@ logs() { for node in "${NODES[@]}"; do on "$node" grep ib-preflight: /var/log/sy
 has_logged() { on "$1" grep -q "$2" /var/log/syslog; }
 drained() { sinfo -h -N -t drain -o '%N %E' | cut -d: -f1,2; }
 drain() { scontrol update "NodeName=$1" State=DRAIN "Reason=$2"; }
+retests_are_over() { queue_is_empty && everywhere flock -n /run/ib-preflight.retest true; }
 has_ended() { [[ -z $(squeue -h -j "$1") ]]; }
 has_lines() { [[ $(grep -cs "$2" "$1") -ge $3 ]]; }
 flap() { on "$1" eval "ip link set rail$2 down; ip link set rail$2 up; eventually gid_is_set $2 1"; }
@@ -88,12 +89,13 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
 # bats test_tags=long
 @test "so is an MPI job, and where the site drains, root then looks at the node" {
     site drain=yes $PATIENT
+    # In the first minutes after a boot, a port that is down drains nothing.
+    on n2 restart_slurmd unshare --time --boottime 600 --fork
     start_mpi died "$GIVES_UP"
-    on n2 remove_adapter 0
+    on n2 ip link set rail0 down
     eventually has_ended "$job"
-    has "$(said died)" 'n2: rxe0:1 stopped working (the adapter is gone) while this step ran'
-    has_logged n2 'exit-hook: n2 is not drained'
-    lacks "$(drained)" n1
+    equal "$(said died | grep link-interrupted)" "$(went_down n2 rxe0:1)"
+    equal "$(drained)" 'n2 ib-preflight: port-down'
 }
 
 # bats test_tags=long
@@ -141,7 +143,8 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     on n3 drop_roce 0
     eventually on n3 eval '(($(</sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err) > '"$(on n3 cat /sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err)"' + 8))'
     scancel "$job"
-    eventually has_ended "$job"
+    eventually has_logged n3 'n3 is drained'
+    eventually retests_are_over
     equal "$(drained)" 'n3 ib-preflight: link-unreachable'
 }
 
@@ -180,7 +183,7 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     on n2 drop_large_frames 1
     local size
     for size in 2 3 2 3; do submit stream -N$size -c4; done
-    PATIENCE=240 eventually queue_is_empty
+    PATIENCE=240 eventually retests_are_over
     equal "$(drained)" 'n2 ib-preflight: link-mtu'
     equal "$(squeue -h -t all -n stream -o %T | uniq -c | xargs)" '4 COMPLETED'
     (($(squeue -h -t all -n stream -O RestartCnt | xargs | tr ' ' +) <= 2))
@@ -232,7 +235,7 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     on n1 cut_off_from 1 n3 n4
     on n2 cut_off_from 1 n3 n4
     run ! as alice srun -w 'n[2-3]' true </dev/null
-    eventually queue_is_empty
+    eventually retests_are_over
     equal "$(count "$(logs)" 'n[23] is not drained: the retest does not prove it broken .fabric-split')" 2
 
     # A switch that passes nothing at all.
@@ -240,17 +243,26 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     on n1 drop_large_frames 0
     on n2 drop_large_frames 0
     blame n1
-    eventually queue_is_empty
+    eventually retests_are_over
     has_logged n1 'a switch may be at fault'
     equal "$(drained)" ''
+}
+
+# bats test_tags=long
+@test "a heterogeneous job has a node of its second component retested" {
+    site mode=fabric $PATIENT
+    on n3 drop_large_frames 0
+    submit parts --no-requeue -w n1 : -w 'n[2-3]'
+    eventually retests_are_over
+    equal "$(drained)" 'n3 ib-preflight: link-mtu'
 }
 
 @test "a forged blame drains nothing, and many of them start one retest, which starts no other" {
     site mode=strict $PATIENT
     IB_PREFLIGHT_PURPOSE=retest submit forged --array=1-3 -w n3
-    eventually queue_is_empty
+    eventually retests_are_over
     blame n3
-    eventually queue_is_empty
+    eventually retests_are_over
     equal "$(count "$(logs)" 'is retested with') $(drained)" '1 '
     has "$(logs)" 'n3 is retested with n2,n4,n1' 'n3 is not drained: it passes its retest' 'n3 is not retested: it has had its turn'
 }
@@ -273,11 +285,29 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     PATIENCE=50 eventually queue_is_empty
 
     everywhere mend_rails
+    on n3 rm /etc/ld.so.preload
     undo on n4 pkill -CONT -x slurmd
     on n4 pkill -STOP -x slurmd
     blame n2
     PATIENCE=45 eventually queue_is_empty
-    has_logged n2 'n2 is not drained: the retest does not prove it broken'
+    eventually has_logged n2 'n2 is not drained: the retest does not prove it broken'
+    equal "$(drained)" ''
+}
+
+# bats test_tags=long
+@test "nor can a job whose stderr is never read keep its node" {
+    site timeout=8s fabric_timeout=8s
+    mkfifo -m 666 /run/lab/full
+    undo rm /run/lab/full
+    local reader
+    exec {reader}<>/run/lab/full
+    job=$(SCRIPT='echo waits; exec cat /dev/zero >&2' submit clogged -w 'n[1-2]' -e /run/lab/full)
+    eventually has_lines out.clogged waits 1
+    remove_adapter 1
+    scancel "$job"
+    PATIENCE=30 eventually queue_is_empty
+    exec {reader}>&-
+    has "$(logged)" 'findings=link-interrupted node=n1 subjects=rxe1:1'
     equal "$(drained)" ''
 }
 

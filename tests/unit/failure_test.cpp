@@ -17,7 +17,6 @@ using Counts = std::map<std::string, std::int64_t>;
 Adapter counting(const std::string& name, Counts counts = {}) {
     Adapter adapter = good_adapter(name);
     for (const CounterEntry& counter : counter_table) counts.emplace(counter.name, 5);
-    for (const RetryCounter& counter : retry_counters) counts.emplace(counter.name, 5);
     adapter.readings.push_back({1, "100,7", counts, false, {}});
     return adapter;
 }
@@ -95,14 +94,29 @@ TEST(FailedStep, LeavesOutPortsThatTheJobCouldNotUse) {
               "mlx5_0:1 stopped working (the adapter is gone)");
 }
 
-TEST(FailedStep, TellsRetriesThatRanOutFromAFewAndBlamesNobodyForThem) {
-    const auto with = [](const Counts& counts) {
-        return node_with({counting("mlx5_0", counts), counting("mlx5_1")});
+TEST(FailedStep, TellsRetriesThatRanOutFromThoseThatHelpedAndBlamesNobodyForThem) {
+    const auto ran_out = [](Counts rises) {
+        const Facts after = node_with({counting("mlx5_0", rises)});
+        for (auto& [name, count] : rises) {
+            EXPECT_TRUE(contains(retry_counters, name)) << name;
+            count = 0;
+        }
+        const LinkMarks marks = marks_of(node_with({counting("mlx5_0", rises)}));
+        EXPECT_EQ(told_of(after, marks), "");
+        return retries_ran_out(marks, after);
     };
-    EXPECT_FALSE(retries_ran_out(at_launch(), with({{"local_ack_timeout_err", 11}})));
-    EXPECT_TRUE(retries_ran_out(at_launch(), with({{"local_ack_timeout_err", 12}})));
-    EXPECT_TRUE(retries_ran_out(at_launch(), with({{"max_retry_exceeded", 6}})));
-    EXPECT_EQ(told_of(with({{"max_retry_exceeded", 6}})), "");
+    EXPECT_FALSE(ran_out({{"local_ack_timeout_err", 900}, {"req_cqe_error", 0}}));
+    EXPECT_FALSE(ran_out({{"local_ack_timeout_err", 6}, {"req_cqe_error", 9}}));
+    EXPECT_TRUE(ran_out({{"local_ack_timeout_err", 7}, {"req_cqe_error", 1}}));
+    EXPECT_FALSE(ran_out({{"local_ack_timeout_err", 7},
+                          {"req_cqe_error", 1},
+                          {"req_transport_retries_exceeded", 0}}));
+    for (const char* name :
+         {"req_transport_retries_exceeded", "max_retry_exceeded", "retry_exceeded_err"}) {
+        EXPECT_TRUE(ran_out({{name, 1}})) << name;
+    }
+    EXPECT_FALSE(ran_out({{"completer_retry_err", 6}}));
+    EXPECT_TRUE(ran_out({{"completer_retry_err", 7}}));
 }
 
 Finding on(const std::string& nodes, Code code, const std::string& port = "mlx5_0:1") {

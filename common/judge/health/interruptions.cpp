@@ -86,6 +86,17 @@ std::string what_befell(const MarkedPort& port, bool timed_out, std::int64_t sec
     return rises.empty() ? "" : "counted link errors (" + join(rises, ", ") + ")";
 }
 
+bool has_given_up(const MarkedPort& port) {
+    constexpr std::int64_t most_retries = 7;
+    constexpr const char* on_newer_mlx5 = "req_transport_retries_exceeded";
+    if (port.before.values.count(on_newer_mlx5) > 0) return port.rise_of(on_newer_mlx5) > 0;
+    // Timeouts alone add up over days. Soft-RoCE, though, takes seven retries to mean for ever.
+    return (port.rise_of("local_ack_timeout_err") >= most_retries &&
+            port.rise_of("req_cqe_error") > 0) ||
+           port.rise_of("max_retry_exceeded") > 0 || port.rise_of("retry_exceeded_err") > 0 ||
+           port.rise_of("completer_retry_err") >= most_retries;
+}
+
 }  // namespace
 
 std::string write_marks(const Facts& facts, const Census& census) {
@@ -129,10 +140,7 @@ std::vector<Interruption> interruptions_since(const LinkMarks& marks, const Fact
 
 bool retries_ran_out(const LinkMarks& marks, const Facts& facts) {
     return facts.survey && any(marks.ports, [&](const PortMark& mark) {
-               const MarkedPort port(mark, *facts.survey);
-               return any(retry_counters, [&](const RetryCounter& counter) {
-                   return port.rise_of(counter.name) >= counter.when_used_up;
-               });
+               return has_given_up({mark, *facts.survey});
            });
 }
 

@@ -65,9 +65,9 @@ std::optional<Reading> read_counters(const Tree& tree, const std::string& device
         read_roce_counters(tree, folder, port.netdev, reading);
     }
     if (reading.values.empty() && !reading.refused) return std::nullopt;
-    for (const RetryCounter& counter : retry_counters) {
-        const std::string path = folder + "/hw_counters/" + counter.name;
-        if (reading.refused || !read_counter(tree, path, counter.name, reading)) break;
+    for (const char* name : retry_counters) {
+        if (reading.refused || !read_counter(tree, folder + "/hw_counters/" + name, name, reading))
+            break;
     }
     return reading;
 }
