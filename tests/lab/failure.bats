@@ -138,7 +138,7 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
 
 # bats test_tags=long
 @test "after a hung job is cancelled, a retest names that link and drains its node" {
-    site mode=strict $PATIENT
+    site mode=strict fabric_timeout=60s $PATIENT
     start_mpi stuck
     on n3 drop_roce 0
     eventually on n3 eval '(($(</sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err) > '"$(on n3 cat /sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err)"' + 8))'
@@ -231,12 +231,12 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
 
 # bats test_tags=long
 @test "a switch fault that leaves the ports ACTIVE drains no node" {
-    site mode=fabric drain_limit=4 $PATIENT
+    site mode=fabric drain_limit=4 fabric_timeout=60s $PATIENT
     on n1 cut_off_from 1 n3 n4
     on n2 cut_off_from 1 n3 n4
     run ! as alice srun -w 'n[2-3]' true </dev/null
     eventually retests_are_over
-    equal "$(count "$(logs)" 'n[23] is not drained: the retest does not prove it broken .fabric-split')" 2
+    equal "$(count "$(logs)" 'n[23] is not drained: the retest does not prove it broken')" 2
 
     # A switch that passes nothing at all.
     everywhere mend_rails

@@ -156,6 +156,7 @@ TEST(Retest, PassesOnlyWhatItHasSeenWork) {
     }
     EXPECT_EQ(word_for(showing({on("n3", Code::nofile_low), on("n[2-4]", Code::rails_isolated)})),
               "OK");
+    EXPECT_EQ(word_for(showing({on("n4", Code::peer_silent)})), "UNKNOWN");
     RetestEvidence evidence = showing({});
     evidence.own_line = "ERROR ib-preflight: acs-enabled: x";
     EXPECT_EQ(judge_retest(evidence, {}).line, evidence.own_line);

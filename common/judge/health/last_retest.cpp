@@ -68,13 +68,16 @@ LastRetest read_last_retest(const std::string& text) {
     return keyed::parse<LastRetest>(text).value_or(LastRetest());
 }
 
-RetestVerdict judge_retest(const RetestEvidence& evidence, LastRetest last) {
+RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& last) {
     const keyed::Json report = keyed::Json::parse(evidence.report);
     Findings own;
     Findings of_peers;
     for (const Finding& finding : findings_in_report(report)) {
         const Strings nodes = hosts_in(finding.nodes);
-        if (contains(nodes, evidence.node)) own.push_back(finding);
+        // A peer that drops out may leave this node's failed links without a verdict.
+        if (contains(nodes, evidence.node) || finding.code == Code::peer_silent) {
+            own.push_back(finding);
+        }
         if (is_a_bad_link(finding) && nodes != Strings{evidence.node}) of_peers.push_back(finding);
     }
     Findings faults;

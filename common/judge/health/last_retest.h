@@ -29,7 +29,7 @@ struct RetestVerdict {
     std::string record = {};  // one line, to replace the stored one; empty to leave that
 };
 
-RetestVerdict judge_retest(const RetestEvidence& evidence, LastRetest last);
+RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& last);
 
 // For `health`.
 void add_faults_of(const LastRetest& last, const std::string& node,
