@@ -10,8 +10,9 @@ int dispatch(const Strings& arguments) {
     const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (first == "--internal-slurm-prolog") return slurm_prolog_command(rest);
     if (first == "--internal-step-ended" && is_socket(channel_fd)) return step_ended_command(rest);
-    if (first == "--internal-step-failed" && is_socket(channel_fd))
+    if (first == "--internal-step-failed" && is_socket(channel_fd)) {
         return step_failed_command(rest);
+    }
     if (one_of(first, {"--internal-launch", "--internal-whole-job", "--internal-refused"}) &&
         is_socket(channel_fd)) {
         const auto started = Deadline::Clock::now();

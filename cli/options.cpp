@@ -111,8 +111,9 @@ void add_flags(CLI::App& app, const std::string& name, const std::string& versio
     } else {
         add_setting_flags(app, options);
     }
-    if (name == "retest")
+    if (name == "retest") {
         app.add_option("NODES", options.operands, "such as n3 or n[3-4]")->take_all();
+    }
     app.prefix_command(name == "run");
 }
 

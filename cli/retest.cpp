@@ -74,8 +74,9 @@ std::pair<ExitCode, std::string> retest_node(const std::string& node, const Opti
     write_all(STDOUT_FILENO, outcome.report);
     const Look& look = outcome.look;
     if (look.kind == Look::unfit) return {exit_failure, "fails [" + look.fault + "]"};
-    if (look.kind == Look::doubtful)
+    if (look.kind == Look::doubtful) {
         return {exit_unknown, "is not proven sound [" + look.fault + "]"};
+    }
     const auto [code, account] =
         options.resume ? resume(node, resumes) : std::pair(exit_pass, std::string());
     return {code, "passes" + account};
@@ -183,8 +184,9 @@ int job_test_command(const Options& options) {
                             (jobs.ok() ? "" : " (" + complaint_of(jobs) + ")"),
                         exit_unknown);
     }
-    if (geteuid() != 0 && geteuid() != *uid)
+    if (geteuid() != 0 && geteuid() != *uid) {
         return complain("--jobid is for the job's owner, and for root");
+    }
     const Strings flags = flags_for_ranks(options);
     if (geteuid() != *uid) {
         unsetenv("SLURM_JWT");

@@ -72,8 +72,9 @@ Strings nearest_peers(const std::string& node, const Listing& listing, std::size
     Strings peers;
     for (std::size_t distance = 1; distance < names.size() && peers.size() < most; ++distance) {
         if (distance <= own) peers.push_back(names[own - distance]);
-        if (own + distance < names.size() && peers.size() < most)
+        if (own + distance < names.size() && peers.size() < most) {
             peers.push_back(names[own + distance]);
+        }
     }
     return peers;
 }

@@ -121,8 +121,9 @@ void add_faults_of(const LastRetest& last, const std::string& node,
     std::tm parts{};
     std::array<char, 64> when{};
     if (gmtime_r(&time, &parts) == nullptr ||
-        std::strftime(when.data(), when.size(), "%F %R", &parts) == 0)
+        std::strftime(when.data(), when.size(), "%F %R", &parts) == 0) {
         return;
+    }
     for (Finding fault : last.faults) {
         fault.nodes.clear();
         fault.message += std::string(" (by the retest of ") + when.data() + " UTC)";

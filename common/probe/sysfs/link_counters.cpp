@@ -66,8 +66,10 @@ std::optional<Reading> read_counters(const Tree& tree, const std::string& device
     }
     if (reading.values.empty() && !reading.refused) return std::nullopt;
     for (const char* name : retry_counters) {
-        if (reading.refused || !read_counter(tree, folder + "/hw_counters/" + name, name, reading))
+        if (reading.refused ||
+            !read_counter(tree, folder + "/hw_counters/" + name, name, reading)) {
             break;
+        }
     }
     return reading;
 }
