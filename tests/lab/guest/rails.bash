@@ -70,6 +70,8 @@ gid_is_empty() { ! gid_is_set "$@"; }
 # answer, or still knows one that the next fault should hide.
 mend_rails() {
     local rail
+    # Soft-RoCE has no PCI addresses, so NCCL orders its adapters by age.
+    [[ -e /sys/class/infiniband/rxe0 || ! -e /sys/class/infiniband/rxe1 ]] || remove_adapter 1
     for rail in 0 1; do
         if [[ $(<"/sys/class/net/rail$rail/operstate") != down ]] && gid_is_set $rail 1; then continue; fi
         ip -4 address flush dev rail$rail
