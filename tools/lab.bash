@@ -121,9 +121,10 @@ bookworm_lab() {
 }
 
 trixie_lab() {
-    local status=0
+    local status=0 tags=both-guests
+    [[ $* != *'!long'* ]] || tags+=',!long'
     lab_tests trixie "$@" {slurm,images}.bats || status=1
-    LAB_CLUSTER=yes lab_tests trixie --filter-tags both-guests {fabric,jobs,strict,drain,failure}.bats || status=1
+    LAB_CLUSTER=yes lab_tests trixie --filter-tags "$tags" {fabric,jobs,strict,drain,failure}.bats || status=1
     return $status
 }
 

@@ -2,6 +2,7 @@
 # A larger site: 33 nodes that have no slurm.conf of their own, and jobs in memory cgroups.
 # n2 has its own devices. All the others share those of n1.
 # shellcheck disable=SC2016,SC2154 # jobs expand their own variables; `run` sets stderr
+# bats file_tags=long
 load guest/testing
 load guest/mpi
 
@@ -146,12 +147,10 @@ ONE_LINE='^ib-preflight: n[0-9]*: job refused: .*\[device-denied\]; cause: .*; f
     has "$output" '[too-few-ports]'
 }
 
-# bats test_tags=long
 @test "fabric on 33 nodes under pmi2 passes them all, and then excludes the one that is broken" {
     fabric_works_under pmi2
 }
 
-# bats test_tags=long
 @test "fabric on 33 nodes under PMIx passes them all, and then excludes the one that is broken" {
     fabric_works_under pmix
 }
