@@ -57,7 +57,7 @@ include_directories(SYSTEM ${JSON_INCLUDE_DIR} ${CLI11_INCLUDE_DIR} ${CAP_INCLUD
 include_directories(common spank)
 cmake_path(GET IBP_SCANCEL PARENT_PATH slurm_programs)
 set(launch_program "${CMAKE_INSTALL_FULL_LIBEXECDIR}/ib-preflight/launch")
-add_compile_definitions(IBP_VERSION="${PROJECT_VERSION}" IBP_LAUNCH="${launch_program}" IBP_SLURM_PROGRAMS="${slurm_programs}")
+add_compile_definitions(IBP_VERSION="${PROJECT_VERSION}" IBP_SLURM_PROGRAMS="${slurm_programs}")
 
 include(Folders)
 add_subdirectory(common)

@@ -28,7 +28,8 @@ cmake_path(REPLACE_FILENAME IBP_SCANCEL scontrol OUTPUT_VARIABLE scontrol)
 
 include_directories(SYSTEM "${Slurm_INCLUDE_DIR}")
 add_compile_definitions(IBP_COMMAND="${command}" IBP_COMMAND_FROM_PLUGIN="${command_from_plugin}"
-  IBP_LAUNCH_FROM_PLUGIN="${launch_from_plugin}" IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
+  IBP_LAUNCH="${launch_program}" IBP_LAUNCH_FROM_PLUGIN="${launch_from_plugin}"
+  IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
 # The plugin knows only root's code and answers, so the judge and the probe cannot get into slurmstepd.
 add_folder(plugin KNOWS root launch_answer ROOT installed.cpp option.cpp step.cpp ENTRIES plugin.cpp)
 add_library(ib_preflight MODULE plugin/plugin.cpp)

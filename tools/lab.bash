@@ -93,6 +93,11 @@ lab() {
             packages_for_lab
             LAB_FILES=$LAB_PACKAGES lab_tests "$@"
             ;;
+        upgrade.bats)
+            prepare_whole_lab
+            packages_for_lab
+            upgrade_lab "${@:3}"
+            ;;
         *) lab_tests "$@" ;;
     esac
 }

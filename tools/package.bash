@@ -95,6 +95,20 @@ install_from_source() {
     tar -C "$WORK/prefix" -cf "$LAB_PACKAGES/prefixes.tar" opt
 }
 
+# The debs of the last release, to upgrade from. They are built once, and only where git has that commit.
+last_release() {
+    local commit=1a6ed59 folder=$CACHE/release-1.1
+    git cat-file -e $commit 2>/dev/null || return 0
+    if ! compgen -G "$folder/ib-preflight-slurm_*.deb" >/dev/null; then
+        say 'release 1.1'
+        mkdir -p "$folder/source"
+        git archive $commit | tar -C "$folder/source" -x
+        CXXFLAGS=-O0 CPPFLAGS='' build_debs "$folder/source"
+        rm -r "$folder/source"
+    fi
+    install -D -m 644 -t "$LAB_PACKAGES/1.1" "$folder"/*.deb
+}
+
 # Debian's own packages of the two guests' Slurm releases, to upgrade from one to the other.
 slurm_debs() {
     local release folder apt
@@ -127,6 +141,12 @@ inspect_packages() {
     need bats lintian
     say 'lintian, the rpms, and what the binaries need'
     bats --tap --print-output-on-failure tests/packages.bats
+}
+
+upgrade_lab() {
+    last_release
+    cp -r tests/stored "$LAB_PACKAGES"
+    LAB_FILES=$LAB_PACKAGES lab_tests bookworm upgrade.bats "$@"
 }
 
 packages_lab() {

@@ -57,7 +57,7 @@ routed fails - fail - env-bad-gid*          commands NCCL_IB_GID_INDEX=0
 routed fails - fail - env-bad-gid*          commands NCCL_IB_GID_INDEX=5
 routed fails - fail - env-bad-gid*          commands NCCL_IB_ADDR_FAMILY=AF_INET6
 routed fails - fail - env-bad-gid*          commands NCCL_IB_ADDR_RANGE=172.16.0.0/12
-routed fails - fail - env-bad-gid*          commands NCCL_IB_ROCE_VERSION_NUM=1
+routed works - pass - -                     -        NCCL_IB_ROCE_VERSION_NUM=1
 routed works - pass - -                     -        '/etc/nccl.conf:export NCCL_IB_HCA=mlx5' /etc/nccl.conf:NCCL_IB_DISABLE=1 .nccl.conf:NCCL_IB_DISABLE=0
 routed fails - pass - env-disables-rdma     commands '/etc/nccl.conf:NCCL_IB_HCA=rxe0 # the first rail'
 routed fails - pass - env-disables-rdma     commands '.nccl.conf:NCCL_IB_HCA="rxe0"'
@@ -118,7 +118,11 @@ we_say() {
         map(if . == "" then "-" else . end) | join(" ")' "$logs/report"
 }
 
-forget_neighbours() { everywhere ip neighbour flush dev rail0; }
+# Answers that are still on their way would be remembered.
+forget_neighbours() {
+    on n3 eventually nothing_is_delayed
+    everywhere ip neighbour flush dev rail0
+}
 
 # meanwhile COMMAND...: the three share one ARP table, so where that matters they take turns.
 meanwhile() {
@@ -153,6 +157,8 @@ on_nodes() (
 
 # repair NETWORK WORD
 repair() {
+    # The lab's switches are filters on every node.
+    [[ $2 != switches ]] || { has "$(<"$logs/report")" switches && everywhere network "$1"; return; }
     on_nodes "$(jq -r --arg word "$2" '[.findings[] | (.variants // [.])[] |
         select("\(.cause) \(.remedy)" | contains($word)) | .nodes] | join(",") | if . == "" then error("no fix says " + $word) end' \
         "$logs/report")" network "$1"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The recipes of docs/fleet.md that take several nodes, so it needs LAB_CLUSTER=yes.
+# The manual's recipes that take several nodes, so it needs LAB_CLUSTER=yes.
 # shellcheck disable=SC2154 # `run` sets stderr
 load guest/testing
 load guest/cluster
@@ -16,6 +16,19 @@ setup() {
 drain() {
     undo scontrol update nodename="$1" state=resume
     scontrol update nodename="$1" state=drain reason=repair
+}
+
+@test "the three commands for trying it pass as a user, with no plugin" {
+    plugstack
+    run -0 as alice srun ib-preflight
+    has "$output" 'PASS, 2 usable ports'
+    run -0 as alice srun -N4 --mpi=pmi2 ib-preflight fabric
+    has "$output" '4 nodes: 4 pass, 0 fail, 0 unknown' 'tested rxe0:1 on 4 nodes' 'tested rxe1:1 on 4 nodes'
+    run -0 as alice srun -N4 --mpi=pmi2 ib-preflight fabric --bandwidth
+    has "$output" '4 nodes: 4 pass' median
+    as alice srun -w n3 ib-preflight capture >n3.json
+    run -0 as alice ib-preflight check --from n3.json
+    has "$output" 'n3: PASS, 2 usable ports'
 }
 
 @test "the sweep of idle nodes waits for none that is drained or busy, and finds another MTU" {

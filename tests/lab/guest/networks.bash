@@ -182,6 +182,8 @@ network_slow_arp() {
     [[ $HOSTNAME != n3 ]] || impair 0 in 'delay 5s' protocol arp matchall
 }
 
+nothing_is_delayed() { ! tc -s qdisc | grep -q 'backlog [1-9]'; }
+
 # drop_arriving LINK [U32-MATCH...]: of its RoCE packets.
 drop_arriving() {
     tc -batch - <<BATCH

@@ -10,6 +10,7 @@ install(TARGETS floor DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
 add_executable(ask ask.cpp)
 target_link_libraries(ask PRIVATE os)
+target_compile_definitions(ask PRIVATE IBP_LAUNCH="${launch_program}")
 install(TARGETS ask DESTINATION lib/lab COMPONENT lab EXCLUDE_FROM_ALL)
 
 add_executable(nccl-ring nccl_ring.cpp)
