@@ -31,7 +31,7 @@ add_compile_definitions(IBP_COMMAND="${command}" IBP_COMMAND_FROM_PLUGIN="${comm
   IBP_LAUNCH="${launch_program}" IBP_LAUNCH_FROM_PLUGIN="${launch_from_plugin}"
   IBP_SCANCEL="${IBP_SCANCEL}" IBP_SCONTROL="${scontrol}")
 # The plugin knows only root's code and answers, so the judge and the probe cannot get into slurmstepd.
-add_folder(plugin KNOWS root launch_answer ROOT installed.cpp option.cpp step.cpp ENTRIES plugin.cpp)
+add_folder(plugin KNOWS root launch_answer ROOT option.cpp step.cpp ENTRIES plugin.cpp)
 add_library(ib_preflight MODULE plugin/plugin.cpp)
 set_target_properties(ib_preflight PROPERTIES PREFIX "" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 target_link_libraries(ib_preflight PRIVATE spank_plugin)

@@ -1,5 +1,5 @@
-// The installed programs, which do for the plugin all that is more than raising a limit. They are
-// started as the user.
+// The programs that do for the plugin all that is more than raising a limit: our command, scancel
+// and scontrol. They are started as the user.
 #pragma once
 
 #include "jobs/request.h"
@@ -19,5 +19,12 @@ Findings check_whole_job(spank_t spank, const JobRequest& job);
 
 // Has the reason put into the job's comment, and the job requeued if the site asks for that.
 void follow_up_refusal(spank_t spank, const JobRequest& job);
+
+// Under --pty, Slurm throws away what any task but the step's first writes.
+bool lacks_the_terminal(spank_t spank);
+
+// Slurm lets the other nodes' tasks run on, and they would wait in MPI_Init for ever.
+void cancel_step(spank_t spank, const std::string& node_name, const std::string& slurm_conf,
+                 const std::string& message);
 
 }  // namespace ibp

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "installed.h"
 #include "os/files.h"
 
 namespace ibp {

@@ -1,8 +1,8 @@
 #include "step.h"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 
-#include "installed.h"
 #include "launch/launch.h"
 #include "option.h"
 #include "propagation.h"
@@ -43,7 +43,17 @@ std::string run_beside_step(const Strings& command, const Strings& environment, 
     }
 }
 
+std::string beside_plugin(const char* relative, const char* configured) {
+    static const int in_plugin = 0;
+    Dl_info self{};
+    dladdr(&in_plugin, &self);
+    return installed_program(self.dli_fname != nullptr ? self.dli_fname : "", relative, configured);
+}
+
 }  // namespace
+
+std::string installed_command() { return beside_plugin(IBP_COMMAND_FROM_PLUGIN, IBP_COMMAND); }
+std::string installed_launch() { return beside_plugin(IBP_LAUNCH_FROM_PLUGIN, IBP_LAUNCH); }
 
 std::string step_name(spank_t spank) {
     const std::uint32_t id = job_number(spank, S_JOB_STEPID);

@@ -11,6 +11,11 @@
 
 namespace ibp {
 
+// Our programs: beside the plugin, wherever the installed tree went, or as configured if the plugin
+// was moved alone.
+std::string installed_command();
+std::string installed_launch();
+
 // "batch", "interactive" or its number.
 std::string step_name(spank_t spank);
 
