@@ -36,8 +36,7 @@ struct SubjectOfRetest {
     bool resumes = false;
 };
 
-// These have no privilege. The first serves a hidden subcommand on channel_fd.
-int serve(const std::string& subcommand, Deadline::Clock::time_point started);
+// These have no privilege.
 int print_inspection(const Request& request, const Reply& reply);
 int rank_of_retest(const Options& options, const Configuration& configuration,
                    const std::optional<SubjectOfRetest>& subject);

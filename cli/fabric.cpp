@@ -3,7 +3,6 @@
 #include "fabric/rank.h"
 #include "jobs/fabric_step.h"
 #include "jobs/request.h"
-#include "jobs/running_job.h"
 #include "judge/health/last_retest.h"
 #include "site.h"
 

@@ -1,8 +1,7 @@
 #include "commands.h"
 #include "jobs/exit_hook.h"
-#include "jobs/failed_step.h"
 #include "jobs/prolog.h"
-#include "launch/launch.h"
+#include "jobs/serve.h"
 #include "os/privilege.h"
 #include "probe/privileged/history_file.h"
 

@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "os/child.h"
+#include "jobs/serve.h"
 #include "os/privilege.h"
 
 namespace ibp {

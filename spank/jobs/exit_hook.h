@@ -58,8 +58,4 @@ NodeFate retest_and_drain(const Configuration& configuration, const Strings& wor
                           Deadline deadline);
 inline constexpr const char* retest_lock_path = "/run/ib-preflight.retest";
 
-// As the job's user, after the above: see `lift_exclusion`.
-void let_job_return(const std::string& job, const std::string& node, bool found_fit,
-                    Deadline deadline);
-
 }  // namespace ibp

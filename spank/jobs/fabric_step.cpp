@@ -1,6 +1,9 @@
 #include "jobs/fabric_step.h"
 
-#include "os/child.h"
+#include "jobs/checking_step.h"
+#include "jobs/retest.h"
+#include "jobs/whole_job.h"
+#include "model/variables.h"
 #include "os/files.h"
 #include "os/identity.h"
 
@@ -32,6 +35,9 @@ void leave_out_containers() {
     for (const std::string& name : names) unsetenv(name.c_str());
 }
 
+// The ranks keep the real deadline. The caller's is for a step that never starts.
+Milliseconds slack_for(bool bandwidth) { return Milliseconds(bandwidth ? 600'000 : 5000); }
+
 Strings srun_command(const std::string& format, bool bandwidth, const std::vector<Word>& settings) {
     Strings command = srun_for_ranks();
     command.emplace_back("--ntasks-per-node=1");
@@ -39,11 +45,23 @@ Strings srun_command(const std::string& format, bool bandwidth, const std::vecto
     if (!nodes.empty()) command.insert(command.end(), {"--nodes=" + nodes, "--ntasks=" + nodes});
     command.insert(command.end(), {real_path("/proc/self/exe"), "fabric", "--format=" + format});
     if (bandwidth) command.emplace_back("--bandwidth");
-    for (const Word& word : settings) {
-        command.insert(command.end(),
-                       {"--" + join(split(word.key, '_'), "-"), word.value.value_or("")});
-    }
+    for (const std::string& flag : as_flags(settings)) command.push_back(flag);
     return command;
+}
+
+// The caller may be in another job, or be root, whose environment is not the owner's to see.
+void keep_only_what_the_step_needs() {
+    Variables kept;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        const std::string name = split(*entry, '=')[0];
+        if (contains(job_variables, name) ||
+            one_of(name,
+                   {"PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"})) {
+            kept[name] = environment_value(name.c_str());
+        }
+    }
+    clearenv();
+    for (const auto& [name, value] : kept) setenv(name.c_str(), value.c_str(), 1);
 }
 
 }  // namespace
@@ -80,10 +98,8 @@ FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
         unsetenv(name);
     }
     leave_out_containers();
-    // The ranks keep the real deadline. This one is for a step that never starts.
-    const Milliseconds slack = bandwidth ? std::chrono::minutes(10) : Milliseconds(5000);
     const ChildResult srun = run_program(srun_command(format, bandwidth, settings),
-                                         Deadline(fabric_timeout + slack), false);
+                                         Deadline(fabric_timeout + slack_for(bandwidth)), false);
     // srun passes on the status of the rank that reports: 0 or 1 for a verdict, 2 for a bad flag.
     if (srun.output.empty()) {
         return {"", Verdict::unknown, srun.status == 2,
@@ -91,6 +107,36 @@ FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
     }
     if (srun.status == 0) return {srun.output, Verdict::pass};
     return {srun.output, srun.status == 1 ? Verdict::fail : Verdict::unknown};
+}
+
+FabricStepResult test_running_job(const Request& request, const Strings& flags) {
+    keep_only_what_the_step_needs();
+    Strings command = srun_for_ranks();
+    command.insert(command.end(), {"--jobid=" + request.job.job, "--chdir=/",
+                                   real_path("/proc/self/exe"), "fabric", "--json-first"});
+    command.insert(command.end(), flags.begin(), flags.end());
+    const Milliseconds slack = slack_for(contains(flags, "--bandwidth"));
+    const ChildResult step =
+        ask_slurm(command, Deadline(request.plan.settings().fabric_timeout + slack));
+    // A site's TaskProlog may write there first.
+    const std::size_t json = std::min(step.output.find("{\""), step.output.size());
+    const std::size_t end = step.output.find('\n', json);
+    const StepReports reports = reports_in(step.output.substr(json, end - json) + "\n", {});
+    if (end == std::string::npos) {
+        return {"", Verdict::unknown, false,
+                "its step gave no report (" + complaint_of(step) + ")"};
+    }
+    for (const LogEntry& entry : whole_job_log(reports.findings, request, "tested")) {
+        send_to_syslog(entry);
+    }
+    if (reports.findings.empty()) {
+        send_to_syslog(
+            {with_outcome(syslog_line(request.job, request.plan.mode, true, {}, {}), "tested")});
+    }
+    ask_for_retests({request}, reports.findings, Deadline(Milliseconds(10'000)));
+    const Verdict verdict = verdict_of(reports.findings);
+    return {printable_lines(step.output.substr(end + 1)),
+            verdict == Verdict::pass && !step.ok() ? Verdict::unknown : verdict};
 }
 
 }  // namespace ibp

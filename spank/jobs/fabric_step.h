@@ -1,10 +1,9 @@
 #pragma once
 
-// `fabric`, run by hand in a Slurm job, starts itself on each of the job's nodes.
+// `fabric`, run by hand in or for a Slurm job, starts itself on each of the job's nodes.
 
+#include "launch/request.h"
 #include "model/finding.h"
-#include "os/deadline.h"
-#include "settings/words.h"
 
 namespace ibp {
 
@@ -26,5 +25,9 @@ struct FabricStepResult {
 // `settings` are those that were given as flags.
 FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
                                  const std::vector<Word>& settings, Milliseconds fabric_timeout);
+
+// `fabric --jobid`, as the job's owner. Tests the links of `request.job` beside whatever it runs,
+// and logs the verdict. `flags` are for the ranks.
+FabricStepResult test_running_job(const Request& request, const Strings& flags);
 
 }  // namespace ibp

@@ -1,4 +1,4 @@
-#include "jobs/failed_step.h"
+// What is done as the job's user, on each node of a step that has ended badly.
 
 #include <fcntl.h>
 
@@ -8,6 +8,7 @@
 #include "jobs/checking_step.h"
 #include "jobs/exit_hook.h"
 #include "jobs/job_record.h"
+#include "jobs/serve.h"
 #include "jobs/whole_job.h"
 #include "judge/health/interruptions.h"
 #include "os/files.h"

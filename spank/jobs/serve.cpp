@@ -5,9 +5,9 @@
 #include <csignal>
 
 #include "jobs/checking_step.h"
-#include "jobs/exit_hook.h"
 #include "jobs/plugstack.h"
 #include "jobs/requeue.h"
+#include "launch/check.h"
 #include "launch/inspection.h"
 #include "os/files.h"
 #include "os/syslog.h"
@@ -35,26 +35,7 @@ bool srun_lacks_our_option(const std::string& slurm_conf) {
            help.output.find("--ib-preflight") == std::string::npos;
 }
 
-}  // namespace
-
-int serve_plugin(const std::string& subcommand) {
-    fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
-    Channel plugin{Fd(channel_fd)};
-    const Deadline patience(std::chrono::hours(1));
-    const auto job = keyed::parse<JobRequest>(plugin.read_line(patience).value_or(""));
-    if (!job) return 2;
-    if (!job->slurm_conf.empty()) setenv("SLURM_CONF", job->slurm_conf.c_str(), 1);
-    const Answer answer =
-        subcommand == refused_subcommand ? follow_up(*job) : check_all_nodes(*job);
-    return plugin.send_line(write_answer(answer), patience) ? 0 : 1;
-}
-
-void let_job_return(const std::string& job, const std::string& node, bool found_fit,
-                    Deadline deadline) {
-    lift_exclusion(job, node, found_fit, ask_patiently,
-                   Deadline(std::min(deadline.left(), time_to_lift)));
-}
-
+// Also tells whether Slurm loads the plugin.
 Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline deadline) {
     ProbeOptions options;
     options.find_plugin_use = [&] {
@@ -71,6 +52,27 @@ Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline dea
                          plugstack.pyxis, plugstack.before_pyxis};
     };
     return answer_inspection(request, options, caller, deadline);
+}
+
+}  // namespace
+
+int serve(const std::string& subcommand, Deadline::Clock::time_point started) {
+    if (subcommand == launch_subcommand) return serve_launch(started, inspect_under_slurm);
+    fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
+    Channel plugin{Fd(channel_fd)};
+    const Deadline patience(std::chrono::hours(1));
+    const auto job = keyed::parse<JobRequest>(plugin.read_line(patience).value_or(""));
+    if (!job) return 2;
+    if (!job->slurm_conf.empty()) setenv("SLURM_CONF", job->slurm_conf.c_str(), 1);
+    const Answer answer =
+        subcommand == refused_subcommand ? follow_up(*job) : check_all_nodes(*job);
+    return plugin.send_line(write_answer(answer), patience) ? 0 : 1;
+}
+
+void let_job_return(const std::string& job, const std::string& node, bool found_fit,
+                    Deadline deadline) {
+    lift_exclusion(job, node, found_fit, ask_patiently,
+                   Deadline(std::min(deadline.left(), time_to_lift)));
 }
 
 }  // namespace ibp

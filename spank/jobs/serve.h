@@ -1,14 +1,28 @@
+// The hidden subcommands, from where they have no privilege.
 #pragma once
 
-#include "launch/answer/answer.h"
-#include "os/channel.h"
+#include <cstdint>
+#include <string>
+
+#include "os/deadline.h"
+#include "os/fd.h"
 
 namespace ibp {
 
-// Answers the plugin's JobRequest on channel_fd, for one of the subcommands in request.h.
-int serve_plugin(const std::string& subcommand);
+// Answers on channel_fd, for `launch_subcommand` or one of those in request.h.
+int serve(const std::string& subcommand, Deadline::Clock::time_point started);
 
-// `answer_inspection`, which here also tells whether Slurm loads the plugin.
-Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline deadline);
+struct FailedStep {
+    std::uint32_t node_index = 0;  // in the step
+    pid_t killed_script = 0;       // the process group of a batch script that a signal has ended
+    Fd events;                     // see `open_events`
+};
+
+// Serves `step_failed_subcommand`, as exit_hook.h describes it.
+int look_back_on(const FailedStep& step);
+
+// The end of `step_ended_subcommand`: see `lift_exclusion`.
+void let_job_return(const std::string& job, const std::string& node, bool found_fit,
+                    Deadline deadline);
 
 }  // namespace ibp
