@@ -13,7 +13,6 @@
 #include "os/process.h"
 #include "os/syslog.h"
 #include "outcome.h"
-#include "requeue.h"
 
 namespace ibp {
 namespace {

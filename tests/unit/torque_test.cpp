@@ -2,8 +2,8 @@
 
 #include "job.h"
 #include "offline.h"
+#include "outcome.h"
 #include "refusal_file.h"
-#include "requeue.h"
 
 namespace ibp::torque_test {
 
