@@ -7,8 +7,6 @@
 namespace ibp {
 namespace {
 
-constexpr std::string_view note_prefix = "ib-preflight: ";
-constexpr std::string_view earlier_note = " (was: ";
 // The server refuses one of more than 256 characters.
 constexpr std::size_t max_note = 250;
 
@@ -18,7 +16,7 @@ struct Node {
     std::string note = {};
     bool offline = false;
 
-    bool offline_by_us() const { return offline && starts_with(note, note_prefix); }
+    bool offline_by_us() const { return offline && starts_with(note, drain_reason_prefix); }
 };
 
 void read_attribute(std::string_view line, Node& node) {
@@ -69,15 +67,10 @@ std::string want_of_room(const std::vector<Node>& nodes, const Node& own, const 
            " offline";
 }
 
-// `pbsnodes -c` leaves our note behind, and it must not pile up.
 std::string note_for(const std::string& fault, const std::string& earlier) {
-    std::string kept = earlier.empty() ? "" : std::string(earlier_note) + earlier + ")";
-    if (starts_with(earlier, note_prefix)) {
-        kept = earlier.substr(std::min(earlier.find(earlier_note), earlier.size()));
-    }
     const std::string ours =
-        (starts_with(fault, note_prefix) ? "" : std::string(note_prefix)) + fault;
-    kept = kept.substr(0, max_note - 60);
+        (starts_with(fault, drain_reason_prefix) ? "" : drain_reason_prefix) + fault;
+    const std::string kept = kept_from(earlier).substr(0, max_note - 60);
     return ours.substr(0, max_note - kept.size()) + kept;
 }
 

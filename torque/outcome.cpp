@@ -138,14 +138,9 @@ bool names_node(const TorqueJob& job, const std::string& this_host, const std::s
 }
 
 int minutes_to_wait(int earlier_waits) {
-    constexpr int week = 7 * 24 * 60;
-    int minutes = 5;
-    int waited = 0;
-    for (int wait = 0; wait < earlier_waits && waited < week; ++wait) {
-        waited += minutes;
-        minutes = std::min(2 * minutes, 60);
-    }
-    return waited < week ? minutes : 0;
+    // Torque has no delay of its own, so it starts with the second.
+    const int nth = earlier_waits + 2;
+    return nth <= most_waits ? static_cast<int>(length_of_wait(nth).count()) : 0;
 }
 
 void pass_on_refusal(const TorqueJob& job, const Request& request,

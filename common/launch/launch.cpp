@@ -78,6 +78,13 @@ Look look_at_node(const Configuration& configuration, const std::string& node,
                    [&] { return excused || is_busy(); });
 }
 
+std::string kept_from(const std::string& earlier) {
+    const std::string opening = " (was: ";
+    if (earlier.empty()) return "";
+    if (!starts_with(earlier, drain_reason_prefix)) return opening + earlier + ")";
+    return earlier.substr(std::min(earlier.find(opening), earlier.size()));
+}
+
 std::string installed_program(const std::string& beside, const std::string& relative,
                               const std::string& configured) {
     const std::string file = real_path(beside);

@@ -61,6 +61,12 @@ Look look_in(const Reply& reply, const std::function<bool()>& load_may_explain);
 Look look_at_node(const Configuration& configuration, const std::string& node,
                   const std::string& command, const std::function<bool()>& is_busy);
 
+// Drains whose reason starts so count towards the limit.
+inline constexpr const char* drain_reason_prefix = "ib-preflight: ";
+// What follows our reason, for a node that had one while it took jobs, as before a reboot. Slurm
+// 24.11 and `pbsnodes -c` also leave ours behind, and that one must not pile up.
+std::string kept_from(const std::string& earlier);
+
 // A program of ours, by its path from the file that `beside` is in; or else as it was configured.
 std::string installed_program(const std::string& beside, const std::string& relative,
                               const std::string& configured);

@@ -51,15 +51,6 @@ DrainResult left_as_it_is(const NodeState& own) {
     return {true, "is already out of service, and keeps the reason '" + excerpt(own.reason) + "'"};
 }
 
-// A node that takes jobs can have a reason too, as while it waits for a reboot. Slurm 24.11 also
-// leaves ours on a node that is no longer drained, and that one must not pile up.
-std::string kept_from(const std::string& earlier) {
-    const std::string opening = " (was: ";
-    if (earlier.empty()) return "";
-    if (!starts_with(earlier, drain_reason_prefix)) return opening + earlier + ")";
-    return earlier.substr(std::min(earlier.find(opening), earlier.size()));
-}
-
 DrainResult drain_and_count_again(const std::string& node, const std::string& reason,
                                   const DrainLimit& limit, const AskSlurm& ask,
                                   Milliseconds time_for_a_phase) {

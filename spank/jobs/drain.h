@@ -6,13 +6,10 @@
 #include <string>
 
 #include "jobs/slurm.h"
+#include "launch/launch.h"
 #include "os/process.h"
-#include "settings/settings.h"
 
 namespace ibp {
-
-// Drains whose reason starts so count towards the limit.
-inline constexpr const char* drain_reason_prefix = "ib-preflight: ";
 
 struct DrainResult {
     bool out_of_service = false;

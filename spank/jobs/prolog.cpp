@@ -1,7 +1,6 @@
 #include "jobs/prolog.h"
 
 #include "jobs/drain.h"
-#include "launch/launch.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/syslog.h"

@@ -12,8 +12,6 @@
 namespace ibp {
 namespace {
 
-// They add up to a week.
-constexpr int most_waits = 172;
 // A reason follows these words once it is decided that the job does not move.
 constexpr const char* undecided = "waiting for a repair";
 
@@ -245,10 +243,6 @@ private:
 
 std::string requeue_refused_job(const JobRequest& job, const AskAboutJob& ask) {
     return RefusedJob(job, ask).follow_up();
-}
-
-std::chrono::minutes length_of_wait(int nth) {
-    return std::chrono::minutes(nth < 2 ? 0 : std::min(60, 5 << std::min(nth - 2, 4)));
 }
 
 void lift_exclusion(const std::string& id, const std::string& node, bool found_fit,

@@ -11,9 +11,6 @@ namespace ibp {
 // job; that is empty if the site requeues no job.
 std::string requeue_refused_job(const JobRequest& job, const AskAboutJob& ask);
 
-// How long the nth wait is, before it is varied. The first is only Slurm's own delay.
-std::chrono::minutes length_of_wait(int nth);
-
 // Lets the job have a node again that we excluded, once root has drained it or `found_fit`. The
 // requeue may be under way on another node, so this waits for it.
 void lift_exclusion(const std::string& id, const std::string& node, bool found_fit,

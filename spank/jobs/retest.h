@@ -3,7 +3,6 @@
 #pragma once
 
 #include "jobs/drain.h"
-#include "launch/launch.h"
 
 namespace ibp {
 

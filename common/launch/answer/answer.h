@@ -49,4 +49,10 @@ inline bool other_nodes_may_lack(const Finding& finding) {
     return scope_of(finding.code) != Scope::job && scope_of(finding.code) != Scope::fabric;
 }
 
+// How long a refused job waits for a repair the nth time. The first is only Slurm's own delay.
+inline std::chrono::minutes length_of_wait(int nth) {
+    return std::chrono::minutes(nth < 2 ? 0 : std::min(60, 5 << std::min(nth - 2, 4)));
+}
+inline constexpr int most_waits = 172;  // they add up to a week
+
 }  // namespace ibp
