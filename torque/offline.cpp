@@ -85,13 +85,11 @@ std::string tell(const Offlining& steps, const std::string& standing) {
 }  // namespace
 
 std::string suspected_faults(const Request& request, const std::optional<Reply>& reply) {
-    Findings faults;
-    for (const Finding& finding : answer_in(reply, request).under_strict) {
-        if (refuses(Mode::strict, finding) && other_nodes_may_lack(finding)) {
-            faults.push_back(finding);
-        }
-    }
-    return codes_of(faults, Severity::unknown);
+    const auto is_suspect = [](const Finding& finding) {
+        return refuses(Mode::strict, finding) && other_nodes_may_lack(finding);
+    };
+    return codes_of(findings_where(answer_in(reply, request).under_strict, is_suspect),
+                    Severity::unknown);
 }
 
 std::string arguments_to_set_offline(const Offlining& steps) {

@@ -52,11 +52,10 @@ std::string drain_line(const Report& report, Occasion occasion) {
     Report proven = report;
     for (const bool idle : {false, true}) {
         occasion.idle = idle;
-        Findings& faults = proven.judgement.findings = {};
-        for (const Finding& finding : report.findings()) {
-            if (is_reason_to_drain(finding, occasion)) faults.push_back(finding);
-        }
-        if (!faults.empty()) {
+        proven.judgement.findings = findings_where(report.findings(), [&](const Finding& finding) {
+            return is_reason_to_drain(finding, occasion);
+        });
+        if (!proven.findings().empty()) {
             return replaced(as_line(proven), "ERROR ib-", idle ? "UNLESS-BUSY ib-" : "ERROR ib-");
         }
     }

@@ -96,14 +96,12 @@ std::optional<Findings> run_last_test(JobRequest job, Deadline deadline) {
     job.launch.plan.configuration.settings.whole_job = WholeJob::fabric;
     setenv(purpose_variable, last_test_event, 1);
     const ChildResult step = run_step(job, deadline);
-    Findings faults;
-    for (const Finding& finding : reports_in(step.output, {}).findings) {
+    const auto is_of_a_link = [](const Finding& finding) {
         const Scope scope = scope_of(finding.code);
-        if ((scope == Scope::link || scope == Scope::fabric) && finding.code != Code::peer_silent &&
-            finding.code != Code::ports_differ) {
-            faults.push_back(finding);
-        }
-    }
+        return (scope == Scope::link || scope == Scope::fabric) &&
+               finding.code != Code::peer_silent && finding.code != Code::ports_differ;
+    };
+    const Findings faults = findings_where(reports_in(step.output, {}).findings, is_of_a_link);
     return step.ok() || !faults.empty() ? std::optional(faults) : std::nullopt;
 }
 

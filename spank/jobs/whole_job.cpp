@@ -73,10 +73,8 @@ void add_silence(StepReports& reports, const ChildResult& step) {
         has(findings, Code::peer_silent) ||
         (reports.any_came && (step.ok() || (step.status == 1 && !findings.empty())));
     if (reports.silent.empty() && explained) return;
-    findings.erase(
-        std::remove_if(findings.begin(), findings.end(),
-                       [](const Finding& finding) { return finding.code == Code::peer_silent; }),
-        findings.end());
+    findings =
+        findings_where(findings, [](const Finding& one) { return one.code != Code::peer_silent; });
     const bool named = reports.any_came && !reports.silent.empty();
     Finding& silence = findings.emplace_back(
         Finding{Code::peer_silent,

@@ -73,10 +73,4 @@ void read_form(const keyed::Json& json, Request& request) {
     }
 }
 
-Findings without_notes(Findings findings) {
-    const auto is_note = [](const Finding& finding) { return finding.severity == Severity::note; };
-    findings.erase(std::remove_if(findings.begin(), findings.end(), is_note), findings.end());
-    return findings;
-}
-
 }  // namespace ibp

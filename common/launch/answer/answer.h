@@ -26,7 +26,17 @@ Answer answer_in(const std::optional<Reply>& reply, const Request& request);
 
 void read_form(const keyed::Json& json, Request& request);
 
-Findings without_notes(Findings findings);
+template <class Test>
+Findings findings_where(const Findings& findings, Test test) {
+    Findings chosen;
+    std::copy_if(findings.begin(), findings.end(), std::back_inserter(chosen), test);
+    return chosen;
+}
+
+inline Findings without_notes(const Findings& findings) {
+    return findings_where(findings,
+                          [](const Finding& one) { return one.severity != Severity::note; });
+}
 
 // The only rule for refusing. A rank may be silent only because its node's prolog is slow.
 inline bool refuses(Mode mode, const Finding& finding) {

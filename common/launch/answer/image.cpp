@@ -3,13 +3,6 @@
 namespace ibp {
 namespace {
 
-template <class Test>
-Findings findings_where(const Findings& findings, Test test) {
-    Findings chosen;
-    std::copy_if(findings.begin(), findings.end(), std::back_inserter(chosen), test);
-    return chosen;
-}
-
 bool is_of_software(const Finding& finding) {
     return finding.code == Code::library_missing || finding.code == Code::provider_missing;
 }

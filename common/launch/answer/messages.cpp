@@ -62,12 +62,9 @@ std::string job_message(const Request& request, const Findings& findings) {
     const Plan& plan = request.plan;
     const Audience& audience = request.audience;
     const Severity least = plan.strict() || audience.asked ? Severity::warning : Severity::unknown;
-    Findings shown;
-    for (const Finding& finding : findings) {
-        if ((plan.raises() || audience.asked) && finding.severity <= least) {
-            shown.push_back(finding);
-        }
-    }
+    Findings shown = findings_where(findings, [&](const Finding& finding) {
+        return (plan.raises() || audience.asked) && finding.severity <= least;
+    });
     std::stable_partition(shown.begin(), shown.end(),
                           [&](const Finding& finding) { return refuses(plan.mode, finding); });
 
@@ -122,12 +119,9 @@ LogEntry log_entry(const Request& request, const Answer& answer, bool refused) {
     const Limits& limits = request.limits;
     Findings findings = answer.findings;
     if (!plan.complaint.empty()) findings.push_back({Code::config_invalid});
-    Findings would_refuse;
-    for (const Finding& finding : answer.under_strict) {
-        if (!plan.held_back_by_typo() && refuses(Mode::strict, finding)) {
-            would_refuse.push_back(finding);
-        }
-    }
+    const Findings would_refuse = findings_where(answer.under_strict, [&](const Finding& finding) {
+        return !plan.held_back_by_typo() && refuses(Mode::strict, finding);
+    });
     const bool raised = limits.raised() || !limits.also_raised.empty();
     const bool opted_out = plan.picked && plan.mode == Mode::off;
     if (findings.empty() && would_refuse.empty() && !refused && !raised && !opted_out) return {};
