@@ -130,8 +130,7 @@ FabricStepResult test_running_job(const Request& request, const Strings& flags) 
         send_to_syslog(entry);
     }
     if (reports.findings.empty()) {
-        send_to_syslog(
-            {with_outcome(syslog_line(request.job, request.plan.mode, true, {}, {}), "tested")});
+        send_to_syslog({syslog_line(request.job, request.plan.mode, "tested", {}, {})});
     }
     ask_for_retests({request}, reports.findings, Deadline(Milliseconds(10'000)));
     const Verdict verdict = verdict_of(reports.findings);

@@ -113,9 +113,7 @@ private:
                      finding.code_name() + "]\n";
         }
         if (news.empty()) return;
-        send_to_syslog(
-            {with_outcome(syslog_line(request_.job, request_.plan.mode, true, news, {}), "failed"),
-             true});
+        send_to_syslog({syslog_line(request_.job, request_.plan.mode, "failed", news, {}), true});
         if (!request_.plan.raises()) return;
         write_all(STDERR_FILENO, lines);
         let_lower_nodes_go_first();

@@ -114,16 +114,18 @@ std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& req
         if (scope_of(finding.code) == Scope::fabric) continue;
         for (const std::string& node : hosts_in(finding.nodes)) nodes.push_back(node);
     }
-    const bool refused = !outcome.empty() || is_refused(request.plan, findings);
+    const Mode mode = request.plan.mode;
+    const std::string word =
+        outcome.empty() ? outcome_of_launch(mode, is_refused(request.plan, findings)) : outcome;
     std::vector<LogEntry> entries;
     for (const auto& [key, group] : groups) {
         const Findings one{group.first};
         for (const std::string& nodes : short_host_lists(group.second)) {
             const std::string line = syslog_line(
-                {request.job.job, "job", request.job.user, nodes}, request.plan.mode, refused, one,
+                {request.job.job, "job", request.job.user, nodes}, mode, word, one,
                 outcome.empty() && refuses(Mode::strict, one[0]) ? one : Findings(),
                 one[0].blames_nodes || nodes.empty() ? Strings() : Strings{"blamed=no"});
-            entries.push_back({with_outcome(line, outcome), true});
+            entries.push_back({line, true});
         }
     }
     return entries;

@@ -26,10 +26,4 @@ Answer whole_job_answer(const Findings& findings, const Request& request);
 std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request,
                                     const std::string& outcome = "");
 
-// The same, for any line of `syslog_line` that was made as for a refusal.
-inline std::string with_outcome(const std::string& line, const std::string& outcome) {
-    return outcome.empty() ? line
-                           : replaced(line, " outcome=refused ", " outcome=" + outcome + " ");
-}
-
 }  // namespace ibp

@@ -87,8 +87,15 @@ std::string job_message(const Request& request, const Findings& findings) {
                                               : text;
 }
 
-std::string syslog_line(const JobName& name, Mode mode, bool refused, const Findings& findings,
-                        const Findings& would_refuse, const Strings& more) {
+std::string outcome_of_launch(Mode mode, bool refused) {
+    if (refused) return "refused";
+    if (mode == Mode::off) return "off";
+    return mode == Mode::observe ? "observed" : "started";
+}
+
+std::string syslog_line(const JobName& name, Mode mode, const std::string& outcome,
+                        const Findings& findings, const Findings& would_refuse,
+                        const Strings& more) {
     Strings subjects;
     for (const Findings* list : {&would_refuse, &findings}) {
         for (const Finding& finding : *list) {
@@ -97,15 +104,10 @@ std::string syslog_line(const JobName& name, Mode mode, bool refused, const Find
             }
         }
     }
-    const char* outcome = mode == Mode::off       ? "off"
-                          : mode == Mode::observe ? "observed"
-                                                  : "started";
-    Strings fields{field("job", name.job),
-                   field("step", name.step),
-                   field("user", name.user),
-                   field("mode", name_of(mode)),
-                   field("outcome", refused ? "refused" : outcome),
-                   field("findings", codes_of(findings, Severity::note), SIZE_MAX)};
+    Strings fields{
+        field("job", name.job),    field("step", name.step),
+        field("user", name.user),  field("mode", name_of(mode)),
+        field("outcome", outcome), field("findings", codes_of(findings, Severity::note), SIZE_MAX)};
     fields.insert(fields.end(), more.begin(), more.end());
     fields.insert(
         fields.end(),
@@ -140,7 +142,8 @@ LogEntry log_entry(const Request& request, const Answer& answer, bool refused) {
     if (has(answer.findings, Code::config_invalid) && !problems.empty()) {
         more.push_back("config=" + keep_characters(problems[0].where.substr(0, 256), "._-/:"));
     }
-    return {syslog_line(request.job, plan.mode, refused, findings, would_refuse, more),
+    const std::string outcome = outcome_of_launch(plan.mode, refused);
+    return {syslog_line(request.job, plan.mode, outcome, findings, would_refuse, more),
             refused || !answer.findings.empty()};
 }
 
