@@ -1,13 +1,24 @@
-#include "input_reader.h"
+// `summary` and `explain`, which read logs and reports.
 
 #include <poll.h>
 
 #include <stdexcept>
 
+#include "commands.h"
+#include "console.h"
+#include "explain/scanner.h"
+#include "fleet/sweep.h"
+#include "settings/hostlist.h"
+
 namespace ibp {
 namespace {
 
 using namespace std::string_view_literals;
+
+enum class Accept {
+    only_text,  // since a part that was skipped as noise could hide a failure
+    any_bytes,  // unless the whole file is compressed
+};
 
 // `at_start` says that these are the first bytes of their file.
 std::string why_unreadable(std::string_view bytes, bool at_start, Accept accept) {
@@ -62,8 +73,8 @@ void read_pieces(const Fd& fd, Accept accept, const std::function<void(std::stri
     take("");
 }
 
-}  // namespace
-
+// Hands over the file in pieces, and closes it. Tells what went wrong, if anything did, with the
+// file's name. `take` may throw, and gets an empty piece at the end.
 std::string read_input(InputFile file, Accept accept,
                        const std::function<void(std::string_view)>& take) {
     const std::string name = (file.path == "-" ? "standard input" : printable(file.path)) + ": ";
@@ -79,6 +90,60 @@ std::string read_input(InputFile file, Accept accept,
     } catch (const std::exception& error) {
         return name + error.what();
     }
+}
+
+}  // namespace
+
+int summary_command(const Options& options, std::vector<InputFile> files) {
+    constexpr std::size_t max_expected = 1'000'000;
+    Strings expected;
+    for (const std::string& text : options.expect) {
+        // `sinfo -h -o %N` can print several lines.
+        const auto list = HostList::parse(join(lines_of(text), ","));
+        const auto names = list ? list->expand(max_expected - expected.size()) : std::nullopt;
+        if (!names || expected.size() + names->size() > max_expected) {
+            return complain(
+                "--expect takes a list such as n[001-128], without '*' and of one to a million "
+                "names, not '" +
+                excerpt(text) + "'");
+        }
+        expected.insert(expected.end(), names->begin(), names->end());
+    }
+
+    Sweep sweep;
+    ReportAssembler assembler(sweep);
+    for (InputFile& file : files) {
+        const std::string path = options.operands.empty() ? "" : file.path;
+        const std::string problem =
+            read_input(std::move(file), Accept::only_text, [&](std::string_view bytes) {
+                bytes.empty() ? assembler.end_of_file() : assembler.feed(bytes);
+            });
+        if (!problem.empty()) return complain(problem);
+        sweep.end_of_file(path);
+    }
+    const Fleet fleet = sweep.fleet(expected);
+    return print(
+        options.format == "json" ? fleet_as_json(fleet) : fleet_as_text(fleet, wants_colour()),
+        exit_code_of(fleet.verdict()));
+}
+
+int explain_command(const Options& options, std::vector<InputFile> inputs) {
+    const Strings& files = options.operands;
+    explain::Scanner scanner;
+    bool all_empty = true;
+    for (InputFile& input : inputs) {
+        const std::string problem =
+            read_input(std::move(input), Accept::any_bytes, [&](std::string_view bytes) {
+                all_empty = all_empty && bytes.empty();
+                bytes.empty() ? scanner.end_of_file() : scanner.feed(bytes);
+            });
+        if (!problem.empty()) return complain(problem);
+    }
+    if (all_empty) complain("the log is empty");
+    const explain::Diagnosis diagnosis = explain::diagnose(scanner.evidence());
+    return print(options.format == "json" ? explain::as_json(diagnosis, files)
+                                          : explain::as_text(diagnosis, files, wants_colour()),
+                 diagnosis.causes.empty() ? exit_unknown : exit_pass);
 }
 
 }  // namespace ibp
