@@ -133,12 +133,8 @@ int retest_rank_command(const Options& options) {
     if (purpose == "alarm") {
         raise_own_limits(targets_of(settings, true), settings.needed_memlock());
     } else {
-        Request request{{*configuration},
-                        {},
-                        {"", "", "", node_name()},
-                        {},
-                        false,
-                        Inspection{"health", "line", host_name(), false, true, false, true}};
+        Request request{{*configuration}, {}, {"", "", "", node_name()}};
+        request.inspection = Inspection{"health", "line", host_name(), false, true, false, true};
         request.inspection->without_last_retest = true;
         const Reply own = inspect(request, settings.health_user, true);
         subject.own_line = own.first_line().empty() ? "UNKNOWN: " + own.fault() : own.first_line();

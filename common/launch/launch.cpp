@@ -63,12 +63,8 @@ Look look_in(const Reply& reply, const std::function<bool()>& load_may_explain) 
 
 Look look_at_node(const Configuration& configuration, const std::string& node,
                   const std::string& command, const std::function<bool()>& is_busy) {
-    Request request{{configuration},
-                    {},
-                    {"", "", "", node},
-                    {},
-                    false,
-                    Inspection{"health", "drain", node, false, true}};
+    Request request{{configuration}, {}, {"", "", "", node}};
+    request.inspection = Inspection{"health", "drain", node, false, true};
     Settings& settings = request.plan.configuration.settings;
     constexpr Milliseconds longest(12'000);
     // Where the site allows a check more time than it has here, a timeout proves nothing either.

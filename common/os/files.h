@@ -10,8 +10,7 @@ namespace ibp {
 struct FileText {
     std::string text;
     int error = 0;  // errno; EFBIG past `most` bytes, EINVAL for anything but a regular file
-    bool only_root_writes =
-        false;  // true of the very file that was read, whatever its path names now
+    bool only_root_writes = false;  // of the very file that was read, whatever its path names now
 };
 
 // Never waits for a FIFO or a terminal.

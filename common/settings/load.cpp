@@ -127,33 +127,26 @@ void reject_file(Configuration& configuration, const std::string& where, const s
     restrain_all(configuration);
 }
 
-// Why the file cannot be obeyed, or else nothing, and its text in `text`.
-std::string read_settings(const std::string& path, bool only_roots_file, std::string& text) {
-    const std::string distrusted = "ignored, since users other than root can write ";
-    if (!exists(path)) return "cannot be read: " + error_text(errno);
-    if (only_roots_file) {
-        if (!starts_with(path, "/")) return "ignored, since its path is not absolute";
-        // Before it is opened: who can swap it for a link can have root open and quote any file.
-        const std::string part = untrusted_part(path);
-        if (!part.empty()) return distrusted + printable(part);
-    }
-    FileText file = read_file(path, max_file_bytes);
-    if (file.error == EFBIG) return "not read, since it is larger than 1 MiB";
-    if (file.error == EINVAL) return "not read, since it is not a regular file";
-    if (file.error != 0) return "cannot be read: " + error_text(file.error);
-    if (only_roots_file && !file.only_root_writes) return distrusted + printable(path);
-    text = std::move(file.text);
-    return "";
-}
-
 void apply_file(Configuration& configuration, const std::string& path, bool optional,
                 const SettingsSources& sources) {
     // A link that leads nowhere, as into a folder that is not mounted, stands for some settings.
     if (optional && !exists(path) && errno == ENOENT && read_link(path).empty()) return;
-    std::string text;
-    const std::string fault = read_settings(path, sources.only_roots_file, text);
-    if (!fault.empty()) return reject_file(configuration, printable(path), fault);
-    apply_file_text(configuration, text, printable(path), sources.names());
+    const std::string where = printable(path);
+    const auto reject = [&](const std::string& why) { reject_file(configuration, where, why); };
+    const std::string distrusted = "ignored, since users other than root can write ";
+    if (!exists(path)) return reject("cannot be read: " + error_text(errno));
+    if (sources.only_roots_file) {
+        if (!starts_with(path, "/")) return reject("ignored, since its path is not absolute");
+        // Before it is opened: who can swap it for a link can have root open and quote any file.
+        const std::string part = untrusted_part(path);
+        if (!part.empty()) return reject(distrusted + printable(part));
+    }
+    const FileText file = read_file(path, max_file_bytes);
+    if (file.error == EFBIG) return reject("not read, since it is larger than 1 MiB");
+    if (file.error == EINVAL) return reject("not read, since it is not a regular file");
+    if (file.error != 0) return reject("cannot be read: " + error_text(file.error));
+    if (sources.only_roots_file && !file.only_root_writes) return reject(distrusted + where);
+    apply_file_text(configuration, file.text, where, sources.names());
 }
 
 }  // namespace

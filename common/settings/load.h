@@ -22,11 +22,10 @@ struct Problem {
 
 struct Configuration {
     Settings settings;
-    std::map<std::string, std::string>
-        sources;                              // where each key that is not at its default was set
-    std::vector<Problem> problems;            // those that bear on this host
-    std::vector<Problem> problems_elsewhere;  // on lines for other hosts
-    Strings in_doubt;                         // keys that a word which was not obeyed may have set
+    std::map<std::string, std::string> sources;  // where a key was set, if it was
+    std::vector<Problem> problems;               // those that bear on this host
+    std::vector<Problem> problems_elsewhere;     // on lines for other hosts
+    Strings in_doubt;  // keys that a word which was not obeyed may have set
 };
 
 struct SettingsSources {

@@ -36,18 +36,6 @@ bool SharedDecision::lock(Milliseconds patience) {
     return false;
 }
 
-bool SharedDecision::settle(bool answer) {
-    Decided none = Decided::none;
-    return shared_->answer.compare_exchange_strong(none, answer ? Decided::yes : Decided::no);
-}
-
-// A refused task exits, upon which srun may end the step before the reason has been written.
-void SharedDecision::await_announcement() {
-    await(shared_->announced, Milliseconds(500));
-    // If the announcing task has died, the tasks after this one need not wait for it.
-    shared_->announced = true;
-}
-
 void SharedDecision::let_another_go_first(Milliseconds patience) const {
     await(shared_->begun, patience);
 }
@@ -59,12 +47,17 @@ bool SharedDecision::get(const std::function<bool(Turn)>& decide,
     if (shared_->answer == Decided::none) {
         Turn turn = Turn::first_is_late;
         if (locked) turn = shared_->begun.exchange(true) ? Turn::first_died : Turn::first;
-        if (settle(decide(turn))) {
+        const Decided answer = decide(turn) ? Decided::yes : Decided::no;
+        // Another task may have been quicker.
+        if (Decided none = Decided::none; shared_->answer.compare_exchange_strong(none, answer)) {
             announce();
             shared_->announced = true;
         }
     }
-    await_announcement();
+    // A refused task exits, upon which srun may end the step before the reason has been written.
+    await(shared_->announced, Milliseconds(500));
+    // If the announcing task has died, the tasks after this one need not wait for it.
+    shared_->announced = true;
     return shared_->answer == Decided::yes;
 }
 

@@ -52,9 +52,6 @@ private:
 
     // False if there is an answer first, or patience runs out.
     bool lock(Milliseconds patience);
-    // False if another task was quicker.
-    bool settle(bool answer);
-    void await_announcement();
 
     static constexpr std::size_t max_marks = 64 << 10;
     Shared* shared_;
