@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cerrno>
-#include <string>
 
 #include "model/finding.h"
 #include "options.h"

@@ -2,10 +2,7 @@
 
 #include <unistd.h>
 
-#include <optional>
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "os/files.h"
 #include "os/identity.h"

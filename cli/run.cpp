@@ -1,5 +1,4 @@
 #include "commands.h"
-#include "console.h"
 #include "launch/answer/messages.h"
 #include "launch/check.h"
 #include "limits/origin.h"

@@ -1,6 +1,5 @@
 #include "site.h"
 
-#include "console.h"
 #include "limits/origin.h"
 #include "model/capture.h"
 #include "model/keyed.h"

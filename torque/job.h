@@ -3,10 +3,6 @@
 // What pbs_mom tells a prologue about a job. The name, the resources and the working folder are
 // the user's text, unescaped.
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "text/text.h"
 
 namespace ibp {

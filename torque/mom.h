@@ -2,8 +2,6 @@
 
 #include <sys/types.h>
 
-#include <vector>
-
 #include "limits/limits.h"
 
 namespace ibp {

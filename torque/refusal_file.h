@@ -4,7 +4,6 @@
 // a file in the job's working folder: to the user, and from a sister to the first node.
 
 #include <functional>
-#include <string>
 
 #include "job.h"
 

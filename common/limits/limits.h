@@ -2,10 +2,6 @@
 
 #include <sys/types.h>
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "settings/settings.h"
 
 namespace ibp {

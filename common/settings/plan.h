@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "settings/load.h"
 
 namespace ibp {

@@ -1,7 +1,5 @@
 #include "settings/settings.h"
 
-#include <array>
-
 namespace ibp {
 namespace {
 

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/codes.h"
 #include "model/depth.h"
 #include "model/limit.h"

@@ -2,8 +2,6 @@
 
 // What a word that cannot be obeyed may have meant, so that a typo never makes the tool do more.
 
-#include <string>
-
 #include "settings/load.h"
 
 namespace ibp {

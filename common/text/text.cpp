@@ -1,6 +1,5 @@
 #include "text/text.h"
 
-#include <array>
 #include <cstring>
 #include <utility>
 

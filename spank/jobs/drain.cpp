@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <thread>

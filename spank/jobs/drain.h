@@ -3,7 +3,6 @@
 // Draining a node without letting a fault on all nodes drain the cluster.
 
 #include <functional>
-#include <string>
 
 #include "jobs/slurm.h"
 #include "launch/launch.h"

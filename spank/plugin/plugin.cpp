@@ -1,7 +1,5 @@
 // Slurm's hooks. None of them fails on a node: a failing hook drains it, or is ignored.
 
-#include <optional>
-
 #include "admit.h"
 #include "option.h"
 

@@ -3,8 +3,6 @@
 // After the last hook, Slurm sets each soft limit to what the submit host had, which it passes in
 // SLURM_RLIMIT_<NAME>.
 
-#include <string>
-
 #include "limits/limits.h"
 #include "text/text.h"
 

@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <ctime>
 #include <memory>
-#include <new>
 #include <thread>
 
 namespace ibp {

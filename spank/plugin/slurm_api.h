@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <cstdint>
 #include <cstring>
-#include <string>
 
 extern "C" {
 #include <slurm/spank.h>
