@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "job.h"
+#include "model/finding.h"
 #include "offline.h"
 #include "outcome.h"
 #include "refusal_file.h"
