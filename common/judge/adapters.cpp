@@ -10,6 +10,12 @@ namespace {
 
 using Adapters = std::vector<const Adapter*>;
 
+Strings adapter_names(const Adapters& group) {
+    Strings names;
+    for (const Adapter* adapter : group) names.push_back(adapter->name);
+    return names;
+}
+
 // In words that can follow "while": "creating the second completion queue (512 entries)".
 std::string describe_last_step(const Adapter& adapter) {
     constexpr std::array ordinals{"a", "the first", "the second", "the third", "the fourth"};
@@ -157,13 +163,13 @@ void explain_denial(const Adapters& group, const std::string& names, Finding& fi
 
 Finding explain(const Adapters& group, const Facts& facts) {
     const Adapter& first = *group[0];
-    const std::string names = in_words(names_of(group));
+    const std::string names = in_words(adapter_names(group));
     const Trial& trial = first.trial;
     const std::string why = trial.error != 0       ? error_text(trial.error)
                             : trial.detail.empty() ? "no reason given"
                                                    : trial.detail;
     Finding finding{code_of(first),
-                    {Subject::adapters, names_of(group)},
+                    {Subject::adapters, adapter_names(group)},
                     describe_last_step(first) + " failed on " + names + ": " + why,
                     by_administrator("look for the driver's own message in `dmesg`; then reload "
                                      "the driver or reset the adapter")};
@@ -213,17 +219,6 @@ void judge_library(const Evidence& evidence, Findings& findings) {
                           "libibverbs (RHEL)" +
                           where_to_install(evidence.facts)),
          evidence.survey.host.library_error}));
-}
-
-// In words that can follow "while".
-std::string describe(Stage stage) {
-    constexpr std::array phrases{"starting",
-                                 "looking up the user",
-                                 "listing the devices",
-                                 "loading libibverbs and its providers",
-                                 "trying the adapters",
-                                 "ending"};
-    return phrases.at(static_cast<std::size_t>(stage));
 }
 
 Finding unfinished(const Evidence& evidence, const Subject& subject, const std::string& doing,
@@ -283,7 +278,7 @@ void judge_unfinished(const Evidence& evidence, Findings& findings) {
     };
     for (const auto& group : group_by(stuck, fault_of)) {
         const Adapter& first = *group[0];
-        const Strings names = names_of(group);
+        const Strings names = adapter_names(group);
         findings.push_back(note_unless(
             evidence.census.counts(first),
             unfinished(evidence, {Subject::adapters, names},
@@ -293,8 +288,12 @@ void judge_unfinished(const Evidence& evidence, Findings& findings) {
     // An adapter can also fail, and then hang or crash while it is closed. The failure says enough.
     const bool all_answered = !survey.adapters.empty() && survey.stage == Stage::adapters;
     if (unreached || (!survey.finished() && !all_answered)) {
-        findings.push_back(unfinished(evidence, {Subject::whole_probe, {"probe"}},
-                                      describe(std::min(survey.stage, Stage::adapters)), ""));
+        // Each Stage up to `adapters`, in words that can follow "while".
+        constexpr std::array doing{"starting", "looking up the user", "listing the devices",
+                                   "loading libibverbs and its providers", "trying the adapters"};
+        const auto stage = static_cast<std::size_t>(std::min(survey.stage, Stage::adapters));
+        findings.push_back(
+            unfinished(evidence, {Subject::whole_probe, {"probe"}}, doing.at(stage), ""));
     }
 }
 

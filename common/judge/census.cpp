@@ -178,12 +178,6 @@ Shortfall Census::shortfall(const PortTest& works) const {
     return shortfall;
 }
 
-PortViews Census::where(const PortTest& test) const {
-    PortViews chosen;
-    std::copy_if(ports.begin(), ports.end(), std::back_inserter(chosen), test);
-    return chosen;
-}
-
 std::size_t Census::usable() const {
     return where([](const PortView& view) { return view.counts && view.usable(); }).size();
 }
@@ -199,18 +193,6 @@ std::string in_words(Strings names, const std::string& separator, std::size_t mo
     const std::size_t rest = names.size() - most;
     names.resize(most);
     return join(names, separator) + " and " + std::to_string(rest) + " more";
-}
-
-Strings names_of(const PortViews& ports) {
-    Strings names;
-    for (const PortView& view : ports) names.push_back(view.name());
-    return names;
-}
-
-Strings names_of(const std::vector<const Adapter*>& adapters) {
-    Strings names;
-    for (const Adapter* adapter : adapters) names.push_back(adapter->name);
-    return names;
 }
 
 }  // namespace ibp

@@ -3,8 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "model/facts.h"
 #include "model/finding.h"
@@ -40,27 +38,32 @@ struct PortView {
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
 
-// Beside rails with real addresses, a port that has only a 169.254 address leads to no other node.
-template <class Ports>
-Ports without_link_local(Ports ports) {
-    const auto is_link_local = [](const PortView& view) {
-        return starts_with(view.port->address(), "169.254.");
-    };
-    if (any(ports, [&](const PortView& view) { return !is_link_local(view) && !view.front_end; })) {
-        ports.erase(std::remove_if(ports.begin(), ports.end(), is_link_local), ports.end());
+// Here a `View` is a PortView, or a type that is derived from it.
+template <class View, class Test>
+std::vector<View> ports_where(const std::vector<View>& ports, const Test& test) {
+    std::vector<View> chosen;
+    for (const View& view : ports) {
+        if (std::invoke(test, view)) chosen.push_back(view);
     }
-    return ports;
+    return chosen;
+}
+
+// Beside rails with real addresses, a port that has only a 169.254 address leads to no other node.
+template <class View>
+std::vector<View> without_link_local(const std::vector<View>& ports) {
+    const auto leads_out = [](const View& view) {
+        return !starts_with(view.port->address(), "169.254.");
+    };
+    const auto is_rail = [&](const View& view) { return leads_out(view) && !view.front_end; };
+    return any(ports, is_rail) ? ports_where(ports, leads_out) : ports;
 }
 
 // For a device list that we advise. NCCL cannot mix RoCE rails with InfiniBand for storage.
-template <class Ports>
-Ports advisable(Ports ports) {
-    const auto is_rail = [](const PortView& view) { return view.counts && view.port->ethernet(); };
-    if (2 * static_cast<std::size_t>(std::count_if(ports.begin(), ports.end(), is_rail)) >
-        ports.size()) {
-        ports.erase(std::remove_if(ports.begin(), ports.end(), std::not_fn(is_rail)), ports.end());
-    }
-    return without_link_local(ports);
+template <class View>
+std::vector<View> advisable(const std::vector<View>& ports) {
+    const auto is_rail = [](const View& view) { return view.counts && view.port->ethernet(); };
+    const std::vector<View> rails = ports_where(ports, is_rail);
+    return without_link_local(2 * rails.size() > ports.size() ? rails : ports);
 }
 
 // By that library's device list. Without one it selects every port.
@@ -85,7 +88,7 @@ struct Census {
     Census(const Survey& found, const Settings& settings);
 
     Shortfall shortfall(const PortTest& works) const;
-    PortViews where(const PortTest& test) const;
+    PortViews where(const PortTest& test) const { return ports_where(ports, test); }
     std::size_t usable() const;
     // Whether jobs would use it. One with no known port might have such a port.
     bool counts(const Adapter& adapter) const;
@@ -124,7 +127,17 @@ std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf ke
 
 // "mlx5_0:1, mlx5_1:1", cut short where there are very many.
 std::string in_words(Strings names, const std::string& separator = ", ", std::size_t most = 16);
-Strings names_of(const PortViews& ports);
-Strings names_of(const std::vector<const Adapter*>& adapters);
+
+template <class View>
+Strings names_of(const std::vector<View>& ports) {
+    Strings names;
+    for (const PortView& view : ports) names.push_back(view.name());
+    return names;
+}
+
+template <class View>
+std::string ports_in_words(const std::vector<View>& ports) {
+    return in_words(names_of(ports));
+}
 
 }  // namespace ibp

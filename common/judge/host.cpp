@@ -41,28 +41,24 @@ void judge_mtt(const Evidence& evidence, Findings& findings) {
 }
 
 void judge_link_layers(const Evidence& evidence, Findings& findings) {
-    Strings default_prefix;
-    Strings ethernet;
-    Strings fabric;
-    for (const PortView& view : evidence.census.ports) {
-        if (!view.port->active()) continue;
-        if (view.port->ethernet()) ethernet.push_back(view.name());
-        if (view.port->fabric()) fabric.push_back(view.name());
-        if (view.port->gid_prefix == "fe80:0000:0000:0000") default_prefix.push_back(view.name());
-    }
+    const PortViews active = evidence.census.where(&PortView::active);
+    const PortViews default_prefix = ports_where(active, [](const PortView& view) {
+        return view.port->gid_prefix == "fe80:0000:0000:0000";
+    });
     if (default_prefix.size() >= 2) {
         findings.push_back(
-            {Code::default_gid_prefix,
-             {Subject::ports, default_prefix},
-             in_words(default_prefix) +
+            {Code::default_gid_prefix, subject_of(default_prefix),
+             ports_in_words(default_prefix) +
                  " have the default subnet prefix fe80::, so MPI takes them to be on one fabric",
              by_administrator("only if they are on separate fabrics, give each its own "
                               "subnet_prefix in its subnet manager")});
     }
-    if (!ethernet.empty() && !fabric.empty()) {
-        findings.push_back({Code::mixed_link_layers,
-                            {Subject::ports, ethernet},
-                            "Ethernet (" + in_words(ethernet) +
+    const PortViews ethernet =
+        ports_where(active, [](const PortView& view) { return view.port->ethernet(); });
+    if (!ethernet.empty() &&
+        any(active, [](const PortView& view) { return view.port->fabric(); })) {
+        findings.push_back({Code::mixed_link_layers, subject_of(ethernet),
+                            "Ethernet (" + ports_in_words(ethernet) +
                                 ") is active beside the fabric, and a job may pick either",
                             by_user("if a job picks the wrong one, name the ports in "
                                     "UCX_NET_DEVICES or NCCL_IB_HCA")});
@@ -79,8 +75,7 @@ void judge_pcie(const Evidence& evidence, Findings& findings) {
             continue;
         }
         findings.push_back(
-            {Code::pcie_limited,
-             {Subject::ports, {view.name()}},
+            {Code::pcie_limited, subject_of({view}),
              view.name() + " runs at " + thousandths(view.port->rate) +
                  " Gb/s, but its PCIe link (" + hardware.pcie + ") carries " +
                  std::to_string(hardware.pcie_rate / 1000),
@@ -100,8 +95,6 @@ void judge_dat_conf(const Evidence& evidence, Findings& findings) {
              by_administrator("only if jobs use uDAPL, remove those entries or correct them")});
     }
 }
-
-// What keeps adapters from reaching the memory of GPUs directly.
 
 // Other drivers have a way of their own to a GPU, as EFA's and Omni-Path's do, or have none.
 bool could_reach_gpus(const PortView& view) {
@@ -187,8 +180,7 @@ void judge_host(const Evidence& evidence, Findings& findings) {
     }
     judge_link_layers(evidence, findings);
     judge_dat_conf(evidence, findings);
-    if (host.lacks_rdma_cm &&
-        any(evidence.census.ports, [](const PortView& view) { return view.usable(); })) {
+    if (host.lacks_rdma_cm && any(evidence.census.ports, std::mem_fn(&PortView::usable))) {
         findings.push_back(
             {Code::rdma_cm_missing,
              {Subject::file, {"/dev/infiniband/rdma_cm"}},

@@ -33,8 +33,8 @@ void apply_rules(const Evidence& evidence, bool strict, Findings& findings) {
     if (!wanted && container_lacks_rdma_software(evidence)) judge_adapters(evidence, findings);
     judge_links(evidence, findings);
     if (!wanted || (settings.probe == Depth::none && evidence.facts.limits)) return;
-    for (const auto rules : {judge_adapters, judge_supply, judge_ports, judge_network,
-                             judge_environment, judge_host}) {
+    for (const auto rules : {judge_adapters, judge_supply, judge_inactive, judge_rates,
+                             judge_addresses, judge_network, judge_environment, judge_host}) {
         rules(evidence, findings);
     }
 }

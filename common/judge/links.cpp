@@ -1,7 +1,6 @@
 // Links that flap or count errors, by the history that `health` keeps.
 
 #include "judge/rules.h"
-#include "model/counters.h"
 
 namespace ibp {
 namespace {
@@ -27,8 +26,7 @@ Remedy mend_the_link() {
 void judge_flaps(const PortView& view, const Reading& reading, int max_flaps, Findings& findings) {
     const Tally outages = tally_of(reading, outage_counter);
     if (outages.in_window < max_flaps) return;
-    findings.push_back({Code::link_flapping,
-                        {Subject::ports, {view.name()}},
+    findings.push_back({Code::link_flapping, subject_of({view}),
                         view.name() + " went down " +
                             counted(static_cast<std::size_t>(outages.amount), "time") +
                             " within the last " + period_in_words(outages.period) +
@@ -40,20 +38,15 @@ void judge_errors(const PortView& view, const Reading& reading, Findings& findin
     Strings rises;
     for (const CounterEntry& counter : counter_table) {
         const Tally errors = tally_of(reading, counter.name);
-        // Omni-Path counts here each packet that a link replays, as sound links often do.
-        const bool routine = starts_with(view.adapter->hardware.driver, "hfi") &&
-                             counter.name == std::string_view("local_link_integrity_errors");
-        if (counter.sound == 0 || routine || errors.in_window <= counter.sound) continue;
+        if (!counts_errors(counter, *view.adapter) || errors.in_window <= counter.sound) continue;
         rises.push_back(std::string(counter.name) + " rose by " + std::to_string(errors.amount) +
                         " within the last " + period_in_words(errors.period) +
                         " (a sound link counts at most " + std::to_string(counter.sound) +
                         " an hour)");
     }
     if (rises.empty()) return;
-    findings.push_back({Code::link_errors,
-                        {Subject::ports, {view.name()}},
-                        "on " + view.name() + ", " + join(rises, ", and "),
-                        mend_the_link()});
+    findings.push_back({Code::link_errors, subject_of({view}),
+                        "on " + view.name() + ", " + join(rises, ", and "), mend_the_link()});
 }
 
 Strings stuck_counters(const PortView& view) {
@@ -86,16 +79,12 @@ void judge_stuck_counters(const Census& census, Findings& findings) {
             remedy.commands.push_back("perfquery -R -C " + shell_word(view.adapter->name) + " -P " +
                                       std::to_string(view.port->number));
         }
-        const Strings names = names_of(group);
-        findings.push_back({Code::link_errors,
-                            {Subject::ports, names},
-                            "on " + in_words(names) +
+        findings.push_back({Code::link_errors, subject_of(group),
+                            "on " + ports_in_words(group) +
                                 ", new faults go unseen by counters that are stuck at their "
                                 "maximum: " +
                                 in_words(stuck_counters(group[0])),
-                            remedy,
-                            "",
-                            Severity::note});
+                            remedy, "", Severity::note});
     }
 }
 

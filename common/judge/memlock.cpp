@@ -5,25 +5,6 @@
 namespace ibp {
 namespace {
 
-std::string describe(const Origin& origin) {
-    switch (origin.kind) {
-        case Origin::propagation:
-            return "propagated by Slurm from the submit host";
-        case Origin::daemon:
-            return "inherited from " + origin.program +
-                   (origin.service.empty() ? "" : " (" + origin.service + ")");
-        case Origin::pam:
-            return "set for the session by PAM (pam_limits)";
-        case Origin::container:
-            return "set when this container was started";
-        case Origin::shell:
-            return "lowered with ulimit in a shell or script";
-        case Origin::unknown:
-            break;
-    }
-    return "the source of the limit is unknown";
-}
-
 Remedy mend_service(const std::string& service) {
     const std::string unit = shell_word(service.substr(0, service.rfind(".service")));
     const std::string folder = shell_word("/etc/systemd/system/" + service + ".d");
@@ -34,42 +15,48 @@ Remedy mend_service(const std::string& service) {
          "systemctl daemon-reload && systemctl restart " + unit});
 }
 
-Remedy permanent_fix(const Origin& origin) {
+// Where a limit came from, and how to lift it there for good.
+std::pair<std::string, Remedy> cause_and_fix(const Origin& origin) {
     switch (origin.kind) {
         case Origin::propagation:
-            return by_administrator(
-                "add PropagateResourceLimitsExcept=MEMLOCK to slurm.conf, then run `scontrol "
-                "reconfigure`");
+            return {"propagated by Slurm from the submit host",
+                    by_administrator("add PropagateResourceLimitsExcept=MEMLOCK to slurm.conf, "
+                                     "then run `scontrol reconfigure`")};
         case Origin::daemon:
-            if (!origin.service.empty()) return mend_service(origin.service);
-            return by_administrator("put `ulimit -l unlimited` in the script that starts " +
-                                    origin.program + ", then restart " + origin.program);
+            if (!origin.service.empty()) {
+                return {"inherited from " + origin.program + " (" + origin.service + ")",
+                        mend_service(origin.service)};
+            }
+            return {"inherited from " + origin.program,
+                    by_administrator("put `ulimit -l unlimited` in the script that starts " +
+                                     origin.program + ", then restart " + origin.program)};
         case Origin::pam:
-            return by_administrator(
-                "lift the limit for new sessions",
-                {"echo '* - memlock unlimited' >/etc/security/limits.d/zz-memlock.conf"});
+            return {"set for the session by PAM (pam_limits)",
+                    by_administrator(
+                        "lift the limit for new sessions",
+                        {"echo '* - memlock unlimited' >/etc/security/limits.d/zz-memlock.conf"})};
         case Origin::container:
-            return by_user(
-                "start the container with `--ulimit memlock=-1`, or from a shell that has no "
-                "limit");
+            return {"set when this container was started",
+                    by_user("start the container with `--ulimit memlock=-1`, or from a shell that "
+                            "has no limit")};
         case Origin::shell:
-            return by_user(
-                "take `ulimit -l` out of the job script or the shell's start-up files, then start "
-                "a new shell");
+            return {"lowered with ulimit in a shell or script",
+                    by_user("take `ulimit -l` out of the job script or the shell's start-up files, "
+                            "then start a new shell")};
         case Origin::unknown:
             break;
     }
-    return by_administrator(
-        "lift the limit where this process is started: LimitMEMLOCK=infinity in a systemd unit, "
-        "memlock in /etc/security/limits.conf, or `ulimit -l unlimited` in a script");
+    return {"the source of the limit is unknown",
+            by_administrator("lift the limit where this process is started: LimitMEMLOCK=infinity "
+                             "in a systemd unit, memlock in /etc/security/limits.conf, or "
+                             "`ulimit -l unlimited` in a script")};
 }
 
 Finding memlock_low(const Limits& limits, const Settings& settings, const std::string& need) {
-    Finding finding{Code::memlock_low,
-                    {Subject::limit, {"memlock"}},
-                    "locked memory is limited to " + describe_size(limits.memlock) + "; " + need,
-                    permanent_fix(limits.origin),
-                    describe(limits.origin)};
+    const auto [cause, fix] = cause_and_fix(limits.origin);
+    const std::string message =
+        "locked memory is limited to " + describe_size(limits.memlock) + "; " + need;
+    Finding finding{Code::memlock_low, {Subject::limit, {"memlock"}}, message, fix, cause};
     const Origin::Kind kind = limits.origin.kind;
     if (limits.blocked) {
         finding.cause += kind == Origin::daemon ? ", which may not raise it (no CAP_SYS_RESOURCE)"
@@ -104,12 +91,11 @@ bool stopped_by_limit(const Adapter& adapter, const Facts& facts) {
 
 void judge_raise(const Limits& limits, Findings& findings) {
     if (!limits.raised()) return;
-    findings.push_back({Code::memlock_raised,
-                        {Subject::limit, {"memlock"}},
-                        "the locked-memory limit was raised from " + describe_size(limits.before) +
-                            " to " + describe_size(limits.memlock),
-                        permanent_fix(limits.origin),
-                        describe(limits.origin)});
+    const auto [cause, fix] = cause_and_fix(limits.origin);
+    const std::string message = "the locked-memory limit was raised from " +
+                                describe_size(limits.before) + " to " +
+                                describe_size(limits.memlock);
+    findings.push_back({Code::memlock_raised, {Subject::limit, {"memlock"}}, message, fix, cause});
 }
 
 void judge_memlock(const Evidence& evidence, Findings& findings) {

@@ -14,8 +14,7 @@ void judge_bond(const PortView& view, Findings& findings) {
         remedy.commands.push_back("ip link set dev " + shell_word(member) + " up");
     }
     findings.push_back(note_unless(
-        view.counts, {Code::bond_degraded,
-                      {Subject::ports, {view.name()}},
+        view.counts, {Code::bond_degraded, subject_of({view}),
                       view.name() + " is on " + view.port->netdev + ", a bond of " +
                           std::to_string(view.port->bond_size) + " in which " + in_words(dead) +
                           (dead.size() == 1 ? " is down" : " are down"),
@@ -85,7 +84,11 @@ Remedy separate(const std::vector<Sharer>& group, int& table) {
     return remedy;
 }
 
-void judge_subnets(const Evidence& evidence, Findings& findings) {
+}  // namespace
+
+void judge_network(const Evidence& evidence, Findings& findings) {
+    for (const PortView& view : evidence.census.ports) judge_bond(view, findings);
+
     int table = 4791;  // RoCE's UDP port, and far from the numbers that sites use
     const auto subnet_of = [](const Sharer& sharer) { return sharer.member.subnet; };
     for (const auto& group : group_by(find_sharers(evidence), subnet_of)) {
@@ -105,13 +108,6 @@ void judge_subnets(const Evidence& evidence, Findings& findings) {
                             separate(group, table),
                             cause});
     }
-}
-
-}  // namespace
-
-void judge_network(const Evidence& evidence, Findings& findings) {
-    for (const PortView& view : evidence.census.ports) judge_bond(view, findings);
-    judge_subnets(evidence, findings);
 }
 
 }  // namespace ibp

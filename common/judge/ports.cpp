@@ -77,11 +77,9 @@ Remedy bring_interfaces_up(const PortViews& group) {
 
 Finding explain_inactive(const PortViews& group) {
     const Port& port = *group[0].port;
-    const Strings names = names_of(group);
     const std::string state = port.state.empty() ? "in a state that cannot be read" : port.state;
-    Finding finding{Code::port_down,
-                    {Subject::ports, names},
-                    in_words(names) + (group.size() == 1 ? " is " : " are ") + state +
+    Finding finding{Code::port_down, subject_of(group),
+                    ports_in_words(group) + (group.size() == 1 ? " is " : " are ") + state +
                         (port.physical.empty() ? "" : " (" + port.physical + ")") + ", not ACTIVE",
                     by_administrator("check the cable and the switch port")};
     if (port.state.empty()) {
@@ -112,6 +110,8 @@ Finding explain_inactive(const PortViews& group) {
     }
     return finding;
 }
+
+}  // namespace
 
 void judge_inactive(const Evidence& evidence, Findings& findings) {
     struct Inactive : PortView {
@@ -154,11 +154,9 @@ void judge_rates(const Evidence& evidence, Findings& findings) {
     });
     for (const PortViews& group :
          group_by(slow, [](const PortView& view) { return view.port->rate; })) {
-        const Strings names = names_of(group);
         findings.push_back(
-            {Code::rate_low,
-             {Subject::ports, names},
-             in_words(names) + (group.size() == 1 ? " runs at " : " run at ") +
+            {Code::rate_low, subject_of(group),
+             ports_in_words(group) + (group.size() == 1 ? " runs at " : " run at ") +
                  thousandths(group[0].port->rate) + " Gb/s; min_rate is " + thousandths(least),
              by_administrator(
                  "reseat or replace the cable, and check the speed and width of the switch port")});
@@ -180,7 +178,6 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
         for (const PortView& view : group) {
             if (!view.port->netdev.empty()) interfaces.push_back(view.port->netdev);
         }
-        const Strings names = names_of(group);
         Remedy remedy = by_administrator(
             "give " + (interfaces.empty() ? "the network interface" : in_words(interfaces)) +
             " an IP address");
@@ -192,20 +189,11 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
                 {"export NCCL_IB_HCA=" + shell_word("=" + join(names_of(others), ","))});
         }
         findings.push_back(
-            note_unless(needed(group[0]), {Code::roce_no_address,
-                                           {Subject::ports, names},
-                                           "there is no IP address on " + in_words(names) +
+            note_unless(needed(group[0]), {Code::roce_no_address, subject_of(group),
+                                           "there is no IP address on " + ports_in_words(group) +
                                                ", and RoCE needs one to reach other nodes",
                                            remedy}));
     }
-}
-
-}  // namespace
-
-void judge_ports(const Evidence& evidence, Findings& findings) {
-    judge_inactive(evidence, findings);
-    judge_rates(evidence, findings);
-    judge_addresses(evidence, findings);
 }
 
 }  // namespace ibp

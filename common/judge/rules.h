@@ -1,8 +1,9 @@
 #pragma once
 
-// The groups of rules that `judge` applies, a file each.
+// The groups of rules that `judge` applies.
 
 #include "judge/census.h"
+#include "model/counters.h"
 #include "settings/findings.h"
 
 namespace ibp {
@@ -14,6 +15,14 @@ struct Evidence {
     const Census& census;
 };
 
+inline Subject subject_of(const PortViews& ports) { return {Subject::ports, names_of(ports)}; }
+
+// Omni-Path counts each packet that a link replays, as sound links often do.
+inline bool counts_errors(const CounterEntry& counter, const Adapter& adapter) {
+    return counter.sound > 0 && !(starts_with(adapter.hardware.driver, "hfi") &&
+                                  counter.name == std::string_view("local_link_integrity_errors"));
+}
+
 // Whether a verbs call failed for want of locked memory. ENOMEM has other causes, so the limit is
 // blamed only where the arithmetic agrees.
 bool stopped_by_limit(const Adapter& adapter, const Facts& facts);
@@ -23,7 +32,9 @@ void judge_memlock(const Evidence& evidence, Findings& findings);
 void judge_adapters(const Evidence& evidence, Findings& findings);
 void judge_unfinished(const Evidence& evidence, Findings& findings);
 void judge_supply(const Evidence& evidence, Findings& findings);
-void judge_ports(const Evidence& evidence, Findings& findings);
+void judge_inactive(const Evidence& evidence, Findings& findings);
+void judge_rates(const Evidence& evidence, Findings& findings);
+void judge_addresses(const Evidence& evidence, Findings& findings);
 void judge_network(const Evidence& evidence, Findings& findings);
 void judge_host(const Evidence& evidence, Findings& findings);
 void judge_links(const Evidence& evidence, Findings& findings);

@@ -75,7 +75,7 @@ std::string lookalikes(const Evidence& evidence) {
     const auto add = [&](const std::string& why, const std::string& names) {
         if (!names.empty()) parts.push_back(why + names);
     };
-    add("there is no GID table on ", in_words(names_of(evidence.census.without_gids)));
+    add("there is no GID table on ", ports_in_words(evidence.census.without_gids));
     add("ignore_devices names ", skipped_as(Adapter::Skipped::ignored, evidence.survey));
     add("NVSwitch management ports do not count: ",
         skipped_as(Adapter::Skipped::nvswitch, evidence.survey));

@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "model/finding_json.h"
 #include "report/report.h"
 
@@ -7,8 +5,6 @@ namespace ibp {
 namespace {
 
 using nlohmann::json;
-
-json text_or_null(const std::string& text) { return text.empty() ? json() : json(text); }
 
 json time_or_null(const std::optional<std::int64_t>& seconds) {
     const auto time = static_cast<std::time_t>(seconds.value_or(0));
@@ -64,6 +60,8 @@ json adapter_array(const Census& census) {
 }
 
 }  // namespace
+
+json text_or_null(const std::string& text) { return text.empty() ? json() : json(text); }
 
 json card_object(Card card) {
     json object;

@@ -1,6 +1,5 @@
 // The formats of `health` that other programs read.
 
-#include "judge/census.h"
 #include "model/counters.h"
 #include "report/report.h"
 
@@ -99,10 +98,9 @@ std::string as_prometheus(const Report& report, std::time_t now) {
 
 std::string as_line(const Report& report) {
     const Verdict verdict = verdict_of(report.findings());
-    std::string line = verdict == Verdict::pass   ? "OK"
-                       : verdict == Verdict::fail ? "ERROR"
-                                                  : "UNKNOWN";
-    line += " ib-preflight";
+    std::string line = verdict == Verdict::pass   ? "OK ib-preflight"
+                       : verdict == Verdict::fail ? "ERROR ib-preflight"
+                                                  : "UNKNOWN ib-preflight";
     const std::string codes = codes_of(report.findings(), Severity::warning);
     if (codes.empty()) return line + "\n";
 

@@ -2,7 +2,6 @@
 
 #include <ctime>
 #include <nlohmann/json_fwd.hpp>
-#include <string>
 
 #include "judge/judge.h"
 
@@ -31,6 +30,7 @@ std::string formatted(const Report& report, const std::string& node, const std::
                       bool colour);
 
 // With null for what is not known.
+nlohmann::json text_or_null(const std::string& text);
 nlohmann::json card_object(Card card);
 
 // One word for how the probe of an adapter went: "ok", "failed", ...

@@ -71,8 +71,7 @@ std::string port_table(const Census& census) {
         text += wrapped("Not counted (see link_layer): " + in_words(uncounted), 0, 2);
     }
     if (!census.without_gids.empty()) {
-        text +=
-            wrapped("No GID table, so no RDMA: " + in_words(names_of(census.without_gids)), 0, 2);
+        text += wrapped("No GID table, so no RDMA: " + ports_in_words(census.without_gids), 0, 2);
     }
     if (!skipped.empty()) text += wrapped("Ignored: " + in_words(skipped), 0, 2);
     return text.empty() ? "" : "\n" + text;

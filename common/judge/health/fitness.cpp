@@ -57,6 +57,66 @@ bool stops_every_strict_job(const Finding& finding, const Census& census) {
            });
 }
 
+Finding not_enforced(const std::string& file, const std::string& message, const Remedy& remedy) {
+    return {Code::not_enforced, {Subject::file, {file}}, message, remedy};
+}
+
+// What is wrong with ib-preflight's own setup.
+void judge_upkeep(const Facts& facts, Findings& findings) {
+    if (facts.switched_off) {
+        const std::string path = "/etc/ib-preflight.off";
+        findings.push_back(not_enforced(
+            path, "no job is checked or has its limits raised while " + path + " exists",
+            by_administrator("unless that is meant, remove it", {"rm " + path})));
+    }
+    if (facts.survey && !facts.survey->unused_plugstack.empty()) {
+        const std::string& path = facts.survey->unused_plugstack;
+        findings.push_back(not_enforced(
+            path, "the Slurm plugin is installed, but " + path + " does not load it",
+            by_administrator("unless that is meant, enable it as ib_preflight(8) shows")));
+    }
+    if (facts.survey && facts.survey->plugin_fails_to_load) {
+        findings.push_back(not_enforced(
+            "ib_preflight.so", "the Slurm plugin is enabled, but this Slurm cannot load it",
+            by_administrator("install the plugin that was built for this release "
+                             "of Slurm; `srun -vv --help` may say more")));
+    }
+    if (!facts.history_error.empty()) {
+        findings.push_back(
+            {Code::history_lost,
+             {Subject::file, {"state_dir"}},
+             "the history of link faults is incomplete, so some may be missed",
+             by_administrator("run `health` as root, with state_dir on a local disk that has room "
+                              "and that only root can write"),
+             facts.history_error});
+    }
+}
+
+// Where jobs can bring their libibverbs in an image, the host need not have one.
+void judge_beside_pyxis(const Facts& facts, Findings& findings) {
+    if (!facts.survey || facts.survey->loads_pyxis.empty()) return;
+    for (Finding& finding : findings) {
+        if (finding.code != Code::library_missing && finding.code != Code::provider_missing) {
+            continue;
+        }
+        finding.severity = std::max(finding.severity, Severity::warning);
+        finding.message += ", so only jobs whose image has it can use RDMA here";
+    }
+
+    const std::string& pyxis = facts.survey->loads_pyxis;
+    const std::string& ours = facts.survey->loads_plugin_first;
+    if (ours.empty()) return;
+    const std::string folder = ours.substr(0, ours.rfind('/') + 1);
+    const std::string renamed = folder + "zz-ib-preflight.conf";
+    const bool renaming_helps = ours == folder + "ib-preflight.conf" && ours < pyxis &&
+                                starts_with(pyxis, folder) && pyxis < renamed;
+    findings.push_back(not_enforced(
+        ours, "container images go unchecked, since " + ours + " loads the plugin before pyxis",
+        renaming_helps ? by_administrator("rename it, so that it sorts after " + pyxis,
+                                          {"mv " + shell_word(ours) + " " + shell_word(renamed)})
+                       : by_administrator("have Slurm read that line after pyxis's in " + pyxis)));
+}
+
 Judgement judge_for_all_users(const Facts& facts, const Configuration& configuration,
                               bool as_strict) {
     Judgement judgement = judge(facts, configuration, as_strict);
@@ -110,32 +170,18 @@ Judgement judge_fitness(const Facts& facts, const Configuration& configuration, 
 }
 
 bool is_reason_to_drain(const Finding& finding, const Occasion& occasion) {
+    constexpr std::array may_end_after_boot{Code::no_adapter,          Code::too_few_ports,
+                                            Code::driver_missing,      Code::uverbs_missing,
+                                            Code::device_node_missing, Code::port_down,
+                                            Code::no_subnet_manager,   Code::roce_no_address};
+    constexpr std::array may_come_from_load{
+        Code::library_missing, Code::provider_missing, Code::probe_timeout,
+        Code::probe_crashed,   Code::open_failed,      Code::cq_failed,
+        Code::mr_failed,       Code::qp_failed,        Code::loopback_failed};
     if (finding.severity != Severity::failure || !finding.expects_repair) return false;
-    switch (finding.code) {
-        case Code::shm_low:
-            return occasion.idle && !occasion.in_jobs_mounts;
-        case Code::no_adapter:
-        case Code::too_few_ports:
-        case Code::driver_missing:
-        case Code::uverbs_missing:
-        case Code::device_node_missing:
-        case Code::port_down:
-        case Code::no_subnet_manager:
-        case Code::roce_no_address:
-            return !occasion.just_booted;
-        case Code::library_missing:
-        case Code::provider_missing:
-        case Code::probe_timeout:
-        case Code::probe_crashed:
-        case Code::open_failed:
-        case Code::cq_failed:
-        case Code::mr_failed:
-        case Code::qp_failed:
-        case Code::loopback_failed:
-            return occasion.idle;
-        default:
-            return true;
-    }
+    if (finding.code == Code::shm_low) return occasion.idle && !occasion.in_jobs_mounts;
+    if (contains(may_end_after_boot, finding.code)) return !occasion.just_booted;
+    return occasion.idle || !contains(may_come_from_load, finding.code);
 }
 
 }  // namespace ibp

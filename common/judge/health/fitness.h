@@ -20,10 +20,4 @@ struct Occasion {
 // not mend.
 bool is_reason_to_drain(const Finding& finding, const Occasion& occasion);
 
-// What is wrong with ib-preflight's own setup.
-void judge_upkeep(const Facts& facts, Findings& findings);
-
-// Where jobs can bring their libibverbs in an image, the host need not have one.
-void judge_beside_pyxis(const Facts& facts, Findings& findings);
-
 }  // namespace ibp

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "model/counters.h"
+#include "judge/rules.h"
 #include "model/facts_keys.h"
 
 namespace ibp {
@@ -74,12 +74,8 @@ std::string what_befell(const MarkedPort& port, bool timed_out, std::int64_t sec
     Strings rises;
     for (const CounterEntry& counter : counter_table) {
         const std::int64_t rise = port.rise_of(counter.name);
-        // Omni-Path counts its routine replays there.
-        if (starts_with(port.adapter->hardware.driver, "hfi") &&
-            starts_with(counter.name, "local_link_integrity")) {
-            continue;
-        }
-        if (counter.sound > 0 && rise > counter.sound * (1 + seconds / one_hour)) {
+        if (counts_errors(counter, *port.adapter) &&
+            rise > counter.sound * (1 + seconds / one_hour)) {
             rises.push_back(counter.name + (" +" + std::to_string(rise)));
         }
     }
@@ -107,9 +103,8 @@ std::string write_marks(const Facts& facts, const Census& census) {
             continue;
         }
         const Reading* reading = reading_of(*view.adapter, *view.port);
-        PortMark& mark = marks.ports.emplace_back();
-        mark = {view.adapter->name, reading != nullptr ? *reading : Reading()};
-        mark.reading.port = view.port->number;
+        marks.ports.push_back({view.adapter->name, reading != nullptr ? *reading : Reading()});
+        marks.ports.back().reading.port = view.port->number;
     }
     return marks.ports.empty() ? "" : keyed::write(marks).dump();
 }

@@ -37,9 +37,8 @@ bool casts_doubt(const Finding& finding) {
             (scope_of(finding.code) == Scope::link || finding.code == Code::fabric_split));
 }
 
-std::string retest_line(const char* word, const std::string& what) {
-    return word + (" ib-preflight: " + what);
-}
+std::string error_line(const std::string& what) { return "ERROR ib-preflight: " + what; }
+RetestVerdict inconclusive(const std::string& why) { return {"UNKNOWN ib-preflight: " + why}; }
 
 // The ports of this node in the report's list `key`.
 Strings ports_under(const keyed::Json& report, const char* key, const std::string& node) {
@@ -86,20 +85,17 @@ RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& las
         if (is_a_bad_link(finding) && !any(of_peers, is_alike)) faults.push_back(finding);
     }
     if (!faults.empty()) {
-        return {retest_line("ERROR", faults[0].code_name() + ": " + faults[0].message),
+        return {error_line(faults[0].code_name() + ": " + faults[0].message),
                 keyed::write(LastRetest{faults, evidence.time, last.resumed}).dump()};
     }
     if (!starts_with(evidence.own_line, "OK")) return {evidence.own_line};
     if (any(own, is_a_bad_link)) {
-        return {
-            retest_line("UNKNOWN", "a peer fails on the same rail, so a switch may be at fault")};
+        return inconclusive("a peer fails on the same rail, so a switch may be at fault");
     }
     const auto doubt = std::find_if(own.begin(), own.end(), casts_doubt);
-    if (doubt != own.end()) {
-        return {retest_line("UNKNOWN", doubt->code_name() + ": " + doubt->message)};
-    }
+    if (doubt != own.end()) return inconclusive(doubt->code_name() + ": " + doubt->message);
     const std::string gap = gap_in(report, evidence.node, last);
-    if (!gap.empty()) return {retest_line("UNKNOWN", gap)};
+    if (!gap.empty()) return inconclusive(gap);
 
     LastRetest next{{}, evidence.time};
     for (const std::int64_t time : last.resumed) {
@@ -107,10 +103,9 @@ RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& las
     }
     const bool is_worn = evidence.resumes && next.resumed.size() >= most_resumes_in_a_day;
     if (evidence.resumes && !is_worn) next.resumed.push_back(evidence.time);
-    return {is_worn
-                ? retest_line("ERROR", "it is sound now, but retest has resumed it " +
-                                           counted(next.resumed.size(), "time") + " within a day")
-                : "OK ib-preflight",
+    return {is_worn ? error_line("it is sound now, but retest has resumed it " +
+                                 counted(next.resumed.size(), "time") + " within a day")
+                    : "OK ib-preflight",
             last.faults.empty() && !evidence.resumes ? "" : keyed::write(next).dump()};
 }
 

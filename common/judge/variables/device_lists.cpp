@@ -42,10 +42,8 @@ std::string fault_of_item(const JobReview& job, const DeviceList& list, const st
 
 // The working ports that the list was meant to pick, or else all that count.
 JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
-    Selection wanted = given;
-    Selection unwanted = given;
-    wanted.items.clear();
-    unwanted.items.clear();
+    Selection wanted{{}, given.match};
+    Selection unwanted{{}, given.match};
     for (const Strings* items : {&given.items, &given.unread}) {
         for (const std::string& item : *items) {
             const bool out = given.excludes || contains(item, '^');
@@ -53,13 +51,11 @@ JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
             if (!meant.empty()) (out ? unwanted : wanted).items.push_back(meant);
         }
     }
-    wanted.excludes = false;
     wanted.everything = wanted.items.empty();
     unwanted.excludes = true;
-    unwanted.everything = false;
     const auto is_kept = [&](const JobPort& port) { return port.is_picked_by(unwanted); };
     const JobPorts meant = ports_where(job.used_under(wanted), is_kept);
-    return advisable(meant.empty() ? job.used_under(plain_list("")) : meant);
+    return advisable(meant.empty() ? job.working_ports() : meant);
 }
 
 }  // namespace
@@ -71,17 +67,9 @@ std::string why_list_is_misread(const Selection& list) {
     return "";
 }
 
-std::string ports_in_words(const JobPorts& ports) {
-    return in_words(names_of(PortViews(ports.begin(), ports.end())));
-}
-
-std::string comma_separated(const JobPorts& ports) {
-    return join(names_of(PortViews(ports.begin(), ports.end())), ",");
-}
-
 void judge_device_list(JobReview& job, const DeviceList& list) {
     // Without a working port the fault is the node's, whatever the list says.
-    if (!job.has_port(std::mem_fn(&JobPort::works))) return;
+    if (!job.has_port(&JobPort::works)) return;
 
     Selection effective = list.selection;
     effective.items.clear();
@@ -106,7 +94,7 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
         }
     }
     const JobPorts used = job.used_under(effective);
-    const Strings kept = names_of(without_link_local(PortViews(used.begin(), used.end())));
+    const Strings kept = names_of(without_link_local(used));
     for (const JobPort& port : used) {
         if (!list.takes_ports_without_gid || contains(kept, port.name())) continue;
         reasons.push_back(port.name() + " has only the link-local " + port.port->address());

@@ -1,7 +1,5 @@
 #include "judge/variables/environment.h"
 
-#include "model/address.h"
-
 namespace ibp {
 namespace {
 
@@ -48,16 +46,6 @@ Remedy remedy_by(const Assignment& variable, const Advice& advice, const std::st
 
 }  // namespace
 
-bool JobPort::is_made_as(std::string_view family) const {
-    return starts_with(adapter->hardware.driver, family) || starts_with(adapter->name, family);
-}
-
-JobPorts ports_where(const JobPorts& ports, const JobPortTest& test) {
-    JobPorts chosen;
-    std::copy_if(ports.begin(), ports.end(), std::back_inserter(chosen), test);
-    return chosen;
-}
-
 JobReview::JobReview(const Evidence& evidence, Findings& findings)
     : facts(evidence.survey.job),
       settings(settings_of_job(evidence.facts)),
@@ -84,7 +72,7 @@ JobPorts JobReview::used_under(const Selection& list) const {
     });
 }
 
-bool JobReview::has_port(const JobPortTest& test) const {
+bool JobReview::has_port(const std::function<bool(const JobPort&)>& test) const {
     return any(ports,
                [&](const JobPort& port) { return port.counts && port.may_work() && test(port); });
 }
@@ -115,14 +103,6 @@ void judge_environment(const Evidence& evidence, Findings& findings) {
 
 // The node's network interfaces, as the rules of several libraries look at them.
 
-bool is_ipv6(const InterfaceAddress& entry) { return contains(entry.address, ':'); }
-
-std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet) {
-    const auto address = parse_gid(entry.address);
-    const auto inside = is_in_subnet(address.value_or(Gid()), subnet);
-    return inside && !address ? false : inside;
-}
-
 bool has_address(const JobFacts& facts, const std::string& interface) {
     return any(facts.addresses, [&](const InterfaceAddress& entry) {
         return entry.interface == interface && !entry.address.empty();
@@ -133,8 +113,7 @@ std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
     for (const char* list : {"ib", "^lo,docker,virbr,br-,veth,cni,flannel,usb"}) {
         const Selection preferred = nccl_interfaces(list);
         for (const InterfaceAddress& entry : addresses) {
-            if (entry.running && is_routable(entry.address) &&
-                preferred.picks(entry.interface, 0)) {
+            if (entry.running && is_routable(entry.address) && preferred.picks(entry.interface)) {
                 return entry.interface;
             }
         }
@@ -148,12 +127,9 @@ std::string why_unusable(const JobFacts& facts, const Strings& interfaces) {
         const bool exists = any(facts.addresses, [&](const InterfaceAddress& entry) {
             return entry.interface == name;
         });
-        if (!exists) {
-            reasons.push_back("there is no interface `" + excerpt(name) + "`");
-        } else {
-            reasons.push_back(name + (has_address(facts, name) ? " has no suitable address"
-                                                               : " has no IP address"));
-        }
+        const char* lack =
+            has_address(facts, name) ? " has no suitable address" : " has no IP address";
+        reasons.push_back(exists ? name + lack : "there is no interface `" + excerpt(name) + "`");
     }
     return in_words(reasons, "; ", 4);
 }

@@ -19,7 +19,9 @@ struct JobPort : PortView {
     bool may_work() const { return works() || state == State::excused; }
     bool is_efa() const { return port->link_layer == "Unknown"; }
     // By the start of its driver's name, or of its own: "mlx5".
-    bool is_made_as(std::string_view family) const;
+    bool is_made_as(std::string_view family) const {
+        return starts_with(adapter->hardware.driver, family) || starts_with(adapter->name, family);
+    }
     // An adapter on the PCI bus whose driver is not known may be of any make.
     bool may_be_mlx5() const {
         return is_made_as("mlx5") ||
@@ -31,9 +33,6 @@ struct JobPort : PortView {
     }
 };
 using JobPorts = std::vector<JobPort>;
-using JobPortTest = std::function<bool(const JobPort&)>;
-
-JobPorts ports_where(const JobPorts& ports, const JobPortTest& test);
 
 // A value that would work on this node.
 struct Advice {
@@ -41,6 +40,7 @@ struct Advice {
     bool is_default = false;  // so that it is enough to unset the variable
 };
 inline Advice back_to_default(std::string value) { return {std::move(value), true}; }
+inline Advice value_or_default(const std::string& value) { return {value, value.empty()}; }
 
 class JobReview {
 public:
@@ -48,8 +48,9 @@ public:
 
     // The working ports that a list leaves the job. One that does not count must be named.
     JobPorts used_under(const Selection& list) const;
+    JobPorts working_ports() const { return used_under(plain_list("")); }
     // Whether a port that counts is of this kind, and may work.
-    bool has_port(const JobPortTest& test) const;
+    bool has_port(const std::function<bool(const JobPort&)>& test) const;
 
     // The job shows it; or whoever asked has shown none, and may go on to use either.
     bool may_use(Library library) const;
@@ -87,8 +88,7 @@ void judge_device_list(JobReview& job, const DeviceList& list);
 // A colon and the reason, if an item has a stray sign, space or quote; else empty.
 std::string why_list_is_misread(const Selection& list);
 // "mlx5_0:1,mlx5_1:1"
-std::string comma_separated(const JobPorts& ports);
-std::string ports_in_words(const JobPorts& ports);
+inline std::string comma_separated(const JobPorts& ports) { return join(names_of(ports), ","); }
 
 // port_tables.cpp
 
@@ -102,9 +102,6 @@ void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 
 // The node's network interfaces
 
-bool is_ipv6(const InterfaceAddress& entry);
-// Nothing if `subnet` is not of the form "10.1.0.0/16".
-std::optional<bool> is_in_subnet(const InterfaceAddress& entry, const std::string& subnet);
 bool has_address(const JobFacts& facts, const std::string& interface);
 // The one through which other nodes are most likely reached; empty if there is none.
 std::string best_interface(const std::vector<InterfaceAddress>& addresses);

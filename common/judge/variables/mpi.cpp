@@ -15,7 +15,8 @@ void judge_tcp_interfaces(JobReview& job) {
     bool matched = false;
     for (const std::string& item : items) {
         const auto holds = [&](const InterfaceAddress& entry) {
-            return is_in_subnet(entry, item).value_or(false);
+            const auto address = parse_gid(entry.address);
+            return address && is_in_subnet(*address, item).value_or(false);
         };
         const bool found = has_address(job.facts, item) || any(job.facts.addresses, holds);
         const char first = lower(item)[0];
@@ -23,12 +24,11 @@ void judge_tcp_interfaces(JobReview& job) {
         matched = matched || found;
     }
     if (matched && unknown.empty()) return;
-    const std::string better = best_interface(job.facts.addresses);
     job.warn(Code::env_no_such_interface, variable,
              unknown.empty()
                  ? "matches no address of this node"
                  : "switches Open MPI's TCP transport off: " + why_unusable(job.facts, unknown),
-             better.empty() ? back_to_default("") : Advice{better});
+             value_or_default(best_interface(job.facts.addresses)));
 }
 
 // PSM2 looks for /sys/class/infiniband/hfi1_N, and rdma-core's udev rule can rename that.
@@ -37,7 +37,7 @@ bool is_lost_to_psm2(const JobPort& port) {
 }
 
 void judge_psm2_names(JobReview& job) {
-    const JobPorts renamed = ports_where(job.used_under(plain_list("")), is_lost_to_psm2);
+    const JobPorts renamed = ports_where(job.working_ports(), is_lost_to_psm2);
     if (renamed.empty() || job.settings.has("HFI_SYSFS_PATH")) return;
     Remedy remedy = by_administrator(
         "give it the kernel's name again, and keep that with NAME_KERNEL in a copy of "
@@ -52,7 +52,7 @@ void judge_psm2_names(JobReview& job) {
                                   name);
     }
     job.add({Code::env_no_such_device,
-             {Subject::ports, names_of(PortViews(renamed.begin(), renamed.end()))},
+             {Subject::ports, names_of(renamed)},
              "PSM2 finds only devices whose names start with hfi1_, and so not " +
                  ports_in_words(renamed),
              remedy});
@@ -75,7 +75,7 @@ bool may_use_rdma(const JobReview& job, const std::string& provider) {
                                       : contains(providers_made_for(port), provider);
     };
     if (one_of(provider, {"efa", "psm2", "opx", "verbs"})) {
-        return !job.has_port(std::mem_fn(&JobPort::works)) || any(job.ports, fits);
+        return !job.has_port(&JobPort::works) || any(job.ports, fits);
     }
     if (provider == "cxi") return !job.facts.lacks_slingshot;
     return keep_characters(provider, "_-") == provider &&
@@ -87,10 +87,10 @@ bool may_use_rdma(const JobReview& job, const std::string& provider) {
 std::string core_provider(const std::string& item) { return item.substr(0, item.find(';')); }
 
 void judge_providers(JobReview& job, const Assignment& variable, const Selection& list) {
-    const JobPorts ports = job.used_under(plain_list(""));
+    const JobPorts ports = job.working_ports();
     const auto keeps_a_provider = [&](const JobPort& port) {
         return any(providers_made_for(port),
-                   [&](const std::string& name) { return list.picks(name, 0); });
+                   [&](const std::string& name) { return list.picks(name); });
     };
     const auto usable = [&](const std::string& item) {
         return may_use_rdma(job, core_provider(item));
@@ -103,7 +103,7 @@ void judge_providers(JobReview& job, const Assignment& variable, const Selection
     if (any(ports, is_lost_to_psm2)) better = "verbs";
     job.warn(Code::env_disables_rdma, variable,
              "leaves libfabric no provider that uses RDMA on this node" + why_list_is_misread(list),
-             better.empty() ? back_to_default("") : Advice{better});
+             value_or_default(better));
 }
 
 void judge_verbs_interface(JobReview& job) {
@@ -111,9 +111,9 @@ void judge_verbs_interface(JobReview& job) {
     Selection list = names_between(',', variable.value);
     list.match = Selection::Match::prefix;
     const auto matches = [&](const InterfaceAddress& entry) {
-        return !entry.address.empty() && entry.interface != "lo" && list.picks(entry.interface, 0);
+        return !entry.address.empty() && entry.interface != "lo" && list.picks(entry.interface);
     };
-    const JobPorts ports = job.used_under(plain_list(""));
+    const JobPorts ports = job.working_ports();
     if (list.items.empty() || job.facts.addresses.empty() || ports.empty() || ports[0].is_efa() ||
         any(job.facts.addresses, matches)) {
         return;
@@ -141,15 +141,15 @@ void judge_open_mpi(JobReview& job) {
         return port.is_efa() || port.is_made_as("hfi");
     };
     // Messages go through the btl transports only under ob1, which these adapters do not choose.
-    const bool ucx = pml.picks("ucx", 0) && job.has_port(is_mellanox);
-    const bool cm = pml.picks("cm", 0) && job.has_port(has_own_layer);
-    if (!pml.picks("ob1", 0) || ucx || cm) return;
+    const bool ucx = pml.picks("ucx") && job.has_port(is_mellanox);
+    const bool cm = pml.picks("cm") && job.has_port(has_own_layer);
+    if (!pml.picks("ob1") || ucx || cm) return;
 
-    if (btl.picks("tcp", 0)) judge_tcp_interfaces(job);
+    if (btl.picks("tcp")) judge_tcp_interfaces(job);
 
     constexpr std::array rdma{"openib", "ofi", "uct", "usnic", "ugni", "portals4"};
-    const bool only_ob1 = !pml.picks("ucx", 0) && !pml.picks("cm", 0);
-    if (only_ob1 && !any(rdma, [&](const char* name) { return btl.picks(name, 0); })) {
+    const bool only_ob1 = !pml.picks("ucx") && !pml.picks("cm");
+    if (only_ob1 && !any(rdma, [&](const char* name) { return btl.picks(name); })) {
         job.warn(Code::env_disables_rdma, layer,
                  "with " + describe(transports) + " leaves Open MPI no RDMA transport",
                  {job.has_port(has_own_layer) ? "cm" : "ucx"});
@@ -185,10 +185,10 @@ void judge_libfabric(JobReview& job) {
     if (!list.items.empty()) judge_providers(job, variable, list);
     const bool shows_psm2 = list.items.empty()
                                 ? job.asked || job.settings.value("OMPI_MCA_pml") == "cm"
-                                : list.picks("psm2", 0);
+                                : list.picks("psm2");
     if (shows_psm2) judge_psm2_names(job);
     const auto on_verbs = [](const std::string& item) { return core_provider(item) == "verbs"; };
-    if (list.picks("verbs", 0) || (!list.excludes && any(list.items, on_verbs))) {
+    if (list.picks("verbs") || (!list.excludes && any(list.items, on_verbs))) {
         judge_verbs_interface(job);
     }
 }

@@ -13,7 +13,8 @@ Addresses addresses_for_nccl(const JobReview& job) {
     Addresses usable;
     for (const InterfaceAddress& entry : job.facts.addresses) {
         if (entry.address.empty() || entry.address == "::1") continue;
-        if (family != (is_ipv6(entry) ? "AF_INET" : "AF_INET6")) usable.push_back(entry);
+        if (family != (contains(entry.address, ':') ? "AF_INET" : "AF_INET6"))
+            usable.push_back(entry);
     }
     return usable;
 }
@@ -22,7 +23,7 @@ Addresses addresses_for_nccl(const JobReview& job) {
 std::string nccl_first_choice(const Addresses& addresses, bool from_2_28) {
     for (const char* list : {"ib", from_2_28 ? "^docker,lo,virbr" : "^docker,lo"}) {
         for (const InterfaceAddress& entry : addresses) {
-            if ((entry.running || !from_2_28) && nccl_interfaces(list).picks(entry.interface, 0)) {
+            if ((entry.running || !from_2_28) && nccl_interfaces(list).picks(entry.interface)) {
                 return entry.interface;
             }
         }
@@ -61,10 +62,8 @@ void judge_nccl_interface(JobReview& job) {
     }
     const Selection list = nccl_interfaces(variable.value);
     const Addresses addresses = addresses_for_nccl(job);
-    if (any(addresses,
-            [&](const InterfaceAddress& entry) { return list.picks(entry.interface, 0); })) {
-        return;
-    }
+    const auto picked = [&](const InterfaceAddress& entry) { return list.picks(entry.interface); };
+    if (any(addresses, picked)) return;
     const std::string better = best_interface(addresses);
     job.warn(Code::env_no_such_interface, variable,
              "matches no interface with an address, so NCCL cannot start" +
@@ -81,7 +80,7 @@ void judge_nccl_ports(JobReview& job) {
     if (job.settings.has_any("NCCL_") || job.asked_on_a_gpu_node) judge_device_list(job, list);
 
     const JobPorts used = job.used_under(list.selection);
-    const JobPorts roce = ports_where(used, std::mem_fn(&JobPort::has_roce_address));
+    const JobPorts roce = ports_where(used, &JobPort::has_roce_address);
     judge_gid_index(job, "NCCL_IB_GID_INDEX", roce, "-1");
     if (job.may_use(Library::nccl)) {
         judge_gid_search(job, "NCCL", wishes_of(Library::nccl, job.settings), roce);
@@ -125,14 +124,13 @@ void judge_nccl(JobReview& job) {
 
     const Assignment network = job.settings["NCCL_NET"];
     const Assignment disable = job.settings["NCCL_IB_DISABLE"];
-    const bool efa = job.has_port(std::mem_fn(&JobPort::is_efa));
-    const Advice own_network = efa ? Advice{"Libfabric"} : Advice{"IB"};
+    const bool efa = job.has_port(&JobPort::is_efa);
+    const Advice own_network = back_to_default(efa ? "Libfabric" : "IB");
     if (lower(network.value) == "socket") {
-        job.warn(Code::env_disables_rdma, network, "makes NCCL use sockets, not RDMA",
-                 back_to_default(own_network.value));
+        job.warn(Code::env_disables_rdma, network, "makes NCCL use sockets, not RDMA", own_network);
     } else if (efa && lower(network.value) == "ib") {
         job.warn(Code::env_disables_rdma, network, "stops NCCL, whose own transport cannot use EFA",
-                 back_to_default(own_network.value));
+                 own_network);
     } else if (efa) {
         judge_efa_plugin(job);
     } else if (plugin_replaces_verbs(job.settings)) {
@@ -159,7 +157,7 @@ void judge_gloo(JobReview& job) {
     job.warn(Code::env_no_such_interface, variable,
              "stops Gloo, which needs whole names that all have an address: " +
                  why_unusable(job.facts, unusable),
-             better.empty() ? back_to_default("") : Advice{better});
+             value_or_default(better));
 }
 
 }  // namespace ibp

@@ -13,7 +13,7 @@ bool asks_for_ibgda(const JobSettings& settings) {
 
 void judge_ibgda(JobReview& job, const JobPorts& used) {
     if (used.empty()) return;
-    const JobPorts mlx5 = ports_where(used, std::mem_fn(&JobPort::may_be_mlx5));
+    const JobPorts mlx5 = ports_where(used, &JobPort::may_be_mlx5);
     if (mlx5.empty()) {
         return job.warn(Code::env_disables_rdma, job.settings["NVSHMEM_IB_ENABLE_IBGDA"],
                         "asks for IBGDA, which needs an mlx5 adapter and so cannot start on " +
@@ -63,9 +63,9 @@ void judge_nvshmem(JobReview& job) {
     const JobPorts used = job.used_under(list.selection);
     if (ibgda) judge_ibgda(job, used);
     // It reaches EFA only through libfabric, which reads none of these variables.
-    if (job.has_port(std::mem_fn(&JobPort::is_efa))) return;
+    if (job.has_port(&JobPort::is_efa)) return;
     judge_device_list(job, list);
-    const JobPorts roce = ports_where(used, std::mem_fn(&JobPort::has_roce_address));
+    const JobPorts roce = ports_where(used, &JobPort::has_roce_address);
     judge_gid_index(job, "NVSHMEM_IB_GID_INDEX", roce, "-1");
     judge_gid_search(job, "NVSHMEM", gid_search_of("NVSHMEM_IB_", job.settings), roce);
 }

@@ -11,7 +11,7 @@ struct Selection {
 
     // Whether one item, "device" or "device:port", names a port. A `number` of 0 stands for any.
     bool matches(const std::string& item, const std::string& device, int number) const;
-    bool picks(const std::string& device, int number) const;
+    bool picks(const std::string& device, int number = 0) const;
 
     Strings items;
     Match match = Match::whole_name;

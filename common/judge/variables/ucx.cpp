@@ -143,7 +143,7 @@ void judge_ucx_number(JobReview& job, const std::string& name, Code code, const 
 }  // namespace
 
 void judge_ucx(JobReview& job) {
-    const JobPorts all = job.used_under(plain_list(""));
+    const JobPorts all = job.working_ports();
     const JobPorts picked = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
     judge_ucx_on_mana(job, ports_where(picked, is_mana), without_mana(all));
     // No setting would give UCX RDMA here.
@@ -164,7 +164,7 @@ void judge_ucx(JobReview& job) {
     judge_gid_index(job, "UCX_IB_GID_INDEX", ports_where(used, has_gids), "auto");
     if (job.may_use(Library::ucx)) {
         judge_gid_search(job, "UCX", wishes_of(Library::ucx, job.settings),
-                         ports_where(used, std::mem_fn(&JobPort::has_roce_address)));
+                         ports_where(used, &JobPort::has_roce_address));
     }
     judge_ucx_number(job, "UCX_IB_PKEY", Code::env_bad_pkey, "a key that starts with 0x");
     judge_key(job, "UCX_IB_PKEY", ports_where(used, infiniband));
