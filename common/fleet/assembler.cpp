@@ -1,7 +1,6 @@
 #include <stdexcept>
 
 #include "fleet/sweep.h"
-#include "text/text.h"
 
 namespace ibp {
 namespace {

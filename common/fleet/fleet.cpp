@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "fleet/host_set.h"
+#include "os/identity.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -19,11 +19,10 @@ bool share_a_section(const Finding& a, const Finding& b) {
 }
 
 void add_variant(Section& section, const Finding& finding, const Strings& nodes) {
-    const auto extend = [&](Strings& list) { list.insert(list.end(), nodes.begin(), nodes.end()); };
     section.variants.emplace_back(&finding, &nodes);
-    extend(section.nodes);
-    extend(section.messages[finding.message]);
-    for (const std::string& name : finding.subject.names) extend(section.subjects[name]);
+    extend(section.nodes, nodes);
+    extend(section.messages[finding.message], nodes);
+    for (const std::string& name : finding.subject.names) extend(section.subjects[name], nodes);
 }
 
 // Nodes that are named alike, by their traits.
@@ -51,8 +50,7 @@ void compare(const NodeFamily& family, const Traits& usual, bool names, Differin
     for (const auto& [traits, nodes] : family) {
         for (const auto& [trait, value] : *traits) {
             if ((trait == "port_names") != names || value == usual.at(trait)) continue;
-            Strings& list = found[{trait, value, usual.at(trait)}];
-            list.insert(list.end(), nodes.begin(), nodes.end());
+            extend(found[{trait, value, usual.at(trait)}], nodes);
         }
     }
 }
@@ -73,28 +71,25 @@ void compare_family(const NodeFamily& family, DifferingNodes& found) {
 
 }  // namespace
 
-bool FindingOrder::operator()(const Finding& a, const Finding& b) const {
-    const auto words = [](const Finding& f) {
-        return std::tie(f.severity, f.code, f.later_code, f.remedy.who, f.remedy.text, f.cause,
-                        f.remedy.commands, f.message, f.subject.names, f.subject.kind,
-                        f.blames_nodes, f.expects_repair);
-    };
-    if (words(a) != words(b)) return words(a) < words(b);
+bool operator<(const Card& a, const Card& b) {
     const auto parts = [](const Card& c) {
         return std::tie(c.name, c.model, c.board_id, c.pci_address, c.slot, c.guid, c.firmware);
     };
-    return std::lexicographical_compare(
-        a.cards.begin(), a.cards.end(), b.cards.begin(), b.cards.end(),
-        [&](const Card& x, const Card& y) { return parts(x) < parts(y); });
+    return parts(a) < parts(b);
+}
+
+bool operator<(const Finding& a, const Finding& b) {
+    const auto parts = [](const Finding& f) {
+        return std::tie(f.severity, f.code, f.later_code, f.remedy.who, f.remedy.text, f.cause,
+                        f.remedy.commands, f.message, f.subject.names, f.subject.kind,
+                        f.blames_nodes, f.expects_repair, f.cards);
+    };
+    return parts(a) < parts(b);
 }
 
 bool NodeResult::operator<(const NodeResult& other) const {
-    const auto rest = [](const NodeResult& r) {
-        return std::tie(r.verdict, r.doubt, r.probe, r.traits);
-    };
-    if (rest(*this) != rest(other)) return rest(*this) < rest(other);
-    return std::lexicographical_compare(findings.begin(), findings.end(), other.findings.begin(),
-                                        other.findings.end(), FindingOrder());
+    return std::tie(verdict, doubt, probe, traits, findings) <
+           std::tie(other.verdict, other.doubt, other.probe, other.traits, other.findings);
 }
 
 void Fleet::add_node(const std::string& node, const Findings& found) {
@@ -172,11 +167,10 @@ std::vector<NodeCard> cards_of(const Fleet& fleet) {
     std::vector<NodeCard> cards;
     std::set<std::pair<std::string, std::string_view>> listed;
     const auto add = [&](const std::string& node, const Finding& finding) {
+        if (finding.severity == Severity::note) return;
         const auto probe = fleet.probes.find(node);
         for (const Card& card : finding.cards) {
-            if (finding.severity == Severity::note || !listed.emplace(node, card.name).second) {
-                continue;
-            }
+            if (!listed.emplace(node, card.name).second) continue;
             cards.push_back(
                 {node, &card, finding.severity, probe == fleet.probes.end() ? "" : probe->second});
         }
@@ -195,11 +189,21 @@ std::vector<NodeCard> cards_of(const Fleet& fleet) {
 std::map<std::string, Strings> modes_of(const Fleet& fleet) {
     std::map<std::string, Strings> modes;
     for (const auto& [traits, nodes] : fleet.alike) {
-        if (traits.count("mode") == 0) continue;
-        Strings& list = modes[traits.at("mode")];
-        list.insert(list.end(), nodes.begin(), nodes.end());
+        if (traits.count("mode") > 0) extend(modes[traits.at("mode")], nodes);
     }
     return modes;
+}
+
+std::string shape_of(const std::string& host) {
+    std::string shape;
+    for (const char c : lower(short_name(host))) {
+        if (!contains(decimal_digits, c)) {
+            shape += c;
+        } else if (shape.empty() || shape.back() != '#') {
+            shape += '#';
+        }
+    }
+    return shape;
 }
 
 DifferingNodes differences_of(const Fleet& fleet) {

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <map>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "fleet/launches.h"
 
@@ -13,10 +11,12 @@ inline Verdict worse_of(Verdict a, Verdict b) {
     return a == Verdict::fail || b == Verdict::pass ? a : b;
 }
 
+inline void extend(Strings& list, const Strings& more) {
+    list.insert(list.end(), more.begin(), more.end());
+}
+
 // By all but their nodes. Those with the same code, cause and fix are neighbours.
-struct FindingOrder {
-    bool operator()(const Finding& a, const Finding& b) const;
-};
+bool operator<(const Finding& a, const Finding& b);
 
 // From what is compared, such as "rate_gbps", to a node's value, if its report gives one.
 using Traits = std::map<std::string, std::string>;
@@ -48,7 +48,7 @@ struct Fleet {
     Strings nodes_to_avoid() const;
 
     std::unordered_map<std::string, Verdict> verdicts;
-    std::map<Finding, Strings, FindingOrder> findings;  // each with the nodes that have it
+    std::map<Finding, Strings> findings;  // each with the nodes that have it
     std::vector<std::pair<Finding, Strings>> between;
     // Of the reports of several nodes that were read. It may rest on what is not carried over, such
     // as a log.
@@ -96,6 +96,9 @@ std::vector<NodeCard> cards_of(const Fleet& fleet);
 
 // The nodes of each mode that a report gives.
 std::map<std::string, Strings> modes_of(const Fleet& fleet);
+
+// The same for hosts whose short names differ only in digits.
+std::string shape_of(const std::string& host);
 
 // Nodes that are unlike most of those whose names differ from theirs only in digits.
 // By trait, value and usual value, so that families with the same difference share a line.

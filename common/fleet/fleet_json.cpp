@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "fleet/fleet.h"
 #include "model/finding_json.h"
 #include "report/report.h"
@@ -10,12 +8,6 @@ namespace {
 
 using nlohmann::json;
 
-// What JSON gives as the one message. Where nodes differ, it says whose it is.
-std::string example_of(const Section& section) {
-    const auto& [message, nodes] = *section.messages.begin();
-    return section.messages.size() == 1 ? message : "on " + fold_hosts(nodes) + ": " + message;
-}
-
 json object_on(Finding finding, const Strings& nodes) {
     finding.nodes = fold_hosts(nodes);
     return write_form(finding);
@@ -24,7 +16,9 @@ json object_on(Finding finding, const Strings& nodes) {
 // What holds for all of its nodes.
 Finding joined(const Section& section) {
     Finding finding = section.first();
-    finding.message = example_of(section);
+    // JSON gives one message. Where nodes differ, it says whose it is.
+    const auto& [message, nodes] = *section.messages.begin();
+    if (section.messages.size() > 1) finding.message = "on " + fold_hosts(nodes) + ": " + message;
     finding.cards.clear();
     finding.subject.names.clear();
     for (const auto& subject : section.subjects) finding.subject.names.push_back(subject.first);
@@ -49,12 +43,6 @@ json section_object(const Section& section) {
     return object;
 }
 
-json node_card_object(const NodeCard& card) {
-    json object = card_object(*card.card);
-    object.update({{"node", card.node}, {"probe", card.probe.empty() ? json() : json(card.probe)}});
-    return object;
-}
-
 json count_object(const JobSet& count) {
     return {{"jobs", count.jobs()},
             {"users", count.users.size()},
@@ -62,8 +50,8 @@ json count_object(const JobSet& count) {
 }
 
 void add_launches(const Launches& launches, json& all) {
-    for (const std::string& code : launches.codes()) {
-        all["launches"].push_back(count_object(launches.by_code.at(code)));
+    for (const auto& [code, count] : most_jobs_first(launches.by_code)) {
+        all["launches"].push_back(count_object(*count));
         all["launches"].back()["code"] = code;
     }
     all["log"] = {{"lines", launches.lines},
@@ -76,9 +64,9 @@ void add_launches(const Launches& launches, json& all) {
                   {"drains", launches.drains},
                   {"drained", fold_hosts({launches.drained.begin(), launches.drained.end()})},
                   {"ports", json::array()}};
-    for (const auto& [place, jobs] : launches.ports()) {
+    for (const auto& [place, count] : most_jobs_first(launches.by_port)) {
         all["log"]["ports"].push_back(
-            {{"nodes", place.first}, {"port", place.second}, {"jobs", jobs}});
+            {{"nodes", place.first}, {"port", place.second}, {"jobs", count->jobs()}});
     }
 }
 
@@ -105,7 +93,10 @@ std::string fleet_as_json(const Fleet& fleet) {
     for (const Section& section : sections_of(fleet)) {
         all["findings"].push_back(section_object(section));
     }
-    for (const NodeCard& card : cards_of(fleet)) all["cards"].push_back(node_card_object(card));
+    for (const NodeCard& card : cards_of(fleet)) {
+        all["cards"].push_back(card_object(*card.card));
+        all["cards"].back().update({{"node", card.node}, {"probe", text_or_null(card.probe)}});
+    }
     for (const auto& [difference, nodes] : differences_of(fleet)) {
         const auto& [trait, value, usual] = difference;
         all["differences"].push_back(

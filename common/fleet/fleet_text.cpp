@@ -70,7 +70,7 @@ std::string findings_text(const Fleet& fleet, bool colour) {
         if (!section.first().blames_nodes || ++count_by_code[code] <= max_sections) {
             text += section_text(section, colour);
         } else {
-            left_out[code].insert(left_out[code].end(), section.nodes.begin(), section.nodes.end());
+            extend(left_out[code], section.nodes);
         }
     }
     for (const auto& [code, nodes] : left_out) {
@@ -154,10 +154,9 @@ std::string launches_headline(const Launches& launches, bool all_answered) {
 
 std::string codes_text(const Launches& launches) {
     std::vector<Strings> rows{{"CODE", "JOBS", "USERS", "NODES"}};
-    for (const std::string& code : launches.codes()) {
-        const JobSet& count = launches.by_code.at(code);
-        rows.push_back({code, std::to_string(count.jobs()), std::to_string(count.users.size()),
-                        count.names.empty() ? "-" : few_hosts(count.nodes())});
+    for (const auto& [code, count] : most_jobs_first(launches.by_code)) {
+        rows.push_back({code, std::to_string(count->jobs()), std::to_string(count->users.size()),
+                        count->names.empty() ? "-" : few_hosts(count->nodes())});
     }
     return rows.size() > 1 ? table(rows) : "";
 }
@@ -165,10 +164,9 @@ std::string codes_text(const Launches& launches) {
 std::string ports_text(const Launches& launches) {
     constexpr std::size_t max_rows = 16;
     std::vector<Strings> rows{{"NODE", "PORT", "JOBS"}};
-    for (const auto& [place, jobs] : launches.ports()) {
-        if (rows.size() <= max_rows) {
-            rows.push_back({place.first, place.second, std::to_string(jobs)});
-        }
+    for (const auto& [place, count] : most_jobs_first(launches.by_port)) {
+        if (rows.size() > max_rows) break;
+        rows.push_back({place.first, place.second, std::to_string(count->jobs())});
     }
     std::string text = rows.size() > 1 ? table(rows) : "";
     const JobSet& pairs = launches.unblamed;
@@ -242,9 +240,8 @@ std::string fleet_as_text(const Fleet& fleet, bool colour) {
                  differences_text(fleet)};
     }
     if (const auto& launches = fleet.launches) {
-        parts.insert(parts.end(),
-                     {launches_headline(*launches, fleet.missing.empty()), codes_text(*launches),
-                      ports_text(*launches), gaps_text(*launches)});
+        extend(parts, {launches_headline(*launches, fleet.missing.empty()), codes_text(*launches),
+                       ports_text(*launches), gaps_text(*launches)});
     }
     parts.push_back(doubts_text(fleet));
     const Strings avoid = fleet.nodes_to_avoid();

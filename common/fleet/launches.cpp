@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "fleet/host_set.h"
+#include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
@@ -25,9 +25,11 @@ std::optional<Strings> refusing_codes(const LogLine& line) {
     return codes;
 }
 
-// Why a line that shows no refusal does not clear its launch. Null if it does.
-const char* doubt_about(const LogLine& line) {
-    if (line.findings.empty()) return nullptr;
+// Why a line neither shows a refusal nor clears its launch. Null if it does either.
+const char* doubt_about(const LogLine& line, const std::optional<Strings>& refusing) {
+    if (!refusing)
+        return "these lines are from release 1.0, which does not log what strict would refuse";
+    if (!refusing->empty()) return nullptr;
     for (const std::string& name : split(line.findings, ',')) {
         const auto code = parse_code(name);
         if (code == Code::config_invalid) {
@@ -41,6 +43,12 @@ const char* doubt_about(const LogLine& line) {
 }
 
 }  // namespace
+
+std::optional<Strings> names_in(const std::string& hostlist, std::size_t max) {
+    if (hostlist.empty()) return Strings();
+    const auto list = HostList::parse(hostlist);
+    return list && !contains(hostlist, '*') ? list->expand(max) : Strings{excerpt(hostlist)};
+}
 
 Verdict Launches::verdict() const {
     if (would_refuse.jobs() > 0) return Verdict::fail;
@@ -67,12 +75,8 @@ void Launches::add(const LogLine& line, const std::string& host) {
     }
     const std::string nodes = line.node.value_or(host);
     const std::optional<Strings> codes = line.outcome == "off" ? Strings() : refusing_codes(line);
-    const char* doubt = codes && codes->empty() ? doubt_about(line) : nullptr;
-    if (!codes || doubt != nullptr) {
-        why_cannot_tell.emplace(
-            codes
-                ? doubt
-                : "these lines are from release 1.0, which does not log what strict would refuse");
+    if (const char* doubt = doubt_about(line, codes)) {
+        why_cannot_tell.emplace(doubt);
         return add_to(cannot_tell, line, nodes);
     }
     if (line.outcome == "off") return add_to(unchecked, line, nodes);
@@ -84,7 +88,7 @@ void Launches::add(const LogLine& line, const std::string& host) {
     if (!line.blames_nodes) return add_to(unblamed, line, nodes);
     for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
         const bool is_port = to_number(subject.substr(subject.find(':') + 1)).has_value();
-        if (is_port && !nodes.empty()) add_to(by_port_[{nodes, excerpt(subject)}], line, "");
+        if (is_port && !nodes.empty()) add_to(by_port[{nodes, excerpt(subject)}], line, "");
     }
 }
 
@@ -103,24 +107,6 @@ void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes
     if (names_ > max_names) {
         throw std::length_error("the log's codes name more than two million nodes between them");
     }
-}
-
-std::vector<std::pair<Launches::Place, std::size_t>> Launches::ports() const {
-    std::vector<std::pair<Place, std::size_t>> ports;
-    ports.reserve(by_port_.size());
-    for (const auto& [place, set] : by_port_) ports.emplace_back(place, set.jobs());
-    std::stable_sort(ports.begin(), ports.end(),
-                     [](const auto& a, const auto& b) { return a.second > b.second; });
-    return ports;
-}
-
-Strings Launches::codes() const {
-    Strings codes;
-    for (const auto& entry : by_code) codes.push_back(entry.first);
-    std::stable_sort(codes.begin(), codes.end(), [&](const std::string& a, const std::string& b) {
-        return by_code.at(a).jobs() > by_code.at(b).jobs();
-    });
-    return codes;
 }
 
 }  // namespace ibp

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
-#include <string_view>
 #include <unordered_set>
 
 #include "fleet/log_line.h"
@@ -25,6 +21,22 @@ struct JobSet {
     std::unordered_set<std::string> lists;  // those that `names` already holds
 };
 
+// It points into `sets`.
+template <class Key>
+auto most_jobs_first(const std::map<Key, JobSet>& sets) {
+    std::vector<std::pair<Key, const JobSet*>> sorted;
+    sorted.reserve(sets.size());
+    for (const auto& [key, set] : sets) sorted.emplace_back(key, &set);
+    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
+        return a.second->jobs() > b.second->jobs();
+    });
+    return sorted;
+}
+
+// Nothing if there are more than `max`. What is no host list, such as one that was cut short,
+// stands for itself.
+std::optional<Strings> names_in(const std::string& hostlist, std::size_t max);
+
 // What strict would have refused, as a log tells it.
 class Launches {
 public:
@@ -33,14 +45,11 @@ public:
 
     // A log without a checked launch may be the wrong host's, so it is no pass.
     Verdict verdict() const;
-    // Most jobs first.
-    Strings codes() const;
-    using Place = std::pair<std::string, std::string>;  // nodes, and a port of theirs
-    std::vector<std::pair<Place, std::size_t>> ports() const;
 
     std::map<std::string, JobSet> by_code;
-    JobSet would_refuse;  // for any code
-    JobSet unblamed;      // the ends of a bad link, where nothing shows which is at fault
+    std::map<std::pair<std::string, std::string>, JobSet> by_port;  // nodes, and a port of theirs
+    JobSet would_refuse;                                            // for any code
+    JobSet unblamed;  // the ends of a bad link, where nothing shows which is at fault
     JobSet unchecked;
     JobSet cannot_tell;
     std::set<std::string> why_cannot_tell;
@@ -54,7 +63,6 @@ public:
 private:
     void add_to(JobSet& set, const LogLine& line, const std::string& nodes);
 
-    std::map<Place, JobSet> by_port_;
     std::size_t checked_lines_ = 0;
     std::size_t names_ = 0;
 };

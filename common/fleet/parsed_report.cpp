@@ -1,4 +1,3 @@
-#include <set>
 #include <tuple>
 
 #include "fleet/sweep.h"

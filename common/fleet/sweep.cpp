@@ -1,6 +1,5 @@
 #include "fleet/sweep.h"
 
-#include <unordered_map>
 #include <utility>
 
 #include "os/files.h"
@@ -8,6 +7,32 @@
 #include "settings/hostlist.h"
 
 namespace ibp {
+
+// A set of host names, in which letter case makes no difference.
+class HostSet {
+public:
+    void add(const std::string& name) {
+        const bool is_new = names_.insert(lower(name)).second;
+        if (is_new && contains(name, '.')) ++full_names_[lower(short_name(name))];
+    }
+
+    bool has_exactly(const std::string& name) const { return names_.count(lower(name)) > 0; }
+    // A short name and a full one can be the same host; two full ones cannot.
+    bool has(const std::string& name) const {
+        return has_exactly(name) || has_exactly(short_name(name)) ||
+               full_names_.count(lower(name)) > 0;
+    }
+    // As n1.a.example and n1.b.example do. Their short name is then neither's.
+    bool several_share(const std::string& short_form) const {
+        const auto found = full_names_.find(lower(short_form));
+        return found != full_names_.end() && found->second > 1;
+    }
+
+private:
+    std::unordered_set<std::string> names_;
+    std::unordered_map<std::string, int> full_names_;  // how many, by their short name
+};
+
 namespace {
 
 constexpr std::size_t max_quoted_bytes = 200;
@@ -84,7 +109,7 @@ void Sweep::add_report(const std::string& text, const std::string& label) {
     if (!parsed->verdict_of_all) return;
     Fleet& kept = carried_over_ ? *carried_over_ : carried_over_.emplace();
     kept.earlier_verdict = worse_of(kept.earlier_verdict, *parsed->verdict_of_all);
-    kept.missing.insert(kept.missing.end(), parsed->missing.begin(), parsed->missing.end());
+    extend(kept.missing, parsed->missing);
     for (const auto& [finding, nodes] : parsed->between) kept.add_between(nodes, finding);
     their_labels_.insert(label);
 }
@@ -186,7 +211,7 @@ Fleet Sweep::fleet(const Strings& expected) const {
 
     Fleet fleet = carried_over_.value_or(Fleet());
     Strings all_expected = std::exchange(fleet.missing, {});
-    all_expected.insert(all_expected.end(), expected.begin(), expected.end());
+    extend(all_expected, expected);
     add_reports_to(fleet, all_expected);
     if (launches_.lines + launches_.requeues + launches_.drains > 0) fleet.launches = launches_;
     return fleet;

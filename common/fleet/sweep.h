@@ -1,14 +1,9 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "fleet/fleet.h"
-#include "fleet/host_set.h"
 #include "text/json_nesting.h"
 
 namespace ibp {
@@ -27,6 +22,8 @@ struct ParsedReport {
 // Takes any text that was meant to be a report. Nothing if it is some other JSON. The names in its
 // host lists come out of `names_left`, and past that it throws std::length_error.
 std::optional<ParsedReport> parse_report(const std::string& text, std::size_t& names_left);
+
+class HostSet;
 
 // What came back from running the command on many nodes. Only when all of it is in can one tell
 // what each node is called, and which labels and files stand for nodes that sent no report.
