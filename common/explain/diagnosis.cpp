@@ -313,13 +313,12 @@ std::optional<Remark> first_of(const LogEvidence& evidence, LineKind kind) {
 
 Diagnosis diagnose(const LogEvidence& evidence) {
     Diagnosis diagnosis{likely_causes(evidence), {}, evidence.too_many_hosts};
+    // A node tells of an outage only when the step has ended.
+    const auto order = [](const LikelyCause& cause) {
+        return std::pair<bool, LogPlace>(cause.code != Code::link_interrupted, cause.line);
+    };
     std::stable_sort(diagnosis.causes.begin(), diagnosis.causes.end(),
-                     [](const LikelyCause& a, const LikelyCause& b) {
-                         // A node tells of an outage only when the step has ended.
-                         return std::pair<bool, LogPlace>(a.code != Code::link_interrupted,
-                                                          a.line) <
-                                std::pair<bool, LogPlace>(b.code != Code::link_interrupted, b.line);
-                     });
+                     [&](const auto& a, const auto& b) { return order(a) < order(b); });
     for (LikelyCause& cause : diagnosis.causes) implicate(evidence, cause);
     if (!diagnosis.causes.empty()) return diagnosis;
     diagnosis.remarks = remarks_of(evidence);

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "explain/signatures.h"
 #include "model/finding.h"

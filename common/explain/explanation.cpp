@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "explain/diagnosis.h"
 #include "model/finding_json.h"
 #include "report/report.h"
@@ -12,108 +10,104 @@ namespace {
 struct AdviceRow {
     Code code;
     std::string_view message;
-    std::string_view who;
     std::string_view fix;
+    std::string_view who = "administrator";
 };
 
-constexpr std::string_view administrator = "administrator";
 constexpr std::string_view user = "user";
 constexpr std::string_view look_at_driver = "look in `dmesg` on the node for the driver's reason";
-constexpr std::string_view look_at_cable = "reseat or replace the cable, and check the switch port";
 
 constexpr AdviceRow advice_table[] = {
-    {Code::memlock_low, "the job's limit on locked memory is too low for RDMA", administrator,
+    {Code::memlock_low, "the job's limit on locked memory is too low for RDMA",
      "raise it where it comes from: LimitMEMLOCK=infinity for the scheduler's daemon, "
      "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, or `--ulimit memlock=-1` for a "
      "container"},
-    {Code::no_adapter, "the job found no RDMA adapter that it could use", administrator,
+    {Code::no_adapter, "the job found no RDMA adapter that it could use",
      "see that the node has an adapter, a driver and an active port; a container also needs "
      "/dev/infiniband and rdma-core"},
-    {Code::uverbs_missing, "the kernel offers programs no access to its adapters", administrator,
+    {Code::uverbs_missing, "the kernel offers programs no access to its adapters",
      "run `modprobe ib_uverbs`"},
-    {Code::device_node_missing, "the adapter's device node is not there", administrator,
+    {Code::device_node_missing, "the adapter's device node is not there",
      "install rdma-core's udev rules, or pass /dev/infiniband into the container"},
-    {Code::device_denied, "the job could not open the adapter", administrator,
+    {Code::device_denied, "the job could not open the adapter",
      "open /dev/infiniband/uverbs* to all users, or give the job's container or cgroup the device"},
-    {Code::library_missing, "libibverbs cannot be loaded", administrator,
+    {Code::library_missing, "libibverbs cannot be loaded",
      "install libibverbs1 and ibverbs-providers (Debian) or libibverbs (RHEL), in the container if "
      "there is one"},
-    {Code::provider_missing, "libibverbs has no provider for the adapter", administrator,
+    {Code::provider_missing, "libibverbs has no provider for the adapter",
      "install or upgrade ibverbs-providers (Debian) or libibverbs (RHEL), in the container if "
      "there is one"},
-    {Code::cgroup_limit, "the job's cgroup allows no more RDMA handles or objects", administrator,
+    {Code::cgroup_limit, "the job's cgroup allows no more RDMA handles or objects",
      "raise rdma.max in the job's cgroup, or in one above it"},
-    {Code::open_failed, "the adapter could not be opened", administrator, look_at_driver},
-    {Code::cq_failed, "a completion queue could not be made", administrator, look_at_driver},
-    {Code::mr_failed, "memory could not be registered with the adapter", administrator,
-     look_at_driver},
-    {Code::qp_failed, "a queue pair could not be made", administrator, look_at_driver},
-    {Code::port_down, "a port is not active, or went down during the job", administrator,
+    {Code::open_failed, "the adapter could not be opened", look_at_driver},
+    {Code::cq_failed, "a completion queue could not be made", look_at_driver},
+    {Code::mr_failed, "memory could not be registered with the adapter", look_at_driver},
+    {Code::qp_failed, "a queue pair could not be made", look_at_driver},
+    {Code::port_down, "a port is not active, or went down during the job",
      "check the cable, the switch port and the subnet manager; on RoCE, bring the interface up"},
     {Code::no_subnet_manager, "the link is up, but no subnet manager has made the port active",
-     administrator, "start or repair the subnet manager"},
-    {Code::mtt_low, "mlx4 can register only part of the node's memory", administrator,
+     "start or repair the subnet manager"},
+    {Code::mtt_low, "mlx4 can register only part of the node's memory",
      "raise log_num_mtt or log_mtts_per_seg of mlx4_core to allow twice the memory, and reboot"},
     {Code::roce_no_address, "a RoCE port that the job uses has no address that its peers reach",
-     administrator,
      "give its interface an IP address, or keep the job off that port with NCCL_IB_HCA or "
      "UCX_NET_DEVICES; NCCL before 2.21 also needs NCCL_IB_GID_INDEX, and a later one on IPv6 "
      "NCCL_IB_ADDR_FAMILY=AF_INET6"},
-    {Code::shm_low, "/dev/shm is too small or full", administrator,
+    {Code::shm_low, "/dev/shm is too small or full",
      "clean it or enlarge it; give a container `--shm-size=1g` or more"},
-    {Code::nofile_low, "the job ran out of open files", user,
+    {Code::nofile_low, "the job ran out of open files",
      "run `ulimit -n $(ulimit -Hn)` before the program; if that is still too few, ask for "
-     "nofile=unlimited in /etc/ib-preflight.conf"},
+     "nofile=unlimited in /etc/ib-preflight.conf",
+     user},
     {Code::env_disables_rdma, "the job's settings leave it no RDMA transport that this node has",
-     user,
      "correct or unset what selects the network, such as NCCL_IB_DISABLE, NCCL_NET, UCX_TLS, "
-     "FI_PROVIDER or Open MPI's pml and btl"},
-    {Code::env_no_such_device, "the job names a device that is absent, down or hidden", user,
-     "correct or unset its device list, such as NCCL_IB_HCA or UCX_NET_DEVICES"},
+     "FI_PROVIDER or Open MPI's pml and btl",
+     user},
+    {Code::env_no_such_device, "the job names a device that is absent, down or hidden",
+     "correct or unset its device list, such as NCCL_IB_HCA or UCX_NET_DEVICES", user},
     {Code::env_no_such_interface,
      "the job's ranks meet on a network interface that is absent, or that its peers cannot reach",
-     user,
      "name one that has an address on every node, in NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME or "
-     "btl_tcp_if_include"},
+     "btl_tcp_if_include",
+     user},
     {Code::env_bad_gid, "the job uses a GID index that is empty, or that its peers cannot reach",
-     user,
      "unset NCCL_IB_GID_INDEX or its like for UCX, NVSHMEM or Mooncake, or name the RoCE v2 entry "
-     "that has the port's address"},
-    {Code::env_bad_pkey, "the job asks for a partition that the port is not in", user,
+     "that has the port's address",
+     user},
+    {Code::env_bad_pkey, "the job asks for a partition that the port is not in",
      "correct or unset UCX_IB_PKEY, NCCL_IB_PKEY or PSM2_PKEY, or have the port added to the "
-     "partition"},
-    {Code::dat_conf_stale, "DAPL found no entry in dat.conf that works", administrator,
+     "partition",
+     user},
+    {Code::dat_conf_stale, "DAPL found no entry in dat.conf that works",
      "correct dat.conf, or name an entry that works in I_MPI_DAPL_PROVIDER"},
     {Code::mixed_link_layers, "the job tried to connect an InfiniBand port to an Ethernet port",
-     user, "name ports of one kind, in NCCL_IB_HCA or UCX_NET_DEVICES"},
+     "name ports of one kind, in NCCL_IB_HCA or UCX_NET_DEVICES", user},
     {Code::default_gid_prefix, "separate fabrics may share the default subnet prefix",
-     administrator, "give each fabric a prefix of its own in its subnet manager"},
-    {Code::rdma_cm_missing, "the RDMA connection manager is not available", administrator,
+     "give each fabric a prefix of its own in its subnet manager"},
+    {Code::rdma_cm_missing, "the RDMA connection manager is not available",
      "run `modprobe rdma_ucm`, or pass /dev/infiniband/rdma_cm into the container"},
-    {Code::link_unreachable, "RDMA traffic to a peer got no answer", administrator,
+    {Code::link_unreachable, "RDMA traffic to a peer got no answer",
      "unless the peer's rank had died, test the path between both ends; on RoCE, check the job's "
      "GID index, the routes and whatever drops UDP port 4791"},
-    {Code::rails_isolated, "RDMA traffic fails between adapters on different rails", administrator,
+    {Code::rails_isolated, "RDMA traffic fails between adapters on different rails",
      "route between the rails, or keep the job within them, with NCCL_CROSS_NIC=0 or Mooncake's "
      "MC_ENABLE_DEST_DEVICE_AFFINITY=1"},
-    {Code::link_slow, "one link's bandwidth is far from that of the others", administrator,
+    {Code::link_slow, "one link's bandwidth is far from that of the others",
      "find the link with the command below, and compare its rate and its PCIe slot with the "
      "others'"},
     {Code::link_interrupted,
-     "a port went down, counted errors or stopped working while the job ran", administrator,
+     "a port went down, counted errors or stopped working while the job ran",
      "look in `dmesg` on the node, and check that port's cable and switch port"},
-    {Code::container_no_rdma, "the job's image cannot use the node's adapters", user,
-     "add libibverbs and its providers to the image"},
+    {Code::container_no_rdma, "the job's image cannot use the node's adapters",
+     "add libibverbs and its providers to the image", user},
     {Code::rdma_error, "an RDMA library reported an error for which ib-preflight knows no cause",
-     administrator,
      "the network is not cleared: test the nodes and their traffic, and look the line up in the "
      "library's own manual"},
-    {Code::link_flapping, "a port went down and came back during the job", administrator,
-     look_at_cable},
-    {Code::gpudirect_missing, "the adapter cannot use GPU memory", administrator,
+    {Code::link_flapping, "a port went down and came back during the job",
+     "reseat or replace the cable, and check the switch port"},
+    {Code::gpudirect_missing, "the adapter cannot use GPU memory",
      "run `modprobe nvidia_peermem`, or install a driver and a kernel that have dma-buf"},
     {Code::acs_enabled, "the adapter was denied access to GPU memory, as it is under PCIe ACS",
-     administrator,
      "on bare metal, turn ACS off on the PCIe switches; until then NCCL_NET_GDR_LEVEL=0 avoids it"},
 };
 
@@ -270,7 +264,7 @@ std::string as_json(const Diagnosis& diagnosis, const Strings& files) {
                        {"context", cause.hint ? quote_object(*cause.hint, files) : json()},
                        {"nodes", fold_hosts(cause.nodes)},
                        {"reported_by", fold_hosts(cause.reported_by)},
-                       {"peer", cause.peer.empty() ? json() : json(cause.peer)},
+                       {"peer", text_or_null(cause.peer)},
                        {"remedy", write_form(advice)["remedy"]},
                        {"confirm", confirming_command(cause)}});
         all["causes"].push_back(object);

@@ -29,6 +29,12 @@ constexpr Reading no_device = undecided(
     "see that the node has an adapter, a driver and an active port, and that the job's settings "
     "allow them; a container also needs /dev/infiniband and rdma-core, and NCCL on EFA its plugin");
 
+struct CodeFragments {
+    Code code;
+    std::vector<Fragment> fragments;
+};
+
+// The messages of other libraries by which `explain` knows each code.
 std::vector<CodeFragments> node_fragments();
 std::vector<CodeFragments> network_fragments();
 

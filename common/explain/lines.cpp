@@ -1,19 +1,17 @@
 #include "explain/lines.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <utility>
-
-#include "text/text.h"
 
 namespace ibp::explain {
 namespace {
 
+constexpr auto nowhere = std::string_view::npos;
+constexpr std::size_t max_name = 253;
 constexpr char escape = '\033';
 constexpr std::string_view hard_space = "\u00a0";
 
 bool needs_cleaning(std::string_view line) {
-    constexpr auto nowhere = std::string_view::npos;
     return line.find(escape) != nowhere || line.find('\0') != nowhere ||
            line.find(hard_space[0]) != nowhere;
 }
@@ -51,9 +49,6 @@ char unescaped(const std::string& sequence) {
     return code < 128 ? static_cast<char>(code) : ' ';
 }
 
-constexpr std::size_t max_name = 253;
-constexpr auto nowhere = std::string_view::npos;
-
 bool is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 bool in_name(char c) { return is_digit(c) || is_letter(c) || c == '-' || c == '.' || c == '_'; }
 bool in_address(char c) { return in_name(c) || c == ':'; }
@@ -73,11 +68,6 @@ std::string_view name_before(std::string_view line, std::size_t end) {
 bool is_ipv4(std::string_view name) {
     return std::count(name.begin(), name.end(), '.') == 3 &&
            name.find_first_not_of("0123456789.") == nowhere;
-}
-
-std::string_view after(std::string_view line, std::string_view before) {
-    const std::size_t at = line.find(before);
-    return at == nowhere ? std::string_view() : line.substr(at + before.size());
 }
 
 // Without its domain. A bare number is a rank or a time.
@@ -239,6 +229,11 @@ std::string JsonStrings::text_of(std::string_view part) {
     return text;
 }
 
+std::string_view after(std::string_view line, std::string_view before) {
+    const std::size_t at = line.find(before);
+    return at == nowhere ? std::string_view() : line.substr(at + before.size());
+}
+
 std::optional<unsigned> number_at_start(std::string_view text) {
     return to_number<unsigned>(leading(trim(text), is_digit));
 }
@@ -262,8 +257,7 @@ std::string peer_of(std::string_view line) {
         const std::string_view peer = trim(line.substr(at + before.size()));
         if (!is_placeholder(peer)) return std::string(address_at_start(peer));
     }
-    const std::size_t at = line.find(" rlid ");
-    const std::string_view lid = at == nowhere ? "" : leading(line.substr(at + 6, 5), is_digit);
+    const std::string_view lid = leading(after(line, " rlid ").substr(0, 5), is_digit);
     return lid.empty() || lid == "0" ? "" : "LID " + std::string(lid);
 }
 
@@ -273,8 +267,7 @@ std::pair<std::string_view, std::string_view> adapters_of(std::string_view line)
 }
 
 std::string_view interface_address(std::string_view text) {
-    const std::size_t colon = text.find(':');
-    return colon == nowhere ? std::string_view() : address_at_start(text.substr(colon + 1));
+    return address_at_start(after(text, ":"));
 }
 
 }  // namespace ibp::explain

@@ -22,12 +22,10 @@ void add_finding(Findings& findings, std::string_view name, bool fails, std::str
         {*code, {}, "", {}, "", fails ? Severity::failure : Severity::warning, std::string(nodes)});
 }
 
-// What stands after the first `before`, up to `after` or the end.
-std::string_view between(std::string_view text, std::string_view before, char after) {
-    const std::size_t at = text.find(before);
-    if (at == std::string_view::npos) return {};
-    text.remove_prefix(at + before.size());
-    return text.substr(0, text.find(after));
+// What stands after the first `before`, up to `until` or the end.
+std::string_view between(std::string_view text, std::string_view before, char until) {
+    const std::string_view rest = after(text, before);
+    return rest.substr(0, rest.find(until));
 }
 
 // "ib-preflight: n2: job refused: ... [device-denied]", or the line for syslog.
@@ -62,8 +60,8 @@ Findings from_launch(std::string_view text) {
 // A label is the same on each line, and a time only has the same length.
 bool has_prefix(std::string_view line, const std::string& prefix) {
     const auto agree = [&](char a, char b) {
-        return a == b || (contains(decimal_digits, a) && contains(decimal_digits, b) &&
-                          std::count(prefix.begin(), prefix.end(), ':') >= 2);
+        return a == b ||
+               (is_digit(a) && is_digit(b) && std::count(prefix.begin(), prefix.end(), ':') >= 2);
     };
     return line.size() >= prefix.size() &&
            std::equal(prefix.begin(), prefix.end(), line.begin(), agree);

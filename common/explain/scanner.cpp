@@ -13,12 +13,9 @@ bool is_ending(LineKind kind) {
     return kind == LineKind::crashed || kind == LineKind::ended || kind == LineKind::own_bug;
 }
 
-struct LineKinds {
-    std::uint64_t bits = 0;
-
-    void add(LineKind kind) { bits |= std::uint64_t{1} << static_cast<unsigned>(kind); }
-    bool has(LineKind kind) const { return (bits >> static_cast<unsigned>(kind) & 1U) != 0; }
-};
+bool marks(const PatternMatch& match, LineKind kind) {
+    return match.pattern < markers().size() && markers()[match.pattern].kind == kind;
+}
 
 const Signature& signature_of(const PatternMatch& match) {
     return signatures()[match.pattern - markers().size()];
@@ -92,26 +89,24 @@ void Scanner::take_line(std::string_view line, std::size_t repeated) {
     const std::vector<PatternMatch>& matches = patterns_.find(line);
     if (matches.empty() && !json_reports_.has_open_report()) return;
     line_ = line;
-    const std::vector<Marker>& entries = markers();
-    LineKinds kinds;
-    for (const PatternMatch& match : matches) {
-        if (match.pattern < entries.size()) kinds.add(entries[match.pattern].kind);
-    }
+    const auto is_marked = [&](LineKind kind) {
+        return any(matches, [&](const PatternMatch& match) { return marks(match, kind); });
+    };
     const bool is_our_json =
-        (json_reports_.has_open_report() || kinds.has(LineKind::our_json) || repeated > 0) &&
+        (json_reports_.has_open_report() || is_marked(LineKind::our_json) || repeated > 0) &&
         take_json(repeated);
-    if (kinds.has(LineKind::harmless)) return;
-    was_requeued_ = was_requeued_ || kinds.has(LineKind::requeued);
+    if (is_marked(LineKind::harmless)) return;
+    was_requeued_ = was_requeued_ || is_marked(LineKind::requeued);
 
     const PatternMatch* best = best_fragment(matches);
     // Our messages have words that the fragments have too.
-    if (is_our_json || (kinds.has(LineKind::our_text) && take_text(matches))) return;
+    if (is_our_json || (is_marked(LineKind::our_text) && take_text(matches))) return;
     if (best != nullptr) take_fragment(*best);
     for (const PatternMatch& match : matches) {
-        if (match.pattern >= entries.size()) continue;
-        const LineKind kind = entries[match.pattern].kind;
+        if (match.pattern >= markers().size()) continue;
+        const LineKind kind = markers()[match.pattern].kind;
         const bool is_explained =
-            (kind == LineKind::crashed && kinds.has(LineKind::relayed)) ||
+            (kind == LineKind::crashed && is_marked(LineKind::relayed)) ||
             ((kind == LineKind::failed || kind == LineKind::ambiguous) && best != nullptr);
         if (!is_explained) take_marker(match);
     }
@@ -171,11 +166,8 @@ void Scanner::take_fragment(const PatternMatch& match) {
     take_signature(signature, match.start, host);
     // The prose of a message that we know has words of failure too.
     if (message_ && signature_of(match).weight == Weight::unknown) return;
-    if (!message_) message_.emplace();
-    message_->signature = signature;
-    message_->position = place_.position;
-    message_->host = host;
-    take_peer(host);
+    message_ = OpenMessage{signature, place_.position, std::string(host)};
+    take_peer();
 }
 
 void Scanner::take_marker(const PatternMatch& match) {
@@ -186,6 +178,7 @@ void Scanner::take_marker(const PatternMatch& match) {
     }
     quote_once(evidence_.markers[match.pattern], match.start);
 
+    const bool is_in_message = message_ && place_.position - message_->position < max_message;
     if (kind == LineKind::uses_rdma) {
         if (LoggedHost* host = host_named(speaker_of(line_, match.start))) host->uses_rdma = true;
     } else if (kind == LineKind::names_network) {
@@ -205,23 +198,16 @@ void Scanner::take_marker(const PatternMatch& match) {
         }
     } else if (kind == LineKind::end_of_message) {
         message_.reset();
-    } else if (message_ && place_.position - message_->position < max_message) {
-        take_field(match);
-    }
-}
-
-void Scanner::take_field(const PatternMatch& match) {
-    const LineKind kind = markers()[match.pattern].kind;
-    if (kind == LineKind::peer_field) {
-        take_peer(message_->host);
-    } else if (kind == LineKind::host_field && message_->host.empty() &&
+    } else if (kind == LineKind::peer_field && is_in_message) {
+        take_peer();
+    } else if (kind == LineKind::host_field && is_in_message && message_->host.empty() &&
                line_.find("Peer host") == std::string_view::npos) {
         message_->host = host_at_start(line_.substr(match.end));
         take_signature(message_->signature, match.start, message_->host);
     }
 }
 
-void Scanner::take_peer(std::string_view host) {
+void Scanner::take_peer() {
     if (signatures()[message_->signature].code != Code::link_unreachable ||
         evidence_.silent_peers >= LogEvidence::max_names) {
         return;
@@ -231,7 +217,7 @@ void Scanner::take_peer(std::string_view host) {
         evidence_.silent_adapters.emplace(ours, theirs);
     }
     std::string peer = peer_of(line_);
-    LoggedHost* known = peer.empty() ? nullptr : host_named(host);
+    LoggedHost* known = peer.empty() ? nullptr : host_named(message_->host);
     if (known != nullptr && known->silent_peers.insert(std::move(peer)).second) {
         ++evidence_.silent_peers;
     }
@@ -246,10 +232,7 @@ bool Scanner::take_json(std::size_t repeated) {
 
 bool Scanner::take_text(const std::vector<PatternMatch>& matches) {
     for (const PatternMatch& match : matches) {
-        if (match.pattern >= markers().size() ||
-            markers()[match.pattern].kind != LineKind::our_text) {
-            continue;
-        }
+        if (!marks(match, LineKind::our_text)) continue;
         const Findings findings = text_reports_.findings_in(line_, match.start);
         for (const Finding& finding : findings) {
             take_own(finding, quote_of(place_, line_, match.start));

@@ -93,9 +93,8 @@ private:
     void forget_endings();
     void take_fragment(const PatternMatch& match);
     void take_marker(const PatternMatch& match);
-    void take_field(const PatternMatch& match);
     void take_own(const Finding& finding, const Quote& quote);
-    void take_peer(std::string_view host);
+    void take_peer();
     void quote_once(std::optional<Quote>& quote, std::size_t at) const;
     LoggedHost* host_named(std::string_view name);
 

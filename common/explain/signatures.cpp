@@ -12,38 +12,33 @@ int rank_of(const Signature& signature) {
     return signature.also.empty() ? 4 : 3;
 }
 
-}  // namespace
-
-const std::vector<CodeFragments>& fragment_table() {
-    static const std::vector<CodeFragments> rows = [] {
-        std::vector<CodeFragments> all = table::node_fragments();
-        for (CodeFragments& entry : table::network_fragments()) all.push_back(std::move(entry));
-        return all;
-    }();
-    return rows;
+void add_signatures(const std::vector<table::CodeFragments>& rows, std::vector<Signature>& all) {
+    for (const auto& [code, fragments] : rows) {
+        for (const Fragment& fragment : fragments) {
+            Signature& signature = all.emplace_back(Signature{fragment, code});
+            for (const std::string& name : nonempty_pieces(fragment.reading.also, ' ')) {
+                const Code other = parse_code(name).value();
+                if (other != code) signature.also.push_back(other);
+            }
+            signature.rank = rank_of(signature);
+        }
+    }
 }
 
+}  // namespace
+
 const std::vector<Signature>& signatures() {
-    static const std::vector<Signature> table = [] {
+    static const std::vector<Signature> list = [] {
         std::vector<Signature> all;
-        for (const CodeFragments& entry : fragment_table()) {
-            for (const Fragment& fragment : entry.fragments) {
-                all.push_back(
-                    {entry.code, fragment.weight, {}, fragment.pattern, fragment.reading});
-                for (const std::string& name : nonempty_pieces(fragment.reading.also, ' ')) {
-                    const Code other = parse_code(name).value();
-                    if (other != entry.code) all.back().also.push_back(other);
-                }
-                all.back().rank = rank_of(all.back());
-            }
-        }
+        add_signatures(table::node_fragments(), all);
+        add_signatures(table::network_fragments(), all);
         for (const Code code : all_codes()) {
-            all.push_back({code, Weight::error});
-            all.push_back({code, Weight::warning});
+            all.push_back({{"", Weight::error}, code});
+            all.push_back({{"", Weight::warning}, code});
         }
         return all;
     }();
-    return table;
+    return list;
 }
 
 std::size_t signature_of_our_own(Code code, Weight weight) {

@@ -3,12 +3,6 @@
 // All that is sought in a log: the signatures of faults, and the markers that give them their
 // context.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/codes.h"
 #include "text/text.h"
 
@@ -93,21 +87,10 @@ struct Fragment {
     Reading reading = {};
 };
 
-struct CodeFragments {
+// A fragment with its code. One without a pattern is a finding that ib-preflight itself wrote.
+struct Signature : Fragment {
     Code code;
-    std::vector<Fragment> fragments;
-};
-
-// The messages of other libraries by which `explain` knows each code.
-const std::vector<CodeFragments>& fragment_table();
-
-// A fragment with its code, or a finding that ib-preflight itself wrote into the log.
-struct Signature {
-    Code code;
-    Weight weight;
     std::vector<Code> also = {};
-    std::string_view pattern = {};  // empty for a finding of our own
-    Reading reading = {};
     int rank = 0;  // of those that one line has, the highest counts
 
     bool is_our_own() const { return pattern.empty(); }

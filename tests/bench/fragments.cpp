@@ -5,10 +5,9 @@
 #include "explain/signatures.h"
 
 int main() {
-    for (const auto& entry : ibp::explain::fragment_table()) {
-        for (const auto& fragment : entry.fragments) {
-            const auto start = fragment.pattern.substr(0, fragment.pattern.find(" ... "));
-            std::cout << ibp::join(ibp::split(start, '|'), "\n") << '\n';
-        }
+    for (const auto& signature : ibp::explain::signatures()) {
+        if (signature.is_our_own()) continue;
+        const auto start = signature.pattern.substr(0, signature.pattern.find(" ... "));
+        std::cout << ibp::join(ibp::split(start, '|'), "\n") << '\n';
     }
 }

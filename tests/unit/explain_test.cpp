@@ -368,9 +368,9 @@ std::map<Code, Strings> others_say() {
 TEST(Manual, QuotesOthersOnlyInWordsThatExplainKnowsForThatCode) {
     std::map<Code, Strings> quotations = others_say();
     for (const Code code : all_codes()) {
-        bool quotes_its_own =
-            quotations[code].empty() ||
-            !any(fragment_table(), [&](const auto& row) { return row.code == code; });
+        bool quotes_its_own = quotations[code].empty() || !any(signatures(), [&](const auto& row) {
+                                  return row.code == code && !row.is_our_own();
+                              });
         for (const std::string& quotation : quotations[code]) {
             Scanner scanner;
             scanner.feed(quotation + "\n");
