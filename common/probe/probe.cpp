@@ -18,7 +18,6 @@
 #include "probe/exercise.h"
 #include "probe/ip_network.h"
 #include "probe/job/job_facts.h"
-#include "probe/net_plugin.h"
 #include "probe/port_use.h"
 #include "probe/sysfs/pci_bus.h"
 #include "probe/sysfs/sysfs.h"

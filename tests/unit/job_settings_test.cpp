@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "model/variables.h"
-#include "probe/net_plugin.h"
+#include "probe/sysfs/host.h"
 #include "support.h"
 
 namespace ibp::job_settings_test {

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "os/files.h"
+#include "os/identity.h"
 
 namespace ibp {
 namespace {
@@ -20,6 +21,19 @@ std::int64_t total_memory(const Tree& tree) {
         return static_cast<std::int64_t>(value_of(size.value_or(Limit{0})));
     }
     return 0;
+}
+
+// Libraries are looked for in the text of ld.so.cache, since loading one would run its code.
+std::string read_loader_cache(const Tree& tree) {
+    return read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
+}
+
+bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name) {
+    // A capture that holds no libraries proves nothing about them.
+    if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
+    if (contains(name, '/')) return tree.lacks(name);
+    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
+           tree.lacks("/usr/lib/" + name);
 }
 
 // A stock file has about fifty.
@@ -72,18 +86,6 @@ bool is_exhausted(const Tree& tree, const std::string& folder, const std::string
 
 }  // namespace
 
-std::string read_loader_cache(const Tree& tree) {
-    return read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
-}
-
-bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name) {
-    // A capture that holds no libraries proves nothing about them.
-    if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
-    if (contains(name, '/')) return tree.lacks(name);
-    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
-           tree.lacks("/usr/lib/" + name);
-}
-
 Host read_host(const Tree& tree) {
     Host host;
     const std::string mlx4 = "/sys/module/mlx4_core/parameters/";
@@ -102,6 +104,35 @@ Host read_host(const Tree& tree) {
     }
     host.lacks_rdma_cm = tree.lacks("/dev/infiniband/rdma_cm");
     return host;
+}
+
+void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
+                     const JobSettings& settings, JobFacts& job) {
+    const auto is_efa = [&](const Adapter& device) {
+        return tree.link_name("/sys/class/infiniband/" + device.name + "/device", "driver") ==
+               "efa";
+    };
+    if (!any(devices, is_efa)) return;
+
+    Strings names;
+    for (const std::string& item : nonempty_pieces(settings.value("NCCL_NET_PLUGIN"), ',')) {
+        names.insert(names.end(), {item, "libnccl-net-" + item + ".so"});
+    }
+    if (names.empty()) names = {"libnccl-net.so", "librccl-net.so"};
+    const auto holds_it = [&](const std::string& folder) {
+        return any(names, [&](const std::string& name) { return tree.has(folder + "/" + name); });
+    };
+    const std::string cache = read_loader_cache(tree);
+    const auto is_known = [&](const std::string& name) {
+        return !lacks_library(tree, cache, name);
+    };
+    job.lacks_net_plugin =
+        !any(names, is_known) &&
+        !any(nonempty_pieces(environment_value("LD_LIBRARY_PATH"), ':'), holds_it);
+    for (const char* folder : {"/usr/local/lib", "/opt/aws-ofi-nccl/lib",
+                               "/opt/amazon/ofi-nccl/lib", "/opt/amazon/ofi-nccl/lib64"}) {
+        if (job.lacks_net_plugin && holds_it(folder)) job.unused_net_plugin = folder;
+    }
 }
 
 std::vector<DatEntry> parse_dat_conf(const std::string& text) {

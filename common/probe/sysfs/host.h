@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "model/facts.h"
+#include "model/variables.h"
 #include "os/tree.h"
 
 namespace ibp {
 
 Host read_host(const Tree& tree);
 
-// By the text of ld.so.cache. Loading a library would run its code.
-std::string read_loader_cache(const Tree& tree);
-bool lacks_library(const Tree& tree, const std::string& cache, const std::string& name);
+// On a node with EFA, sets whether NCCL would find the plugin without which it cannot use that. It
+// looks where this process's loader would, and loads nothing.
+void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
+                     const JobSettings& settings, JobFacts& job);
 
 // Of uDAPL's registry, dat.conf.
 struct DatEntry {
