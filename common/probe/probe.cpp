@@ -19,7 +19,6 @@
 #include "probe/ip_network.h"
 #include "probe/job/job_facts.h"
 #include "probe/port_use.h"
-#include "probe/sysfs/pci_bus.h"
 #include "probe/sysfs/sysfs.h"
 
 namespace ibp {
@@ -148,7 +147,7 @@ bool is_for_nvswitch(const Context& context, const Adapter& device) {
         return is_named_by({port.device}, device.name, device.pci_address);
     };
     return (is_named_by(context.options.pci.nvswitch_devices, device.name, device.pci_address) ||
-            manages_nvswitch(context.tree, device, device.hardware)) &&
+            manages_nvswitch(context.tree, device)) &&
            !any(context.settings.ports, names_it);
 }
 

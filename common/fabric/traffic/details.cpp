@@ -1,5 +1,3 @@
-#include "fabric/traffic/details.h"
-
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/socket.h>
@@ -8,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "fabric/traffic/traffic.h"
 #include "os/fd.h"
 
 namespace ibp::fabric {

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "fabric/plan/network.h"
-#include "fabric/traffic/details.h"
 
 namespace ibp::fabric {
 namespace {

@@ -68,6 +68,13 @@ private:
     std::uint64_t progress_ = 0;  // rises with everything new that is sent or received
 };
 
+// What only a node can tell about a port that has failed, but for its card and its route.
+void describe_port(const Tree& tree, const PortQueues& port, PortDetail& detail);
+
+// If the kernel says that it has no route from that RoCE endpoint to the peer, the command that
+// shows it. RDMA then asks ARP for the peer all the same, so its own error does not tell.
+std::string missing_route(const Endpoint& from, const Address& peer);
+
 // Runs a node's Traffic in a process of its own, so that a driver which hangs or crashes takes
 // nothing else with it. Its end takes away the peers' access to this node's memory.
 class Worker {

@@ -1,7 +1,6 @@
-#include "probe/sysfs/pci_bus.h"
-
 #include "os/files.h"
 #include "probe/privileged/pci_config.h"
+#include "probe/sysfs/sysfs.h"
 
 namespace ibp {
 namespace {
@@ -146,11 +145,12 @@ Access find_access(const Tree& tree, Make make) {
 }
 
 // NVIDIA's own mark is in the VPD, which a job may not read.
-bool manages_nvswitch(const Tree& tree, const Adapter& device, const Hardware& hardware) {
-    if (one_of(hardware.board_id, {"MT_0000001121", "NVD0000000079"})) return true;  // B200, B300
+bool manages_nvswitch(const Tree& tree, const Adapter& device) {
+    // B200 and B300.
+    if (one_of(device.hardware.board_id, {"MT_0000001121", "NVD0000000079"})) return true;
     // No card for data has four functions on two lanes.
     const std::string& address = device.pci_address;
-    if (hardware.model != "MT4129" || address.empty()) return false;
+    if (device.hardware.model != "MT4129" || address.empty()) return false;
     const std::string slot = bus + address.substr(0, address.size() - 1);
     return tree.has(slot + "3") && tree.value(slot + address.back() + "/max_link_width") == "2";
 }

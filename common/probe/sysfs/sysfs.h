@@ -35,4 +35,18 @@ void find_address(const Tree& tree, const std::string& folder, Port& port);
 // Nothing for a port that has no counters. On InfiniBand each read is a firmware command.
 std::optional<Reading> read_counters(const Tree& tree, const std::string& device, const Port& port);
 
+// What any user can see of the cards and GPUs on the PCI bus. No driver is asked to do anything.
+
+// The adapters on the PCI bus that have no RDMA device.
+std::vector<BareCard> find_bare_cards(const Tree& tree);
+
+// The GPUs that are made for computing, and that have their maker's driver.
+std::vector<Gpus> find_gpus(const Tree& tree);
+
+Gpus::Access find_access(const Tree& tree, Gpus::Make make);
+
+// Whether this is one of the ConnectX functions through which an HGX board manages its NVSwitches.
+// They look like InfiniBand adapters, and lead to no other node.
+bool manages_nvswitch(const Tree& tree, const Adapter& device);
+
 }  // namespace ibp
