@@ -44,27 +44,25 @@ Capture read_capture(std::string_view text) {
     Capture capture;
     try {
         keyed::read(json, capture);
+        if (!capture.facts.survey) throw keyed::Error("it has no .facts.survey");
+        check_size(*capture.facts.survey);
     } catch (const keyed::Error& error) {
         throw runtime_error(std::string("is a damaged capture: ") + error.what());
-    }
-    if (!capture.facts.survey) throw runtime_error("is a damaged capture: it has no .facts.survey");
-    try {
-        check_size(*capture.facts.survey);
     } catch (const std::length_error& error) {
         throw runtime_error(std::string("is too large: ") + error.what());
     }
     return capture;
 }
 
+void check_count(std::size_t count, std::size_t most, const std::string& noun) {
+    if (count > most) throw std::length_error("there are more than " + counted(most, noun));
+}
+
 void check_size(const Survey& survey) {
     std::size_t ports = 0;
     for (const Adapter& adapter : survey.adapters) ports += adapter.ports.size();
-    if (survey.adapters.size() > max_devices) {
-        throw std::length_error("there are more than " + counted(max_devices, "device"));
-    }
-    if (ports > max_ports) {
-        throw std::length_error("there are more than " + counted(max_ports, "port"));
-    }
+    check_count(survey.adapters.size(), max_devices, "device");
+    check_count(ports, max_ports, "port");
 }
 
 }  // namespace ibp

@@ -23,7 +23,8 @@ std::string write_capture(const Capture& capture);
 // Throws std::runtime_error, with words that can follow the file's name.
 Capture read_capture(std::string_view text);
 
-// Throws std::length_error if there are more devices or ports than can be judged quickly.
+// These throw std::length_error if there are more devices or ports than can be judged quickly.
+void check_count(std::size_t count, std::size_t most, const std::string& noun);
 void check_size(const Survey& survey);
 
 }  // namespace ibp

@@ -86,7 +86,7 @@ void add_rises(PortHistory& port, const Reading& now, bool active) {
 }
 
 void take_reading(PortHistory& port, const Reading& now, bool active) {
-    port.was_active = port.was_active || port.active || active;
+    port.was_active = has_worked(port) || active;
     const bool comparable = port.reading.instance == now.instance;
     // A port that has answered before is not given up for one error.
     if (now.refused && port.answered && port.age < one_day) return;
@@ -150,8 +150,7 @@ Strings refusing_ports(const History& history, const Moment& now) {
 
 bool has_seen_active(const History& history, const Adapter& adapter, int port) {
     return any(history.ports, [&](const PortHistory& seen) {
-        return seen.card == lasting_name(adapter) && seen.reading.port == port &&
-               (seen.active || seen.was_active);
+        return seen.card == lasting_name(adapter) && seen.reading.port == port && has_worked(seen);
     });
 }
 

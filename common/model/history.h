@@ -23,6 +23,8 @@ struct PortHistory {
     Reading reading;
 };
 
+inline bool has_worked(const PortHistory& port) { return port.active || port.was_active; }
+
 // All ages count back from `written`.
 struct History {
     Moment written;

@@ -21,13 +21,12 @@ void append_text(std::string& text, const Value& value) {
         text += value ? "true" : "false";
     } else if constexpr (std::is_integral_v<Value>) {
         text += std::to_string(value);
-    } else if constexpr (has_form<Value> || is_a<std::map, Value> || std::is_same_v<Value, Limit> ||
+    } else if constexpr (has_form<Value> || is_a<std::map, Value> || is_a<std::optional, Value> ||
+                         std::is_same_v<Value, Limit> ||
                          std::is_same_v<Value, std::chrono::milliseconds>) {
         text += write(value).dump();
     } else if constexpr (std::is_enum_v<Value>) {
         append_text(text, std::string(words_for(value).at(static_cast<std::size_t>(value))));
-    } else if constexpr (is_a<std::optional, Value>) {
-        value ? append_text(text, *value) : (void)(text += "null");
     } else if constexpr (is_a<std::vector, Value>) {
         text += '[';
         for (const auto& item : value) {

@@ -305,10 +305,8 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
         send("stage", Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
         if (context.devices.empty()) {
-            const auto worked = [](const PortHistory& port) {
-                return port.active || port.was_active;
-            };
-            send("had_rdma", any(stored_history(tree, settings.state_dir).ports, worked));
+            const History history = stored_history(tree, settings.state_dir);
+            send("had_rdma", any(history.ports, has_worked));
         }
         read_surroundings(context, environment);
         for (Gpus& gpus : options.details ? find_gpus(tree) : std::vector<Gpus>()) {

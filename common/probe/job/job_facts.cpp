@@ -40,8 +40,7 @@ constexpr std::chrono::seconds time_for_users_files{1};
 
 struct FileSearch {
     Variables environment;
-    bool for_nccl = true;
-    bool for_rccl = true;
+    Strings nccl_files;    // the names of NCCL's, of RCCL's or of both
     bool in_a_job = true;  // or only as its user, with none of its variables and in another folder
 };
 
@@ -52,13 +51,6 @@ template <class Parse>
 void add_file(Parse parse, const std::string& path, const std::string& shown, Assignments& all) {
     const Assignments found = parse(read_file(path, max_conf_bytes).text, printable(shown));
     all.insert(all.end(), found.begin(), found.end());
-}
-
-Strings nccl_file_names(const FileSearch& search) {
-    Strings names;
-    if (search.for_nccl) names.emplace_back("nccl.conf");
-    if (search.for_rccl) names.emplace_back("rccl.conf");
-    return names;
 }
 
 Assignments in_users_files(const FileSearch& search) {
@@ -73,7 +65,7 @@ Assignments in_users_files(const FileSearch& search) {
     // NCCL takes the home folder from the password database, and from 2.30 on from HOME.
     for (const std::string& folder : {listed_home, home == listed_home ? "" : home}) {
         if (folder.empty() || !named.empty()) continue;
-        for (const std::string& name : nccl_file_names(search)) {
+        for (const std::string& name : search.nccl_files) {
             add_file(parse_nccl_conf, folder + "/." + name, folder + "/." + name, all);
         }
     }
@@ -106,7 +98,7 @@ std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& searc
     // What could not be read may override anything in /etc.
     if (!users) return {};
     Assignments all = *users;
-    for (const std::string& name : nccl_file_names(search)) {
+    for (const std::string& name : search.nccl_files) {
         add_file(parse_nccl_conf, tree.locate("/etc/" + name), "/etc/" + name, all);
     }
     add_file(parse_ucx_conf, tree.locate("/etc/ucx/ucx.conf"), "/etc/ucx/ucx.conf", all);
@@ -284,7 +276,9 @@ JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
     const bool amd = tree.has("/dev/kfd");
     JobFacts job;
     job.has_gpu = nvidia || amd;
-    job.assignments = read_job_files(tree, {environment, nvidia || !amd, amd || !nvidia, in_job});
+    Strings nccl_files{"nccl.conf", "rccl.conf"};
+    if (nvidia != amd) nccl_files = {nvidia ? "nccl.conf" : "rccl.conf"};
+    job.assignments = read_job_files(tree, {environment, nccl_files, in_job});
 
     const JobSettings settings(environment, job.assignments);
     const bool asked_on_a_gpu_node = asked && job.has_gpu;

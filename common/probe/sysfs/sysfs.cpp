@@ -1,10 +1,9 @@
 #include "probe/sysfs/sysfs.h"
 
 #include <cerrno>
-#include <stdexcept>
 #include <thread>
 
-#include "model/address.h"
+#include "model/capture.h"
 #include "os/deadline.h"
 #include "os/files.h"
 
@@ -144,9 +143,7 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
 
 std::vector<Adapter> list_devices(const Tree& tree) {
     const Strings names = tree.list("/sys/class/infiniband", max_devices + 1);
-    if (names.size() > max_devices) {
-        throw std::length_error("there are more than " + counted(max_devices, "device"));
-    }
+    check_count(names.size(), max_devices, "device");
     std::vector<Adapter> devices;
     for (const std::string& name : names) {
         Adapter& device = devices.emplace_back();
@@ -237,9 +234,7 @@ std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool g
         const auto number = to_number<std::uint16_t>(name);
         if (number) ports.push_back(read_port(tree, device, *number, gids_are_shown));
     }
-    if (ports.size() > max_ports) {
-        throw std::length_error("there are more than " + counted(max_ports, "port"));
-    }
+    check_count(ports.size(), max_ports, "port");
     return ports;
 }
 
