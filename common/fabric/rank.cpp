@@ -164,10 +164,7 @@ FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) 
         return options_.links_only && scope_of(finding.code) != Scope::link &&
                scope_of(finding.code) != Scope::fabric;
     };
-    for (Findings& own_faults : results.by_rank) {
-        own_faults.erase(std::remove_if(own_faults.begin(), own_faults.end(), is_told),
-                         own_faults.end());
-    }
+    for (Findings& own_faults : results.by_rank) remove_where(own_faults, is_told);
     if (test.failure) {
         results.between_nodes.push_back(
             name_silent_ranks(*test.failure, test.conductor ? &network : nullptr));

@@ -161,7 +161,7 @@ std::vector<RailSpeed> judge_speed(const Network& network) {
         const auto [from, to] = ends;
         if (best.trials > 1 && is_slow(best.rate, speed_at(from)) &&
             blamed.count(from) + blamed.count(to) == 0) {
-            speed_at(from).unexplained.push_back({no_link, from, to, true, best.rate});
+            speed_at(from).unexplained.push_back({no_link, no_link, from, to, Symptom::none});
         }
     }
     compare_rails(network, speeds);

@@ -5,11 +5,6 @@
 namespace ibp::fabric {
 namespace {
 
-template <class List, class Predicate>
-void remove_where(List& list, Predicate predicate) {
-    list.erase(std::remove_if(list.begin(), list.end(), predicate), list.end());
-}
-
 void remove_ports(Pairs& pairs, const std::set<PortId>& ports) {
     remove_where(pairs,
                  [&](const Pair& pair) { return ports.count(pair.a) + ports.count(pair.b) > 0; });

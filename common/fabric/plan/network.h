@@ -131,10 +131,6 @@ struct Pair {
 };
 using Pairs = std::vector<Pair>;
 
-inline bool any_failed(const Pairs& pairs) {
-    return any(pairs, [](const Pair& pair) { return pair.symptom != Symptom::none; });
-}
-
 // For each rail, without links between rails and those of idle front-end ports. The view of one
 // library leaves out the pairs that fail for both.
 std::vector<Pairs> pairs_by_rail(const Network& network, View view = View::all);
@@ -171,7 +167,7 @@ struct RailSpeed {
     std::uint64_t usual = 0;      // what a slow flow is held against
     std::uint64_t of_others = 0;  // the other rails of its rate, if it carries under half of that
     std::vector<SlowPort> slow_ports;
-    std::vector<Flow> unexplained;  // slow twice, and neither end is slow with all of its peers
+    Pairs unexplained;  // slow twice, and neither end is slow with all of its peers
 };
 
 // For each rail.

@@ -73,13 +73,11 @@ struct BlameWriter {
                 finding_about(network, Code::link_unreachable, ports,
                               in_words(words) + ", and not the one that NCCL's order gives it");
             explain_swap(network, swapped, finding);
-            Findings& found = results.by_rank[rank];
             // The note on its names is the same fault.
-            const auto is_note = [](const Finding& other) {
+            remove_where(results.by_rank[rank], [](const Finding& other) {
                 return other.code == Code::ports_differ && other.severity == Severity::note;
-            };
-            found.erase(std::remove_if(found.begin(), found.end(), is_note), found.end());
-            found.push_back(finding);
+            });
+            results.by_rank[rank].push_back(finding);
         }
     }
 
@@ -210,13 +208,9 @@ void add_slow(const Network& network, const Rail& rail, const RailSpeed& speed,
             without_blame(finding_about(network, Code::link_slow, rail.ports, message),
                           nodes_of(network, rail.ports)));
     }
-    Pairs ends;
-    for (const Flow& flow : speed.unexplained) {
-        ends.push_back({no_link, no_link, flow.from, flow.to, Symptom::none});
-    }
-    if (ends.empty()) return;
-    results.between_nodes.push_back(
-        between_pairs(network, Code::link_slow, ends, "traffic is under half of " + usual));
+    if (speed.unexplained.empty()) return;
+    results.between_nodes.push_back(between_pairs(network, Code::link_slow, speed.unexplained,
+                                                  "traffic is under half of " + usual));
 }
 
 // Lists the rails that were tested, and the ports that were not.

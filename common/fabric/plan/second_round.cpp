@@ -47,17 +47,17 @@ private:
     // A port that failed with most of its peers gets all of its links again.
     // On a small rail every port does, since a few short trials say little about how much it loses.
     bool repeat_failures(const Pairs& pairs) {
-        if (!any_failed(pairs)) return false;
+        const auto failed = [](const Pair& pair) { return pair.symptom != Symptom::none; };
+        if (!any(pairs, failed)) return false;
         const bool small_rail = pairs.size() <= 10;
         std::vector<int> balance(network_.ports.size());
         for (const Pair& pair : pairs) {
             for (const PortId end : {pair.a, pair.b}) {
-                balance[end] += pair.symptom == Symptom::none ? 1 : -1;
+                balance[end] += failed(pair) ? -1 : 1;
             }
         }
         for (const Pair& pair : pairs) {
-            if (!small_rail && pair.symptom == Symptom::none && balance[pair.a] >= 0 &&
-                balance[pair.b] >= 0) {
+            if (!small_rail && !failed(pair) && balance[pair.a] >= 0 && balance[pair.b] >= 0) {
                 continue;
             }
             network_.links[pair.first].repeated_as = static_cast<LinkId>(network_.links.size());

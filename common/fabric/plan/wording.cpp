@@ -15,31 +15,24 @@ Code code_of(Symptom symptom) {
 }
 
 Remedy remedy_for(Code code) {
-    switch (code) {
-        case Code::link_mtu:
-            return by_administrator(
-                "give the switch ports on the way an MTU as large as the interface's, or lower "
-                "the interface's");
-        case Code::link_lossy:
-            return by_administrator(
-                "read the error counters of the port and of its switch port; reseat or replace "
-                "the cable");
-        case Code::link_slow:
-            return by_administrator(
-                "check the cable, the PCIe slot and any rate limit, then confirm with ib_write_bw");
-        case Code::fabric_split:
-            return by_administrator(
-                "check the rail's switches and the links between them, and their VLANs or "
-                "partitions; if jobs should not use the rail, list it in `ignore_devices`");
-        case Code::path_lossy:
-            return by_administrator(
-                "check the links between the rail's switches, since one that is bad takes a share "
-                "of all flows");
-        default:
-            return by_administrator(
-                "check the cable, and the switch port's VLAN or partition; on RoCE, also that "
-                "nothing drops UDP port 4791");
-    }
+    static const std::map<Code, const char*> fixes = {
+        {Code::link_mtu,
+         "give the switch ports on the way an MTU as large as the interface's, or lower the "
+         "interface's"},
+        {Code::link_lossy,
+         "read the error counters of the port and of its switch port; reseat or replace the cable"},
+        {Code::link_slow,
+         "check the cable, the PCIe slot and any rate limit, then confirm with ib_write_bw"},
+        {Code::fabric_split,
+         "check the rail's switches and the links between them, and their VLANs or partitions; if "
+         "jobs should not use the rail, list it in `ignore_devices`"},
+        {Code::path_lossy,
+         "check the links between the rail's switches, since one that is bad takes a share of all "
+         "flows"},
+        {Code::link_unreachable,
+         "check the cable, and the switch port's VLAN or partition; on RoCE, also that nothing "
+         "drops UDP port 4791"}};
+    return by_administrator(fixes.at(fixes.count(code) > 0 ? code : Code::link_unreachable));
 }
 
 std::string percent(unsigned part, unsigned whole) {

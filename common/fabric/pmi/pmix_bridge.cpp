@@ -28,10 +28,7 @@ struct PmixFunction {
     Function* call;
 };
 
-const Deadline& never() {
-    static const Deadline deadline(std::chrono::hours(24 * 365));
-    return deadline;
-}
+Deadline never() { return Deadline(std::chrono::hours(24 * 365)); }
 
 std::string failed(const std::string& answer, const std::string& reason) {
     return "cmd=" + answer + " rc=1 msg=" + replaced(printable(reason), " ", "+");

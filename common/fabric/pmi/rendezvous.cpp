@@ -58,22 +58,6 @@ private:
     bool first_on_node_ = true;
 };
 
-JoinedRendezvous join_pmi1(Fd socket, Deadline deadline) {
-    fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
-    auto client = std::make_unique<Pmi1>(std::move(socket));
-    const RendezvousFailure failure =
-        client->join(environment_value("PMI_RANK"), environment_value("PMI_SIZE"), deadline);
-    if (failure) return {nullptr, failure};
-    return {std::move(client), std::nullopt};
-}
-
-JoinedRendezvous join_pmix(Deadline deadline) {
-    auto client = std::make_unique<BridgedPmix>(std::make_unique<Child>(bridge_to_pmix));
-    const RendezvousFailure failure = client->start(deadline);
-    if (failure) return {nullptr, failure};
-    return {std::move(client), std::nullopt};
-}
-
 }  // namespace
 
 bool launcher_offers_rendezvous() {
@@ -90,14 +74,22 @@ bool started_by_mpirun() {
 JoinedRendezvous join_rendezvous(Deadline deadline) {
     const std::string named = environment_value("PMI_FD");
     const int socket = to_number<int>(named).value_or(-1);
-    if (is_socket(socket)) return join_pmi1(Fd(socket), deadline);
-    if (!environment_value("PMIX_RANK").empty()) return join_pmix(deadline);
-    return {
-        nullptr,
-        RendezvousError{
-            false,
-            "PMI_FD=" + excerpt(named) +
-                " is no open socket; a wrapper between the launcher and this command closed it"}};
+    if (is_socket(socket)) {
+        fcntl(socket, F_SETFD, FD_CLOEXEC);
+        auto client = std::make_unique<Pmi1>(Fd(socket));
+        const RendezvousFailure failure =
+            client->join(environment_value("PMI_RANK"), environment_value("PMI_SIZE"), deadline);
+        return {failure ? nullptr : std::move(client), failure};
+    }
+    if (!environment_value("PMIX_RANK").empty()) {
+        auto client = std::make_unique<BridgedPmix>(std::make_unique<Child>(bridge_to_pmix));
+        const RendezvousFailure failure = client->start(deadline);
+        return {failure ? nullptr : std::move(client), failure};
+    }
+    const std::string message =
+        "PMI_FD=" + excerpt(named) +
+        " is no open socket; a wrapper between the launcher and this command closed it";
+    return {nullptr, RendezvousError{false, message}};
 }
 
 }  // namespace ibp
