@@ -1,5 +1,3 @@
-#include "probe/ip_network.h"
-
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -11,6 +9,7 @@
 #include "os/fd.h"
 #include "os/files.h"
 #include "probe/job/job_facts.h"
+#include "probe/probe.h"
 
 namespace ibp {
 namespace {

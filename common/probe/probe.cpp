@@ -16,7 +16,6 @@
 #include "os/child.h"
 #include "os/fd.h"
 #include "probe/exercise.h"
-#include "probe/ip_network.h"
 #include "probe/job/job_facts.h"
 #include "probe/port_use.h"
 #include "probe/sysfs/sysfs.h"

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "model/variables.h"
+#include "os/tree.h"
 #include "settings/plan.h"
 
 namespace ibp {
@@ -29,6 +30,10 @@ struct ProbeOptions {
     Strings refusing_ports = {};  // their counters are left alone
     std::function<PluginUse()> find_plugin_use = {};
 };
+
+// The routes and ARP settings that a node with several RoCE ports depends on. It asks no name
+// server, and sends no packet.
+IpNetwork read_ip_network(const Tree& tree);
 
 // Writes its reply to channel_fd.
 void probe(const Settings& settings, const ProbeOptions& options, const Variables& environment);

@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "fabric/plan/wording.h"
 #include "judge/census.h"
 #include "settings/hostlist.h"
 

@@ -1,7 +1,6 @@
-#include "fabric/plan/wording.h"
-
 #include <cerrno>
 
+#include "fabric/plan/results.h"
 #include "judge/census.h"
 #include "model/libraries.h"
 #include "settings/hostlist.h"
