@@ -1,4 +1,3 @@
-#include <map>
 #include <random>
 #include <unordered_set>
 

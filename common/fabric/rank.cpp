@@ -1,6 +1,5 @@
 #include "fabric/rank.h"
 
-#include <set>
 #include <thread>
 
 #include "fabric/traffic/traffic.h"

@@ -2,7 +2,6 @@
 
 // One rank of `fabric`, from meeting the others to leaving the job. It prints nothing itself.
 
-#include <functional>
 #include <stdexcept>
 
 #include "fabric/job_report.h"

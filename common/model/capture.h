@@ -3,8 +3,6 @@
 // A node's facts as a file, to be judged anywhere.
 
 #include <stdexcept>
-#include <string>
-#include <string_view>
 
 #include "model/facts.h"
 

@@ -3,10 +3,7 @@
 // What is known about a node, as plain values. All of its text is printable.
 
 #include <chrono>
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "model/address.h"

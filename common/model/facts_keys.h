@@ -3,8 +3,6 @@
 // The JSON form of the facts: in the probe's reply, between the plugin and the command, and in
 // captures. Captures are stored, so a key or a word here is never renamed or taken away.
 
-#include <array>
-
 #include "model/facts.h"
 #include "model/keyed.h"
 

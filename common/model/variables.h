@@ -2,11 +2,6 @@
 
 // The job's own settings: the variables of its environment, and those that its files add.
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/address.h"
 #include "model/facts.h"
 

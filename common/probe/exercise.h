@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cerrno>
 #include <exception>
-#include <string>
 
 #include "probe/reply.h"
 #include "probe/sysfs/host.h"

@@ -6,12 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <new>
-#include <stdexcept>
 
 #include "os/child.h"
 #include "os/fd.h"

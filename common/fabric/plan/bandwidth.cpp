@@ -1,5 +1,3 @@
-#include <map>
-#include <set>
 
 #include "fabric/plan/network.h"
 

@@ -4,7 +4,6 @@
 
 #include "fabric/plan/messages.h"
 
-#include <array>
 #include <cctype>
 #include <limits>
 #include <tuple>

@@ -2,13 +2,6 @@
 
 // What the ranks tell each other, and what a rank tells its worker. protocol.cpp has the sequence.
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/address.h"
 #include "model/finding.h"
 

@@ -1,7 +1,5 @@
 #include "fabric/plan/network.h"
 
-#include <map>
-
 namespace ibp::fabric {
 namespace {
 

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <set>
-#include <vector>
 
 #include "fabric/plan/messages.h"
 

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 
 #include "fabric/traffic/traffic.h"
 #include "os/fd.h"

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <thread>
-#include <tuple>
 
 #include "fabric/plan/network.h"
 

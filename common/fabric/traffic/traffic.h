@@ -2,10 +2,6 @@
 
 // A node's part in the test. Any call here can hang in a driver, so it belongs in a worker.
 
-#include <functional>
-#include <map>
-#include <memory>
-
 #include "fabric/traffic/exchange.h"
 #include "os/child.h"
 

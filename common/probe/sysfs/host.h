@@ -2,9 +2,6 @@
 
 // What a node's files say of things other than its devices.
 
-#include <string>
-#include <vector>
-
 #include "model/variables.h"
 #include "os/tree.h"
 

@@ -2,10 +2,6 @@
 
 // What sysfs says about RDMA devices. Reading a port's files calls its driver, which can hang.
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "model/facts.h"
 #include "os/tree.h"
 

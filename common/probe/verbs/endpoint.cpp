@@ -2,8 +2,6 @@
 
 #include <endian.h>
 
-#include <array>
-
 #include "model/libraries.h"
 
 namespace ibp {

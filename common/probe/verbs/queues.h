@@ -2,7 +2,6 @@
 
 // The verbs objects that traffic between nodes needs. Constructors throw std::runtime_error.
 
-#include <array>
 #include <memory>
 #include <string_view>
 #include <vector>
