@@ -6,56 +6,129 @@ ib_preflight - Slurm plugin that raises limits and checks RDMA at each launch
 
 # SYNOPSIS
 
-In plugstack.conf:
-
 *optional ib_preflight.so* [_key_=_value_...]
 
 # DESCRIPTION
 
-The plugin raises each task's locked-memory limit to the site's setting. Once
-for each node and step, it then tries the adapters as the job's user, and checks
-the job's NCCL, UCX and MPI settings. If the mode calls for a refusal, the step
-ends on every node, with a message that names the node, the cause and the fix.
+To enable the plugin, link /usr/share/ib-preflight/plugstack.conf as
+zz-ib-preflight.conf into a folder that plugstack.conf includes. Or write the line
+yourself, after pyxis's, with the full path unless it is in PluginDir. Keep it
+*optional*, which refuses jobs just as well. A required plugin that fails to load
+stops srun, sbatch and slurmd, and drains nodes.
 
-Under the mode strict, a batch job checks all of its nodes before its script
-starts. If it is refused by then, it runs again on other nodes or waits for the
-repair. Where the site has set that mode, root then checks the node and drains
-it if it is broken. See *whole_job*, *requeue* and *drain*.
-
-List the plugin after pyxis, and it checks each step's container image. Listed
-before pyxis, it checks only the host.
-
-Give the plugin's full path unless it is in Slurm's PluginDir. Its arguments are
-the settings of *ib-preflight.conf*(5), and override that file. *config=*_PATH_
-names another file.
-
-Keep the line *optional*, which refuses jobs just as *required* does. A required
-plugin that fails to load stops srun, sbatch and slurmd. The plugin must be
-rebuilt for each Slurm YY.MM.
-
-# OPTIONS
+The arguments override *ib-preflight.conf*(5), and *config=*_PATH_ names another
+file. *health*, *config* and the Slurm prolog do not see them. While
+/etc/ib-preflight.off exists, the plugin only accepts its option.
 
 *--ib-preflight*=_MODE_
-	For *srun*, *sbatch* and *salloc*. It picks the mode off, observe, fix, strict
-	or fabric for a job, as far as *user_modes* allows. *IB_PREFLIGHT*=_MODE_ in
-	the job's environment does the same, and the option wins over it.
+	Picks a job's mode in srun, sbatch or salloc, and wins over *IB_PREFLIGHT* in
+	the environment. They stop if user_modes forbids it. A node that gets such a
+	mode all the same warns, and uses the site's.
+
+# A LAUNCH
+
+Every task raises its limits, the batch step's too, which mpirun's local ranks
+inherit. On each node the first task starts the check, and the others wait for up
+to timeout plus 3 s, or twice that in an image. The check does not see what Slurm
+applies later, such as a propagated ulimit -v or a TaskProlog's variables. A node
+prints at most one message, of one line if the step has over 32 nodes. A healthy
+launch calls the controller only for whole_job.
+
+When a node refuses a step, its tasks exit, and it runs scancel on the step as the
+user so that other nodes do not hang. It first waits, from 1 s on the first node
+to 12 s on the 2,000th, to spare the controller. If scancel fails, the user is
+told how to end the step. srun exits 137, or 1 if every node refused, and a batch
+script goes on. Under --pty the message comes through scontrol notify.
+
+A failed step ends up to timeout later, or fabric_timeout later if its traffic is
+tested, and never more than 42 s. When a signal ends a batch script, its other
+processes get up to timeout to pass on the nodes' lines. Later lines are only in
+syslog.
+
+# THE WHOLE JOB
+
+The step overlaps the job's others, binds to no CPU, and leaves stdin and stdout
+alone. Of the SLURM\_ and SRUN\_ variables it gets only those that lead to the
+controller. Until the script starts, the job ignores SIGUSR1 and SIGUSR2, for
+which it has no trap yet. With a MaxStepCount below 100, auto starts no step.
+
+A node is left out if it lacks the plugin, has a typo, or has a lower mode than
+the job. If one does not answer within fabric_timeout, the job is warned and the
+others decide. A batch job retries for up to five minutes if the controller is
+away, or if a node is late and slurm.conf has a Prolog.
+
+srun follows its own host's settings. It waits for at most a minute, since its
+credential expires, so keep fabric_timeout below cred_expire. An srun -M that
+makes its own allocation cannot test the traffic, and is warned.
+
+# REQUEUEING
+
+A job moves if its partitions have enough other nodes for its least size, busy or
+not, that are in service and have the CPUs, memory, features and GRES that it
+asks for. It stays within its --nodelist. In doubt it waits, as with --spread-job
+under Slurm 22.05, but it moves if PrivateData hides the nodes.
+
+If the comment cannot be set, the count is Slurm's Restarts, which includes
+preemptions. A requeue takes about ten calls to the controller, which are retried
+for up to ten minutes of the job's time limit. Those after the requeue itself get
+25 s, which is less than the default KillWait. If it is killed half way, the job
+has either failed or is queued, perhaps without the exclusion.
+
+# THE SLURM PROLOG
+
+/usr/libexec/ib-preflight/slurm-prolog takes the flags of *health*. It runs the
+sinfo and scontrol that it was built for, or else those on PATH or in
+/usr/local/bin, /usr/bin or /bin. It obeys check_jobs, reads no history when a job
+runs it, and logs each fault. A node that is already drained or down keeps its
+reason, and any other reason is kept after ours.
+
+It ends within timeout plus 50 s, and a quarter of timeout more if the history
+hangs. Slurm kills a health check after 60 s, and a prolog after
+PrologEpilogTimeout.
 
 # SYSLOG
 
-A node logs one line for a step, with the tag ib-preflight, if it raised a limit
-or found a fault, or if the user picked the mode off. In observe and fix too,
-*would_refuse=* lists the findings for which strict would refuse the step.
-*ib-preflight summary* reads these lines.
+```
+job=43 step=batch user=bob mode=observe outcome=observed findings=device-denied memlock=unlimited node=n2 subjects=rxe0 would_refuse=device-denied
+```
 
-# FILES
+A node logs one line for a step, with the tag ib-preflight and the facility
+daemon, if it raised a limit, found a warning or worse or would have refused under
+strict, or if the user picked off. The line is dropped if syslog is not keeping
+up. An empty list is -. Requeues, drains, a failed scancel and an unchecked image
+log plain sentences.
 
-/usr/share/ib-preflight/plugstack.conf
-	To enable the plugin on one host, link this into a folder that plugstack.conf
-	includes. The name zz-ib-preflight.conf sorts after pyxis.conf.
+*job*, *user*, *mode*, *node*
+	The job, its user and its mode, and the node that the line is about.
 
-/etc/ib-preflight.off
-	While this file exists the plugin does nothing, but the option is still
-	accepted.
+*step*
+	A number, batch, interactive, run, prologue or prologue.parallel. The host
+	that starts the check of a whole job logs step=job, with a line for each
+	finding and a host list in *node*.
+
+*outcome*
+	started, refused, observed, off, failed (found after a step failed) or tested
+	(by fabric --jobid).
+
+*findings*, *subjects*
+	The codes of warnings and worse and memlock-raised, and up to 160 characters
+	of the ports, devices, variables or files that they are about.
+
+*memlock*, *origin*
+	The job's final limit, and where a low one came from.
+
+*memlock_was*, *nofile_was*, *stack_was*
+	The earlier value of a raised limit.
+
+*config*
+	The file and line of the first invalid setting.
+
+*blamed*
+	It is no where nothing shows which node is at fault, and otherwise absent.
+
+*would_refuse*
+	The codes for which strict refuses this launch, whatever the mode. A limit that
+	strict would raise is not among them, and a typo leaves none.
 
 # SEE ALSO
 
