@@ -8,6 +8,13 @@ ib-preflight - check that jobs can use InfiniBand and RoCE adapters
 
 *ib-preflight* [_SUBCOMMAND_] [_OPTION_...]
 
+# DESCRIPTION
+
+*ib-preflight* checks the locked-memory limit, and tries each RDMA adapter as an
+MPI library would. For each fault it names the cause, the fix and who must act.
+The subcommands are *check*, *capture*, *run*, *fabric*, *health*, *retest*,
+*explain*, *summary* and *config*.
+
 # OPTIONS
 
 *--format* _FORMAT_
@@ -47,8 +54,8 @@ rules of strict, and changes nothing. It loads libibverbs through your
 
 *--sysroot* _DIR_
 	Checks a copy of a node's sys/, proc/ and etc/, with the settings there. It
-	reads nothing from this host, so it skips limits, device files, libraries,
-	the environment and the probe.
+	reads nothing from this host, even through links, so it skips limits, device
+	files, libraries, the environment and the probe.
 
 ## capture
 
@@ -58,6 +65,7 @@ state. It takes *--user* and *--sysroot*.
 ## run -- COMMAND...
 
 Raises the limits as far as you may, checks the node, and executes the command.
+Use it in containers, under other schedulers and at sites without the plugin.
 It follows *--mode* or else the site's mode, and ignores user_modes and the off
 switch. It logs as the plugin does, and prints warnings in every mode but off.
 It exits as the command does, or 125 for a refusal, 126 if the command cannot be
@@ -66,7 +74,8 @@ run, and 127 if it is not found.
 ## fabric
 
 Tests the traffic between a job's nodes, with one working rank on each. Outside
-a launcher or a Slurm job it exits 2.
+a launcher or a Slurm job it exits 2. If a step that it started gives no report,
+it says that no node was tested, and exits 3.
 
 *--bandwidth*
 	Also measures each port's bandwidth.
@@ -113,10 +122,11 @@ peers, or a faulty switch.
 
 ## explain [FILE...]
 
-Names the likely causes in one job's output, in the order of the log but with
-link-interrupted first. It exits 0 if it found a cause or an unexplained error
-of RDMA, and 2 for bad usage or an unreadable or compressed file. It exits 3 if
-it found no cause, and its first line then says whether RDMA is still in doubt.
+Reads one job's output, by default from standard input, and names the likely
+causes, in the order of the log but with link-interrupted first. It exits 0 if
+it found a cause or an unexplained error of RDMA, and 2 for bad usage or an
+unreadable or compressed file. It exits 3 if it found no cause, and its first
+line then says whether RDMA is still in doubt.
 
 - Where a line fits several codes, other lines decide, or all are listed.
 - It names the peer that most hosts cannot reach, both ends if only one host
@@ -137,6 +147,7 @@ UTF-16, binary junk and logs inside JSON do no harm.
 Combines JSON reports, including those of *fabric* and its own, whether one to a
 line, indented or in an array. Its verdict is never better than theirs, but
 their differences and counts of launches are dropped. Other lines are skipped.
+It compares the nodes' settings too, but not those given in plugstack.conf.
 Compressed, binary or UTF-16 input could hide a failure, so it gives exit 2.
 
 *--expect* _LIST_
@@ -154,12 +165,14 @@ The text and *--expect* fold every number in a name, but --exclude and the JSON
 only a final one, as Slurm 22.05 requires.
 
 Given logs, it counts the jobs that strict would have refused, once for each
-code, and exits 1 if there are any. It exits 3 if a node's log is missing or no
-checked launch is logged, and for lines that are damaged, come from release 1.0,
-or show invalid settings or an unfinished check. Jobs that picked off, and both
-ends of a link where neither was blamed, are listed apart. It reads traditional,
-RFC 5424 and BusyBox syslog, and journalctl's short formats, cat, json,
-json-pretty, verbose and export.
+code, and exits 1 if there are any. Outside a job, each launch counts as one. It
+prints no --exclude, since the nodes may have been repaired. It exits 3 if a
+node's log is missing or no checked launch is logged, and for lines that are
+damaged, come from release 1.0, or show invalid settings or an unfinished check.
+Jobs that picked off, and both ends of a link where neither was blamed, are
+listed apart. It reads traditional, RFC 5424 and BusyBox syslog, and
+journalctl's short formats, cat, json, json-pretty, verbose and export, or a
+JSON array of the journal's entries. Unpack rotated logs first, as with zcat -f.
 
 ## config
 
@@ -174,10 +187,148 @@ Lists invalid settings and exits 2, or shows each value and its source. It takes
 	would accept a fault, and leaves out a front-end port, which has the default
 	route or the host's address in /etc/hosts.
 
+# THE JOB'S VARIABLES
+
+*check*, *fabric*, *run* and Slurm launches judge these, except under probe=none or on a
+node without RDMA. *health* and the Torque prologue do not have the job's
+environment. A variable is not blamed for a port that another finding blames. The
+rules follow the sources of NCCL 2.18 to 2.30 and NVSHMEM 3.4.
+
+*NCCL_IB_HCA*
+	It takes up to 32 items of the form name[:port]. A name is a prefix unless the
+	list starts with =, and only a leading ^ excludes. Spaces and quotes count.
+
+*NCCL_SOCKET_IFNAME*
+	It has the same grammar, with up to 16 items. NCCL needs a match even on
+	InfiniBand, with an address of the family in *NCCL_SOCKET_FAMILY*.
+
+*NCCL_IB_DISABLE*
+	It is an integer, so true means 0.
+
+*NCCL_NET*, *NCCL_NET_PLUGIN*
+	Socket turns RDMA off, as do IB and none on EFA. The NCCL_IB variables are not
+	judged on EFA, or for a plugin that need not read them.
+
+*NCCL_IB_GID_INDEX*
+	NCCL uses it unchecked on RoCE, and ignores it on InfiniBand.
+
+*NCCL_IB_ADDR_RANGE*, *NCCL_IB_ADDR_FAMILY*
+	They narrow the search for a GID, which falls back to GID 0.
+
+*NCCL_IB_PKEY*
+	It is an index into the port's table, and not a key.
+
+*NVSHMEM_HCA_LIST*, or else *NVSHMEM_HCA_PE_MAPPING*
+	It takes whole names with an optional port, and no =. A leading ^ excludes in
+	the first. NVSHMEM is judged for IBGDA, and where *NVSHMEM_REMOTE_TRANSPORT* is
+	unset, ibrc or ibdevx.
+
+*NVSHMEM_IB_GID_INDEX*, *NVSHMEM_IB_ADDR_FAMILY*, *NVSHMEM_IB_ADDR_RANGE*
+	They work as NCCL's do.
+
+*NVSHMEM_IB_ENABLE_IBGDA*
+	It needs an mlx5 adapter that has *NVSHMEM_HCA_PREFIX* (mlx5) in its name.
+
+*UCX_NET_DEVICES*
+	It takes all, or whole names such as mlx5_0:1. A bare mlx5_0 gets a warning,
+	since it works only from UCX 1.21. A leading ^ (1.21) and ranges (1.22) pass,
+	although an older UCX fails on them.
+
+*UCX_TLS*
+	It takes lower-case names, and a leading ^ excludes. DC and the \_x transports
+	need an mlx5 adapter.
+
+*UCX_IB_GID_INDEX*
+	It applies to InfiniBand too. UCX silently drops a port whose entry is empty.
+
+*UCX_IB_PKEY*
+	It is a hexadecimal key without the membership bit. RoCE ignores it.
+
+*FI_PROVIDER*, or else *I_MPI_OFI_PROVIDER*
+	It must leave a provider that uses RDMA here. An unknown one passes.
+
+*FI_VERBS_IFACE*, *GLOO_SOCKET_IFNAME*
+	They name interfaces that have an address, such as ib0. For Gloo, every item
+	must be a whole name.
+
+*OMPI_MCA_pml*, *OMPI_MCA_btl*
+	If they allow only ob1, it needs an RDMA transport.
+
+*OMPI_MCA_btl_tcp_if_include*
+	It must name interfaces that have an address, unless Open MPI would use UCX,
+	PSM2 or EFA.
+
+*OMPI_MCA_btl_openib_if_include*
+	It must name working ports, if *OMPI_MCA_btl* asks for openib.
+
+*MV2_IBA_HCA*
+	It takes whole names of working adapters, between colons.
+
+## Files that set them
+
+The environment beats every file, and a file beats those listed after it.
+
+- NCCL reads $NCCL_CONF_FILE or else ~/.nccl.conf, and then /etc/nccl.conf. These
+  are skipped on a node that has only AMD GPUs.
+- RCCL reads the same, with rccl in the two file names. These are skipped on a node
+  that has only NVIDIA GPUs.
+- UCX reads ucx.conf in the working folder, $UCX_CONFIG_DIR, $HOME and /etc/ucx.
+  Root's check skips the working folder, which may be a user's.
+
+Each file is read as its library reads it, so quotes count. For NCCL so do spaces
+and a trailing comment, and a line that starts with export, a space or a byte order
+mark sets nothing. Windows line ends get no warning, although NCCL forgives them
+only from 2.30.
+
+These are not judged: Open MPI's mca-params.conf, the file of a UCX outside /usr,
+sections of ucx.conf for only some machines, and a file that is unreadable,
+irregular or over 1 MiB. If the user's files take more than a second, all files
+are skipped, so a home folder that hangs refuses no job.
+
+The files are judged for every job, since a launch cannot tell which libraries the
+job will load. If CPU nodes share the GPU nodes' /etc/nccl.conf, remove it there
+or ignore the codes on those nodes.
+
+# METRICS
+
+*health --format=prometheus* prints these gauges. Each name starts with
+ib_preflight\_, and its labels are in brackets.
+
+*verdict* (verdict)
+	1 for the last verdict, and 0 for the other two.
+
+*finding* (code, severity, subject)
+	1 for each finding.
+
+*usable_ports*
+	How many of the ports that count are usable.
+
+*port_usable*, *port_rate_bytes_per_second*, *port_outages* (device, port)
+	1 if the port is usable, its rate, and its outages within 24 hours.
+
+*port_errors* (device, port, counter)
+	How much the counter rose within an hour.
+
+*link_flapping*, *link_errors*, *gpudirect_missing*, *acs_enabled*, *not_enforced*
+	1 if the node has that finding, and otherwise 0.
+
+*last_run_timestamp_seconds*
+	When the check ran.
+
+The alerts are in /usr/share/ib-preflight/alerts.yml:
+
+- *RdmaNodeUnfit* fires once a check has failed or been inconclusive for 10 minutes.
+- *RdmaLinkDegraded* fires for link-flapping or link-errors.
+- *RdmaGpuDirectImpaired* fires for gpudirect-missing or acs-enabled after 30
+  minutes, which leaves time for boot scripts.
+- *RdmaCheckNotEnforced* fires for not-enforced.
+- *RdmaCheckStale* fires if *health* has not run for 30 minutes.
+
 # JSON
 
 Later releases may add keys and codes, but will not change these. An unknown
-value is null.
+value is null, as are *memlock* under *--sysroot* and *log* if no log was read. A
+node's report is one object on one line. Scripts should read it, not a capture.
 
 ## check and health
 
@@ -201,8 +352,9 @@ value is null.
 *findings*
 	Worst first, each with *code*, *severity*, *subject*, *subject_kind* (such as
 	ports or file), *message*, *cause*, *remedy*, *command* (shell text), *cards*,
-	*nodes*, *blames_nodes*, and *expects_repair*, which is false where nothing
-	shows that the node should have RDMA.
+	*nodes*, *blames_nodes* (false for a fault between nodes), and
+	*expects_repair*, which is false where nothing shows that the node should have
+	RDMA.
 
 *adapters*
 	Each has *name*, *driver*, *model*, *board_id*, *pci_address*, *slot*, *guid*,

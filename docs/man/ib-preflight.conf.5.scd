@@ -39,12 +39,31 @@ Defaults are in brackets. settings.md in the manual describes each key in full.
 - *timeout* (5s), *fabric_timeout* (30s): the time for a node, and for a job
 - *max_flaps* (3), *state_dir* (/var/lib/ib-preflight): for the history of links
 
+# THE PROBE
+
+The probe runs on each device that has an active port.
+
+*probe=none*
+	It opens nothing, and checks only the limit. If that is low, it lists the
+	devices to learn whether the node has RDMA.
+
+*probe=quick*
+	It holds completion queues of 512, 512 and 4096 entries at once, registers
+	128 KiB and makes a queue pair. This takes about 1 MiB of the job's memory.
+
+*probe=full*
+	It also makes a queue of 40000 entries, and registers as much as min_memlock, up
+	to 512 MiB. It registers one buffer many times, so this takes about 6 MiB. Each
+	port then sends itself a message, which does not test the cable. That message is
+	skipped on EFA, on iWARP and on RoCE without an address.
+
 # INVALID SETTINGS
 
 An invalid word may have been meant to exempt a node, so it never makes
 ib-preflight do more. It is ignored, and a later valid value replaces it. While it
 may apply to a node, launches there warn of config-invalid, and refuse a job only
-if its user picked strict or fabric. Up to 20 errors are listed.
+if its user picked strict or fabric. *check* exits 2 there. A typo on a line for
+other nodes changes nothing on this one. Up to 20 errors are listed.
 
 A misspelt key for the mode or a limit
 	The value is used if it is lower than the one in force.

@@ -25,6 +25,23 @@ file. *health*, *config* and the Slurm prolog do not see them. While
 	the environment. They stop if user_modes forbids it. A node that gets such a
 	mode all the same warns, and uses the site's.
 
+# CONFIGLESS SLURM
+
+slurmctld sends plugstack.conf to the nodes, but not /etc/ib-preflight.conf. Put
+the include line into the file that it sends, and keep the link and the settings on
+each host. Or put the settings on the plugin's line in that file:
+
+```
+optional /usr/lib/x86_64-linux-gnu/slurm-wlm/ib_preflight.so mode=strict min_ports=2
+```
+
+To give those to *health* and the Slurm prolog too, replace each node's settings
+file after scontrol reconfigure:
+
+```
+sed -n 's/^optional .*ib_preflight\\.so//p' /run/slurm/conf/plugstack.conf >/etc/ib-preflight.conf
+```
+
 # A LAUNCH
 
 Every task raises its limits, the batch step's too, which mpirun's local ranks
@@ -43,14 +60,16 @@ script goes on. Under --pty the message comes through scontrol notify.
 A failed step ends up to timeout later, or fabric_timeout later if its traffic is
 tested, and never more than 42 s. When a signal ends a batch script, its other
 processes get up to timeout to pass on the nodes' lines. Later lines are only in
-syslog.
+syslog. The nodes agree through the job's comment on which of them tests the
+traffic, and put the comment back if the links are sound.
 
 # THE WHOLE JOB
 
-The step overlaps the job's others, binds to no CPU, and leaves stdin and stdout
-alone. Of the SLURM\_ and SRUN\_ variables it gets only those that lead to the
-controller. Until the script starts, the job ignores SIGUSR1 and SIGUSR2, for
-which it has no trap yet. With a MaxStepCount below 100, auto starts no step.
+The step runs as the job's user and appears in sacct. It overlaps the job's
+other steps, binds to no CPU, and leaves stdin and stdout alone. Of the SLURM\_
+and SRUN\_ variables it gets only those that lead to the controller. Until the
+script starts, the job ignores SIGUSR1 and SIGUSR2, for which it has no trap
+yet. With a MaxStepCount below 100, auto starts no step.
 
 A node is left out if it lacks the plugin, has a typo, or has a lower mode than
 the job. If one does not answer within fabric_timeout, the job is warned and the
@@ -96,7 +115,7 @@ A node logs one line for a step, with the tag ib-preflight and the facility
 daemon, if it raised a limit, found a warning or worse or would have refused under
 strict, or if the user picked off. The line is dropped if syslog is not keeping
 up. An empty list is -. Requeues, drains, a failed scancel and an unchecked image
-log plain sentences.
+log plain sentences. Look here when mpirun has discarded srun's standard error.
 
 *job*, *user*, *mode*, *node*
 	The job, its user and its mode, and the node that the line is about.
