@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(ib-preflight VERSION 1.1.0 LANGUAGES CXX)
+project(ib-preflight VERSION 1.2.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the unit tests, if GoogleTest is installed" ON)
 option(IBP_WERROR "Treat warnings as errors" OFF)

@@ -13,7 +13,7 @@
 %endif
 
 Name:           ib-preflight
-Version:        1.1.0
+Version:        1.2.0
 Release:        1%{?slurm_release:.slurm%{slurm_release}}%{?dist}
 Summary:        Check that jobs can use InfiniBand and RoCE adapters
 License:        GPL-2.0-or-later
