@@ -136,7 +136,7 @@ void suspect_first_gid(const LogEvidence& evidence, LikelyCause& cause) {
     }
     cause.others = {std::exchange(cause.code, Code::env_bad_gid)};
     cause.hint = version->line;
-    cause.reading = {
+    cause.meaning = {
         "",
         "RDMA traffic got no answer, and this NCCL takes GID index 0, which is not routed on RoCE",
         "",
@@ -148,7 +148,7 @@ LikelyCause cause_from(const LogEvidence& evidence, std::size_t index) {
     const Signature& signature = signatures()[index];
     LikelyCause cause{signature.code, signature.also, *evidence.signatures[index]};
     cause.is_our_own = signature.is_our_own();
-    cause.reading = signature.reading;
+    cause.meaning = signature.meaning;
     std::vector<Code>& others = cause.others;
     if (others.empty()) return cause;
     std::stable_partition(others.begin(), others.end(), [&](Code code) {
@@ -164,11 +164,11 @@ LikelyCause cause_from(const LogEvidence& evidence, std::size_t index) {
     }
     if (hint) {
         cause.hint = evidence.signatures[*hint];
-        if (cause.code != signature.code || cause.reading.is_undecided) {
-            cause.reading = signatures()[*hint].reading;
+        if (cause.code != signature.code || cause.meaning.is_undecided) {
+            cause.meaning = signatures()[*hint].meaning;
         }
     }
-    if (!cause.reading.is_undecided) {
+    if (!cause.meaning.is_undecided) {
         others.resize(std::min<std::size_t>(others.size(), 2));
     } else if (const SignatureList unknown = seen_of(evidence, Weight::unknown); !unknown.empty()) {
         cause.hint = evidence.signatures[unknown[0]];
@@ -243,7 +243,7 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
     // An error is always a cause.
     SignatureList errors = seen_of(evidence, Weight::error);
     std::stable_partition(errors.begin(), errors.end(), [](std::size_t error) {
-        return !signatures()[error].reading.is_undecided;
+        return !signatures()[error].meaning.is_undecided;
     });
     for (const std::size_t error : errors) add(error);
     // So is a fallback or a warning that explains a failure, and any warning unless the job failed

@@ -66,7 +66,7 @@ struct LikelyCause {
     Strings reported_by = {};
     std::string peer = {};  // that the reporters could not reach
     bool is_our_own = false;
-    Reading reading = {};
+    Meaning meaning = {};
 };
 
 // A line that is no cause, but that the reader will ask about.

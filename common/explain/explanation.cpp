@@ -138,14 +138,14 @@ Strings other_codes(const LikelyCause& cause) {
 
 // Empty where the log favours one code.
 Strings candidates(const LikelyCause& cause) {
-    if (!cause.reading.is_undecided) return {};
+    if (!cause.meaning.is_undecided) return {};
     Strings names{name_of(cause.code)};
     for (const Code code : cause.others) names.push_back(name_of(code));
     return names;
 }
 
 std::string headline(const LikelyCause& cause, bool colour) {
-    if (cause.reading.is_undecided) {
+    if (cause.meaning.is_undecided) {
         return painted("the log cannot tell the cause", Severity::unknown, colour) +
                (cause.nodes.empty() ? "" : " on");
     }
@@ -172,7 +172,7 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
                              : "; the errors come from " + few_hosts(cause.reported_by, see_json)),
                     2, 4);
     }
-    if (cause.reading.is_undecided) {
+    if (cause.meaning.is_undecided) {
         text += wrapped("candidates: " + join(candidates(cause), ", "), 2, 4);
     } else if (!cause.others.empty()) {
         text += "  or else: " + join(other_codes(cause), ", ") + "\n";
@@ -180,8 +180,8 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
     text +=
         details_of(advice, "      ", [](const std::string& line) { return wrapped(line, 2, 4); });
     // Advice for one library is about what our checks may not see.
-    const char* purpose = cause.reading.is_undecided      ? "to tell which"
-                          : cause.reading.message.empty() ? "to confirm"
+    const char* purpose = cause.meaning.is_undecided      ? "to tell which"
+                          : cause.meaning.message.empty() ? "to confirm"
                                                           : "to check the nodes";
     return text + "  " + purpose + ":\n      " + confirming_command(cause) + "\n";
 }
@@ -213,7 +213,7 @@ Finding advice_for(const LikelyCause& cause) {
                    by_administrator("apply the fix that it printed with this line")};
     for (const AdviceRow& row : advice_table) {
         if (row.code != cause.code) continue;
-        const Reading& own = cause.reading;
+        const Meaning& own = cause.meaning;
         // This line of ours comes without a fix.
         const bool has_fix = cause.is_our_own && cause.code != Code::link_interrupted;
         if (!has_fix) advice.message = own.message.empty() ? row.message : own.message;

@@ -5,7 +5,7 @@
 namespace ibp::explain::table {
 
 std::vector<CodeFragments> node_fragments() {
-    constexpr Reading not_opened = undecided(
+    constexpr Meaning not_opened = undecided(
         "device-denied device-node-missing memlock-low port-down no-adapter cgroup-limit",
         "the job could not open the adapter",
         "see that the job may open /dev/infiniband/uverbs*, and look in `dmesg` on the node");

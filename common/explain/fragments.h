@@ -14,14 +14,14 @@ constexpr Weight silence = Weight::silence;
 constexpr Weight complaint = Weight::complaint;
 constexpr Weight hint = Weight::hint;
 
-constexpr Reading undecided(const char* codes, const char* symptom, const char* fix = "") {
-    Reading reading(codes, symptom, "", fix);
-    reading.is_undecided = true;
-    return reading;
+constexpr Meaning undecided(const char* codes, const char* symptom, const char* fix = "") {
+    Meaning meaning(codes, symptom, "", fix);
+    meaning.is_undecided = true;
+    return meaning;
 }
 
 // Libraries say the same for every reason that a device is not there for them.
-constexpr Reading no_device = undecided(
+constexpr Meaning no_device = undecided(
     "no-adapter device-node-missing port-down provider-missing env-no-such-device "
     "env-disables-rdma library-missing device-denied uverbs-missing driver-missing open-failed "
     "container-no-rdma dat-conf-stale rdma-cm-missing cgroup-limit",

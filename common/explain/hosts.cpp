@@ -72,8 +72,8 @@ void implicate(const LogEvidence& evidence, LikelyCause& cause) {
     if (peer.empty() || starts_with(peer, "LID ")) return;
     // One host that cannot reach one peer may as well be at fault itself.
     if (namers > 1) cause.nodes.clear();
-    if (namers > 1 && cause.reading.fix.empty()) {
-        cause.reading.fix =
+    if (namers > 1 && cause.meaning.fix.empty()) {
+        cause.meaning.fix =
             "unless its rank had died, check the silent peer's port, cable and switch port, and on "
             "RoCE its address and routes";
     }
@@ -92,7 +92,7 @@ std::optional<LikelyCause> networks_that_differ(const LogEvidence& evidence) {
     });
     LikelyCause cause{Code::library_missing, {}, first->line};
     cause.reported_by = fewest->second;
-    cause.reading = {
+    cause.meaning = {
         "",
         "NCCL's network plugin on these nodes is not that of the others, so they cannot connect",
         "user", "give all nodes the same libnccl-net.so, or set NCCL_NET_PLUGIN=none"};

@@ -5,24 +5,24 @@
 namespace ibp::explain::table {
 
 std::vector<CodeFragments> network_fragments() {
-    constexpr Reading no_path = undecided(
+    constexpr Meaning no_path = undecided(
         "no-adapter port-down env-no-such-device env-no-such-interface provider-missing "
         "library-missing device-denied default-gid-prefix container-no-rdma",
         "two ranks have no transport in common");
-    constexpr Reading no_connection =
+    constexpr Meaning no_connection =
         undecided("env-bad-gid roce-no-address mixed-link-layers env-bad-pkey link-unreachable",
                   "a queue pair could not be connected to its peer",
                   "on RoCE, see that both ports have an address and a route, and that the job's "
                   "GID index names that address; keep the job off ports of another kind");
-    constexpr Reading no_answer = {
+    constexpr Meaning no_answer = {
         "link-errors fabric-split env-bad-gid mixed-link-layers roce-no-address port-down "
         "link-flapping link-mtu loopback-failed rails-isolated path-lossy link-lossy "
         "roce-shared-subnet link-interrupted"};
-    constexpr Reading no_answer_on_efa = {
+    constexpr Meaning no_answer_on_efa = {
         "fabric-split", "", "",
         "on EFA, see that the security group allows all traffic to and from itself, and that the "
         "instances share a subnet"};
-    constexpr Reading deepep_waited = {
+    constexpr Meaning deepep_waited = {
         "",
         "DeepEP waited in vain for RDMA traffic, as it does for a broken path and for a stuck rank",
         "",

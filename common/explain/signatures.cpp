@@ -16,7 +16,7 @@ void add_signatures(const std::vector<table::CodeFragments>& rows, std::vector<S
     for (const auto& [code, fragments] : rows) {
         for (const Fragment& fragment : fragments) {
             Signature& signature = all.emplace_back(Signature{fragment, code});
-            for (const std::string& name : nonempty_pieces(fragment.reading.also, ' ')) {
+            for (const std::string& name : nonempty_pieces(fragment.meaning.also, ' ')) {
                 const Code other = parse_code(name).value();
                 if (other != code) signature.also.push_back(other);
             }

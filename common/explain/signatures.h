@@ -68,10 +68,10 @@ enum class Weight {
 };
 
 // What a line tells beyond its code. Where a part of the advice is empty, the code's own holds.
-struct Reading {
-    constexpr Reading(const char* codes = "", const char* meaning = "", const char* by = "",
+struct Meaning {
+    constexpr Meaning(const char* codes = "", const char* words = "", const char* by = "",
                       const char* remedy = "")
-        : also(codes), message(meaning), who(by), fix(remedy) {}
+        : also(codes), message(words), who(by), fix(remedy) {}
 
     // The other codes that the line fits, likeliest first. For a hint, the only codes that it can
     // overrule, if there are any.
@@ -84,7 +84,7 @@ struct Reading {
 struct Fragment {
     std::string_view pattern;  // parts of one line: "this ... then that|or that"
     Weight weight = Weight::error;
-    Reading reading = {};
+    Meaning meaning = {};
 };
 
 // A fragment with its code. One without a pattern is a finding that ib-preflight itself wrote.

@@ -104,9 +104,8 @@ Answer answer_inspection(const Request& request, const ProbeOptions& options, Ch
     if (inspection.subcommand == "capture") {
         return {{}, {}, write_capture({request.job.node, inspection.host, report.facts})};
     }
-    if (inspection.format == "prolog") return {{}, {}, drain_line(report, {})};
-    if (inspection.format == "drain") {
-        return {{}, {}, drain_line(report, {has_just_booted(), true})};
+    if (one_of(inspection.format, {"prolog", "drain"})) {
+        return {{}, {}, drain_line(report, {has_just_booted(), inspection.format == "drain"})};
     }
     return {without_notes(report.findings()),
             {},

@@ -35,6 +35,11 @@ DrainResult act_on(const Look& look, const Request& request, bool job_waits) {
         return {false, "is not drained: the settings have an error, at " +
                            configuration.problems[0].where};
     }
+    // slurmd runs its health check as it starts, when no fault is proven. For a job, the look has
+    // excused those that may yet end.
+    if (has_just_booted() && (!job_waits || look.kind != Look::unfit)) {
+        return {false, "is not drained: it has just booted"};
+    }
     if (look.kind != Look::unfit) {
         return {false, "is not drained: the check was inconclusive"};
     }
@@ -44,8 +49,6 @@ DrainResult act_on(const Look& look, const Request& request, bool job_waits) {
     if (configuration.settings.drain == DrainChoice::no) {
         return {false, "is not drained: drain=no is set"};
     }
-    // slurmd runs its health check as it starts.
-    if (!job_waits && has_just_booted()) return {false, "is not drained: it has just booted"};
     return drain_in_turn(request, drain_reason_prefix + look.fault);
 }
 

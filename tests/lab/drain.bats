@@ -144,6 +144,10 @@ before() {
     on n2 rm /etc/ib-preflight.off
     run -0 on n2 sh -c "unshare --time --boottime -\$(cut -d. -f1 /proc/uptime) --fork $PROLOG"
     has "$output" 'n2 is not drained: it has just booted [device-denied'
+    # A node that Slurm has powered up for a job may get that job before its links are up.
+    on n2 eval 'mend; ip link set rail0 down; ip link set rail1 down'
+    run -0 on n2 sh -c "SLURM_JOB_ID=1 unshare --time --boottime -\$(cut -d. -f1 /proc/uptime) --fork $PROLOG"
+    has "$output" 'n2 is not drained: it has just booted [port-down'
     run -0 on n2 as alice $PROLOG
     has "$output" 'nothing was checked: it is for slurmd to run, as root'
     run -0 on n2 $PROLOG --drain-limit=ten

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # From the real packages of release 1.1 to these and back, by the changelog's steps, under running daemons.
 # These tests build on each other.
-# shellcheck disable=SC2154 # `run` sets stderr
+# shellcheck disable=SC2016,SC2154 # sed's $ is its own; `run` sets stderr
 # bats file_tags=long
 load guest/testing
 
@@ -15,8 +15,6 @@ setup() {
     [[ -d /lab/files/1.1 ]] || skip 'this checkout lacks the history of release 1.1'
     cd /home/alice || return
 }
-
-set_mode() { sed -i "s/^mode=[a-z]*/mode=$1/" /etc/ib-preflight.conf; }
 
 job_is_corrected() {
     run -0 --separate-stderr as alice srun -N2 bash -c 'ulimit -l'
@@ -34,12 +32,13 @@ strict_works() {
 
 # replace_with FIRST.deb SECOND.deb: as dpkg may unpack them, with a job in between.
 replace_with() {
-    set_mode fix
+    sed -i '$a mode=fix # upgrade' /etc/ib-preflight.conf
     dpkg --unpack "$1"
     job_is_corrected
     dpkg --unpack "$2"
     dpkg --configure --pending
-    set_mode strict
+    ib-preflight health --as-strict
+    sed -i '/# upgrade$/d' /etc/ib-preflight.conf
     has "$(ib-preflight --version)" "ib-preflight $(dpkg-deb -f "$1" Version | cut -d+ -f1)"
 }
 
@@ -96,6 +95,7 @@ store_files() {
 
 @test "the way back loses no job, and 1.1 opens all that was stored since" {
     sed -i /^drain=/d /etc/ib-preflight.conf
+    mv $LINKS/{zz-,}ib-preflight.conf
     replace_with "${OLD[@]}"
     ib-preflight config
     strict_works

@@ -199,8 +199,8 @@ TEST(Explain, AnUnknownErrorThatTheJobOutlivedHidesNoOther) {
 TEST(Explain, DoesNotBlameTheLimitForAQueueWhereUcxDoesNot) {
     for (const std::string call : {"failed to create cq", "ibv_create_cq(cqe=4096) failed:"}) {
         const std::string line = "UCX  ERROR " + call + " Cannot allocate memory\n";
-        EXPECT_TRUE(diagnosis_of({line}).causes.at(0).reading.is_undecided) << call;
-        EXPECT_FALSE(diagnosis_of({line + refused_memory("n1")}).causes.at(0).reading.is_undecided);
+        EXPECT_TRUE(diagnosis_of({line}).causes.at(0).meaning.is_undecided) << call;
+        EXPECT_FALSE(diagnosis_of({line + refused_memory("n1")}).causes.at(0).meaning.is_undecided);
     }
 }
 

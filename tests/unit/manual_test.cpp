@@ -100,8 +100,8 @@ TEST(Manual, EveryLinkLeadsToAPageAndAHeading) {
 
 TEST(Manual, TheManPageHasEveryFlagThatIsNoSetting) {
     const std::string man = page("docs/man/ib-preflight.1.scd");
-    for (const std::string subcommand :
-         {"check", "capture", "fabric", "run", "health", "explain", "summary", "config", "retest"}) {
+    for (const std::string subcommand : {"check", "capture", "fabric", "run", "health", "explain",
+                                         "summary", "config", "retest"}) {
         const std::string help = shell("ib-preflight " + subcommand + " --help").out;
         ASSERT_THAT(help, HasSubstr("  --version"));
         for (const std::string& line : split(help.substr(0, help.find("\nSettings")), '\n')) {
