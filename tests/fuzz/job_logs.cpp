@@ -26,7 +26,7 @@ void explanations(const std::string& bytes) {
     std::set<Code> codes;
     for (const explain::LikelyCause& cause : diagnosis.causes) {
         require(codes.insert(cause.code).second, "a cause is given twice");
-        require(cause.reading.is_undecided || cause.others.size() <= 2,
+        require(cause.meaning.is_undecided || cause.others.size() <= 2,
                 "a cause has too many other codes");
         for (const std::string& node : cause.nodes) {
             require(!node.empty() && node[0] != '-' && keep_characters(node, "._-:") == node,
