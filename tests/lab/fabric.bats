@@ -159,6 +159,8 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
 }
 
 @test "a dead cable" {
+    # So that no node remembers its neighbours.
+    mend_all
     blamed_at n3 1 both cut_cable 1 link-unreachable
     has "$(finding link-unreachable cause)" ARP
 }
