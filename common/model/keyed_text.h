@@ -7,12 +7,13 @@
 
 namespace ibp::keyed {
 
+inline void close_list(std::string& text, char bracket) {
+    if (text.back() == ',') text.pop_back();
+    text += bracket;
+}
+
 template <class Value>
 void append_text(std::string& text, const Value& value) {
-    const auto end_with = [&](char bracket) {
-        if (text.back() == ',') text.pop_back();
-        text += bracket;
-    };
     if constexpr (std::is_same_v<Value, std::string>) {
         text += '"';
         for (const char c : printable(value)) (c == '"' || c == '\\' ? text += '\\' : text) += c;
@@ -33,7 +34,7 @@ void append_text(std::string& text, const Value& value) {
             append_text(text, item);
             text += ',';
         }
-        end_with(']');
+        close_list(text, ']');
     } else {
         text += '{';
         keys(const_cast<Value&>(value), [&](const char* key, const auto& member) {
@@ -44,7 +45,7 @@ void append_text(std::string& text, const Value& value) {
                                       {"\"\"", "false", "null", "[]", "{}"});
             blank ? text.resize(start) : text.push_back(',');
         });
-        end_with('}');
+        close_list(text, '}');
     }
 }
 

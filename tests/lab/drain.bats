@@ -161,6 +161,7 @@ before() {
     on n2 test ! -e /run/lab/called
 }
 
+# bats test_tags=long
 @test "with a controller that does not answer, it gives up and fails no job" {
     break_node n2
     undo kill -CONT "$(</run/slurmctld.pid)"

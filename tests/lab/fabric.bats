@@ -263,6 +263,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
+# bats test_tags=long
 @test "a rank that never starts ends a run under PMIx too" {
     with_rank pmix 2 'exit 0'
     if [[ $output ]]; then
@@ -276,6 +277,7 @@ needs() { command -v "$1" >/dev/null || skip "this guest has no $1"; }
     nothing_is_left
 }
 
+# bats test_tags=long
 @test "a rank that is stuck before it starts is named, and ended" {
     with_rank pmi2 1 'exec sleep infinity'
     has "$stderr" 'task 1: '

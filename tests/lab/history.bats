@@ -103,6 +103,7 @@ with_mount() {
     outages_are 0
 }
 
+# bats test_tags=long
 @test "a kill at any step of the save leaves a whole file, and loses no outage" {
     outages_are 0
     local call outages=0 before
@@ -155,6 +156,7 @@ with_mount() {
     outages_are 0
 }
 
+# bats test_tags=long
 @test "a counter that never answers costs its reading, and neither the verdict nor the history" {
     outages_are 0
     flap 1

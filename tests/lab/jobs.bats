@@ -123,6 +123,7 @@ SAFE='mode=strict whole_job=fabric drain=no'
     equal "$(shown "$typo" JobState Restarts) $(<out.typo)" 'COMPLETED 0 '
 }
 
+# bats test_tags=long
 @test "killed between any two of its steps it leaves no job held, and a user's own hold or scancel stands" {
     site "$SAFE"
     break_node n1
@@ -203,6 +204,7 @@ SAFE='mode=strict whole_job=fabric drain=no'
     equal "$(compgen -G 'ran.*')" ''
 }
 
+# bats test_tags=long
 @test "observe only logs a bad link, fix warns of it, and a silent node stops no job" {
     site 'mode=observe whole_job=fabric requeue=2'
     on n3 drop_large_frames 0

@@ -126,6 +126,7 @@ fails  env-bad-pkey       UCX_IB_PKEY=12
 ROWS
 }
 
+# bats test_tags=long
 @test "the command agrees with UCX 1.13" {
     agree ucx_says < <(values_of_every_ucx)
     agree ucx_says <<'ROWS'

@@ -265,6 +265,7 @@ hang_a_step() {
     eventually gone "$(probe_pid)"
 }
 
+# bats test_tags=long
 @test "the task that probes is stopped: the others wait no longer than the deadline" {
     plugstack optional timeout=8s
     hang_a_step
