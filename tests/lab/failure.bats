@@ -60,7 +60,6 @@ GIVES_UP='UCX_RC_RETRY_COUNT=3 UCX_RC_TIMEOUT=500ms UCX_HANDLE_ERRORS=none'
 # blame NODES: as a job does that has found their links bad.
 blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null; }
 
-# bats test_tags=both-guests
 @test "a cancelled MPI job is told once of each link that went down, though they are back" {
     site $PATIENT
     start_mpi cancelled
@@ -74,6 +73,7 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     equal "$(count "$(logs)" "job=$job .* outcome=failed findings=link-interrupted node=n[13] subjects=rxe0:1")" 2
 }
 
+# bats test_tags=both-guests
 @test "an NCCL job that an outage kills is told why, and explain puts that first" {
     site $PATIENT
     start_nccl killed

@@ -95,7 +95,7 @@ std::string missing_route(const Endpoint& from, const Address& peer) {
     rtmsg route{};
     route.rtm_family = kind == GidKind::ipv4 ? AF_INET : AF_INET6;
     route.rtm_dst_len = route.rtm_src_len = static_cast<unsigned char>(8 * (source.size() - start));
-    route.rtm_flags = RTM_F_FIB_MATCH;
+    route.rtm_flags = 0x2000;  // RTM_F_FIB_MATCH, which the portable build's headers lack
     const std::string body = raw(route) + route_attribute(RTA_DST, raw(target).substr(start)) +
                              route_attribute(RTA_SRC, raw(source).substr(start)) +
                              route_attribute(RTA_OIF, raw(interface));
