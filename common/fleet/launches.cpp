@@ -27,8 +27,9 @@ std::optional<Strings> refusing_codes(const LogLine& line) {
 
 // Why a line neither shows a refusal nor clears its launch. Null if it does either.
 const char* doubt_about(const LogLine& line, const std::optional<Strings>& refusing) {
-    if (!refusing)
+    if (!refusing) {
         return "these lines are from release 1.0, which does not log what strict would refuse";
+    }
     if (!refusing->empty()) return nullptr;
     for (const std::string& name : split(line.findings, ',')) {
         const auto code = parse_code(name);

@@ -13,8 +13,9 @@ Addresses addresses_for_nccl(const JobReview& job) {
     Addresses usable;
     for (const InterfaceAddress& entry : job.facts.addresses) {
         if (entry.address.empty() || entry.address == "::1") continue;
-        if (family != (contains(entry.address, ':') ? "AF_INET" : "AF_INET6"))
+        if (family != (contains(entry.address, ':') ? "AF_INET" : "AF_INET6")) {
             usable.push_back(entry);
+        }
     }
     return usable;
 }
