@@ -151,7 +151,7 @@ apply_commands() {
 }
 
 on_nodes() (
-    mapfile -t NODES < <(scontrol show hostnames "$1")
+    mapfile -t NODES < <(scontrol show hostnames "$1" | sort -u)
     everywhere "${@:2}"
 )
 
