@@ -133,7 +133,7 @@ packages_for_lab() (
     export CMAKE_BUILD_TYPE=None CXXFLAGS=-O0 CPPFLAGS='' DEB_BUILD_OPTIONS=noopt
     # The debs and the rpms compile the same files.
     need ccache
-    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$WORK/ccache CCACHE_BASEDIR=$WORK
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$WORK/ccache CCACHE_BASEDIR=$WORK CCACHE_SLOPPINESS=locale
     packages_into "$LAB_PACKAGES"
     binary_rpms
     install_from_source

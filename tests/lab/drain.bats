@@ -14,7 +14,7 @@ setup_file() {
     everywhere write_file $LATER '#!/bin/sh' "exec unshare --time --boottime 600 --fork $PROLOG"
     everywhere chmod +x $LATER
     everywhere ln -sf /bin/true /run/lab/health-check
-    start_slurm Prolog=$PROLOG PrologFlags=Alloc,DeferBatch \
+    start_slurm Prolog=$LATER PrologFlags=Alloc,DeferBatch \
         SchedulerParameters=nohold_on_prolog_fail,batch_sched_delay=0,sched_interval=1,bf_interval=1 \
         HealthCheckProgram=/run/lab/health-check HealthCheckInterval=8 AuthInfo=cred_expire=20
 }
