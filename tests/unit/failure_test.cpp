@@ -95,7 +95,7 @@ TEST(FailedStep, LeavesOutPortsThatTheJobCouldNotUse) {
 }
 
 TEST(FailedStep, TellsRetriesThatRanOutFromThoseThatHelpedAndBlamesNobodyForThem) {
-    const auto ran_out = [](Counts rises) {
+    const auto ran_out = [](const Counts& rises) {
         const Facts after = node_with({counting("mlx5_0", rises)});
         for (auto& [name, count] : rises) {
             EXPECT_TRUE(contains(retry_counters, name)) << name;

@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
     const bool right = numbers == std::vector<int>(numbers.size(), ranks);
     std::printf("rank %d of %d: the sum of %s is %s\n", rank, ranks,
                 argc > 1 ? "one number" : "1 MiB", right ? "right" : "WRONG");
-    std::fflush(stdout);
+    (void)std::fflush(stdout);
     while (std::getenv("ALLREDUCE_FOREVER") != nullptr) {
         std::this_thread::sleep_for(std::chrono::milliseconds(200));
         MPI_Allreduce(MPI_IN_PLACE, numbers.data(), 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);

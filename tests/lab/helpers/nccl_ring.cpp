@@ -62,8 +62,8 @@ struct Ring {
 
 [[noreturn]] void fail(const std::string& why) {
     std::ofstream(ring.folder + "/failed").close();
-    std::fflush(stdout);
-    std::fprintf(stderr, "nccl-ring: rank %d: %s\n", ring.rank, why.c_str());
+    (void)std::fflush(stdout);
+    (void)std::fprintf(stderr, "nccl-ring: rank %d: %s\n", ring.rank, why.c_str());
     _exit(1);
 }
 
@@ -119,8 +119,8 @@ const Transport& load_transport() {
     std::array<char, handle_size> id{};
     must(reinterpret_cast<int (*)(void*)>(dlsym(library, "ncclGetUniqueId"))(id.data()),
          "ncclGetUniqueId");
-    return *reinterpret_cast<const Transport*>(map->l_addr +
-                                               offset);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return *reinterpret_cast<const Transport*>(map->l_addr + offset);
 }
 
 struct End {
@@ -137,29 +137,31 @@ struct Channel {
 // A node with fewer devices than another uses some of them twice.
 std::vector<Channel> connect_channels(const Transport& net) {
     void* context = nullptr;
-    int traffic_class = -1, devices = 0, most = 0;
+    int traffic_class = -1, devices = 0;
+    size_t most = 0;
     must(net.init(&context, 0, &traffic_class, nullptr, nullptr), "init");
     must(net.devices(&devices), "devices");
     if (devices == 0) fail("NCCL found no device, and would use sockets");
     for (const std::string& theirs : exchange("devices", std::to_string(devices))) {
-        most = std::max(most, std::stoi(theirs));
+        most = std::max<size_t>(most, std::stoul(theirs));
     }
     std::vector<Channel> channels(most);
     std::string handles(most * handle_size, '\0');
-    for (int i = 0; i < most; ++i) {
-        const int device = (ring.cross ? i + 1 : i) % devices;
+    for (size_t i = 0; i < most; ++i) {
+        const int device = static_cast<int>(ring.cross ? i + 1 : i) % devices;
         must(net.listen(context, device, &handles[i * handle_size], &channels[i].listener),
              "listen");
     }
-    handles = exchange("handles", handles)[(ring.rank + 1) % ring.count];
+    handles = exchange("handles", handles)[static_cast<size_t>((ring.rank + 1) % ring.count)];
     wait_for("connections", [&] {
         bool all = true;
-        for (int i = 0; i < most; ++i) {
+        for (size_t i = 0; i < most; ++i) {
             void *offload = nullptr, *&in = channels[i].in.connection,
                  *&out = channels[i].out.connection;
             char* handle = &handles[i * handle_size];
             if (out == nullptr) {
-                must(net.connect(context, i % devices, handle, &out, &offload), "connect");
+                must(net.connect(context, static_cast<int>(i) % devices, handle, &out, &offload),
+                     "connect");
             }
             if (in == nullptr) must(net.accept(channels[i].listener, &in, &offload), "accept");
             all = all && in != nullptr && out != nullptr;
@@ -236,7 +238,7 @@ int main(int argc, char** argv) {
                  variable("SLURM_PROCID"), variable("SLURM_NTASKS")};
     }
     if (words.size() != 3 || std::stoi(words[2]) < 1) {
-        std::fputs("usage: nccl-ring [--cross] [--forever] [FOLDER RANK COUNT]\n", stderr);
+        (void)std::fputs("usage: nccl-ring [--cross] [--forever] [FOLDER RANK COUNT]\n", stderr);
         return 2;
     }
     ring.folder = words[0];
@@ -252,7 +254,7 @@ int main(int argc, char** argv) {
         std::printf("nccl-ring: %d ranks moved data on %zu channels\n", ring.count,
                     channels.size());
     }
-    std::fflush(stdout);
+    (void)std::fflush(stdout);
     for (unsigned round = 0; ring.forever; ++round) {
         usleep(200000);
         transfer(net, channels, static_cast<char>(round));
