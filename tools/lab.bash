@@ -120,8 +120,7 @@ bookworm_lab() {
     local status=0
     lab_tests bookworm "$@" {history,slurm,agreement,fleet,check,prologue,torque,settings,explain,containers,images,configless}.bats || status=1
     LAB_INIT=systemd lab_tests bookworm "$@" systemd.bats || status=1
-    LAB_CLUSTER=yes lab_tests bookworm "$@" {fabric,recipes,jobs,strict,drain}.bats || status=1
-    LAB_CLUSTER=yes LAB_MINUTES=120 lab_tests bookworm "$@" {failure,networks}.bats || status=1
+    LAB_CLUSTER=yes LAB_MINUTES=180 lab_tests bookworm "$@" {fabric,recipes,jobs,strict,drain,failure,networks}.bats || status=1
     return $status
 }
 
@@ -129,7 +128,7 @@ trixie_lab() {
     local status=0 tags=both-guests
     [[ $* != *'!long'* ]] || tags+=',!long'
     lab_tests trixie "$@" {slurm,images}.bats || status=1
-    LAB_CLUSTER=yes lab_tests trixie --filter-tags "$tags" {fabric,jobs,strict,drain,failure}.bats || status=1
+    LAB_CLUSTER=yes LAB_MINUTES=60 lab_tests trixie --filter-tags "$tags" {fabric,jobs,strict,drain,failure}.bats || status=1
     return $status
 }
 

@@ -112,13 +112,16 @@ constexpr AdviceRow advice_table[] = {
 };
 
 // srun takes no address, and a long list is no command to read.
-std::string srun_on(Strings hosts) {
+std::string srun_on(Strings hosts, std::size_t peers = 0) {
     const auto is_address = [](const std::string& host) {
         return contains(host, '.') || contains(host, ':');
     };
     if (any(hosts, is_address)) hosts.clear();
     const std::string list = fold_hosts(hosts);
-    return list.empty() || list.size() > 200 ? "srun " : "srun -w " + shell_word(list) + " ";
+    const bool named = !list.empty() && list.size() <= 200;
+    const std::size_t nodes = (named ? hosts.size() : 1) + peers;
+    return "srun " + (peers > 0 ? "-N" + std::to_string(nodes) + " " : "") +
+           (named ? "-w " + shell_word(list) + " " : "");
 }
 
 std::string place_of(const Quote& quote, const Strings& files) {
@@ -197,8 +200,8 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 std::string confirming_command(const LikelyCause& cause) {
     const Scope scope = scope_of(cause.code);
     if (scope == Scope::link || scope == Scope::fabric || cause.code == Code::rdma_error) {
-        // Blame needs healthy nodes too, so it runs on all of the job's.
-        return std::string("srun --mpi=pmi2 ib-preflight fabric") +
+        // Blame needs healthy nodes too.
+        return srun_on(cause.nodes, 2) + "--mpi=pmi2 ib-preflight fabric" +
                (cause.code == Code::link_slow ? " --bandwidth" : "");
     }
     if (scope == Scope::monitored) return "sudo ib-preflight health";

@@ -190,8 +190,9 @@ std::string gaps_text(const Launches& launches) {
         const std::string nodes = count.names.empty() ? "" : ", on " + few_hosts(count.nodes());
         return count.jobs() == 0 ? "" : title + jobs_and_users(count) + nodes + "\n";
     };
-    std::string text =
-        gap("not checked: ", launches.unchecked) + gap("cannot tell: ", launches.cannot_tell);
+    std::string text = gap("not checked: ", launches.unchecked);
+    if (!text.empty()) text += "  their mode was off\n";
+    text += gap("cannot tell: ", launches.cannot_tell);
     for (const std::string& reason : launches.why_cannot_tell) text += "  " + reason + "\n";
     if (launches.unreadable_lines > 0) {
         text += "cut short, or in a form that is not known: " +

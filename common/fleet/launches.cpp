@@ -82,15 +82,17 @@ void Launches::add(const LogLine& line, const std::string& host) {
     }
     if (line.outcome == "off") return add_to(unchecked, line, nodes);
     ++checked_lines_;
+    if (line.blames_nodes && (!codes->empty() || line.outcome == "failed")) {
+        for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
+            const bool is_port = to_number(subject.substr(subject.find(':') + 1)).has_value();
+            if (is_port && !nodes.empty()) add_to(by_port[{nodes, excerpt(subject)}], line, "");
+        }
+    }
     if (codes->empty()) return;
     const std::string blamed = line.blames_nodes ? nodes : "";
     for (const std::string& code : *codes) add_to(by_code[excerpt(code)], line, blamed);
     add_to(would_refuse, line, blamed);
-    if (!line.blames_nodes) return add_to(unblamed, line, nodes);
-    for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
-        const bool is_port = to_number(subject.substr(subject.find(':') + 1)).has_value();
-        if (is_port && !nodes.empty()) add_to(by_port[{nodes, excerpt(subject)}], line, "");
-    }
+    if (!line.blames_nodes) add_to(unblamed, line, nodes);
 }
 
 void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {

@@ -33,7 +33,8 @@ struct Reply {
         const std::string line = first_line().empty()
                                      ? ": no answer: " + user_error.value_or(result.failure)
                                      : first_line();
-        return keep_characters(trim(line.substr(line.find(':') + 1, 500)), " ._:,/=-");
+        const std::string words = replaced(line.substr(line.find(':') + 1, 500), ";", ",");
+        return keep_characters(trim(words), " ._:,/=-");
     }
 };
 

@@ -277,6 +277,8 @@ hang_a_step() {
     equal "$(count "$(<job.out)" 'probe-timeout')" 1
 }
 
+# Under Slurm 24.11 this takes half a minute.
+# bats test_tags=long
 @test "a job cancelled in mid-probe ends, and so does its probe" {
     plugstack optional timeout=600s
     hang_a_step --ib-preflight=strict

@@ -59,7 +59,7 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
               "n3         rxe0:1  2\n"
               "n4         rxe0:1  1\n"
               "n[7-8],m1  rxe0:1  1\n\n"
-              "not checked: 1 job of 1 user, on n1\n");
+              "not checked: 1 job of 1 user, on n1\n  their mode was off\n");
     const json all = summary_json(log);
     EXPECT_EQ(all["launches"][0].dump(),
               R"({"code":"port-down","jobs":2,"nodes":"n[3-4]","users":2})");
@@ -67,6 +67,14 @@ TEST(LogSummary, CountsAJobOnceForEachCode) {
     EXPECT_EQ(all["log"]["unchecked"].dump(), R"({"jobs":1,"nodes":"n1","users":1})");
     EXPECT_EQ(all["verdict"], "fail");
     EXPECT_EQ(all["exclude"], "");
+}
+
+TEST(LogSummary, CountsThePortsThatJobsDiedOf) {
+    const json all = summary_json(
+        "Dec 31 01:37:24 n1 ib-preflight: job=2 step=job user=alice mode=strict outcome=failed "
+        "findings=link-unreachable node=n2 subjects=rxe0:1 would_refuse=-\n");
+    EXPECT_EQ(all["log"]["ports"].dump(), R"([{"jobs":1,"nodes":"n2","port":"rxe0:1"}])");
+    EXPECT_TRUE(all["launches"].empty());
 }
 
 TEST(LogSummary, KeepsUnblamedEndsApartAndCountsRequeuesAndDrains) {

@@ -95,31 +95,19 @@ TEST(StoredFiles, TheCapturesHaveEveryKeyThatAReleaseCouldWrite) {
     fill_in(capture.facts);
     // Only `health` sets these, and it writes no capture. A history holds the keys of a reading.
     const std::string readings = ".facts.survey.adapters.readings";
-    Keys lacking{".facts.history_error", ".facts.switched_off", ".facts.survey.unused_plugstack"};
+    Keys lacking{".facts.history_error",           ".facts.switched_off",
+                 ".facts.survey.unused_plugstack", ".facts.survey.plugin_fails_to_load",
+                 ".facts.survey.loads_pyxis",      ".facts.survey.loads_plugin_first"};
     for (const std::string& key : keys_in(write_capture(capture))) {
         if (starts_with(key, readings)) lacking.insert(key);
     }
-    // These are later than release 1.1, and stay here until a release has written a sample.
-    lacking.insert({".facts.survey.adapters.signs_of_use", ".facts.survey.had_rdma",
-                    ".facts.survey.plugin_fails_to_load"});
-    const auto add = [&](const std::string& record, const Strings& names) {
-        for (const std::string& name : names) lacking.insert(".facts.survey" + record + name);
-    };
-    add("", {".loads_pyxis", ".loads_plugin_first"});
-    add(".adapters.ports", {".bond_size", ".dead_members"});
-    add(".adapters.ports.gids", {"", ".index", ".address", ".v2", ".interface"});
-    add(".job", {".lacks_net_plugin", ".unused_net_plugin"});
-    add(".network", {"", ".default_interface", ".own_addresses"});
-    add(".network.shared", {"", ".interface", ".subnet", ".arp_ignore", ".arp_announce",
-                            ".arp_filter", ".rp_filter", ".lacks_source_route"});
     EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), lacking);
 }
 
 TEST(StoredFiles, TheHistoriesHaveEveryKeyThatAReleaseCouldWrite) {
     History history{{"boot", 1, 1}, {{"card", "device", true, true, true, 1, {}}}};
     fill_in(history.ports[0].reading);
-    EXPECT_THAT(keys_that_no_sample_has("history", write_history(history)),
-                ElementsAre(".ports.was_active"));
+    EXPECT_EQ(keys_that_no_sample_has("history", write_history(history)), Keys());
 }
 
 }  // namespace ibp::stored_test
