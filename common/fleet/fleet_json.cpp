@@ -66,7 +66,7 @@ void add_launches(const Launches& launches, json& all) {
                   {"ports", json::array()}};
     for (const auto& [place, count] : most_jobs_first(launches.by_port)) {
         all["log"]["ports"].push_back(
-            {{"nodes", place.first}, {"port", place.second}, {"jobs", count->jobs()}});
+            {{"nodes", place.first}, {"port", place.second}, {"jobs", *count}});
     }
 }
 

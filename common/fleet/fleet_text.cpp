@@ -166,7 +166,7 @@ std::string ports_text(const Launches& launches) {
     std::vector<Strings> rows{{"NODE", "PORT", "JOBS"}};
     for (const auto& [place, count] : most_jobs_first(launches.by_port)) {
         if (rows.size() > max_rows) break;
-        rows.push_back({place.first, place.second, std::to_string(count->jobs())});
+        rows.push_back({place.first, place.second, std::to_string(*count)});
     }
     std::string text = rows.size() > 1 ? table(rows) : "";
     const JobSet& pairs = launches.unblamed;

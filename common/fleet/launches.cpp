@@ -82,17 +82,25 @@ void Launches::add(const LogLine& line, const std::string& host) {
     }
     if (line.outcome == "off") return add_to(unchecked, line, nodes);
     ++checked_lines_;
-    if (line.blames_nodes && (!codes->empty() || line.outcome == "failed")) {
-        for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
-            const bool is_port = to_number(subject.substr(subject.find(':') + 1)).has_value();
-            if (is_port && !nodes.empty()) add_to(by_port[{nodes, excerpt(subject)}], line, "");
-        }
-    }
+    if (line.blames_nodes && (!codes->empty() || line.outcome == "failed")) add_ports(line, nodes);
     if (codes->empty()) return;
     const std::string blamed = line.blames_nodes ? nodes : "";
     for (const std::string& code : *codes) add_to(by_code[excerpt(code)], line, blamed);
     add_to(would_refuse, line, blamed);
     if (!line.blames_nodes) add_to(unblamed, line, nodes);
+}
+
+void Launches::add_ports(const LogLine& line, const std::string& nodes) {
+    for (const std::string& subject : nonempty_pieces(line.subjects, ',')) {
+        if (nodes.empty() || !to_number(subject.substr(subject.find(':') + 1))) continue;
+        std::size_t& jobs = by_port[{nodes, excerpt(subject)}];
+        const std::size_t hash = std::hash<std::string>()(line.job + " " + nodes + " " + subject);
+        if (line.job.empty()) {
+            jobs += std::max<std::size_t>(line.times, 1);
+        } else if (jobs_at_ports_.insert(hash).second) {
+            ++jobs;
+        }
+    }
 }
 
 void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {

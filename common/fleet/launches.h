@@ -21,14 +21,17 @@ struct JobSet {
     std::unordered_set<std::string> lists;  // those that `names` already holds
 };
 
+inline std::size_t jobs_in(const JobSet& set) { return set.jobs(); }
+inline std::size_t jobs_in(std::size_t count) { return count; }
+
 // It points into `sets`.
-template <class Key>
-auto most_jobs_first(const std::map<Key, JobSet>& sets) {
-    std::vector<std::pair<Key, const JobSet*>> sorted;
+template <class Key, class Jobs>
+auto most_jobs_first(const std::map<Key, Jobs>& sets) {
+    std::vector<std::pair<Key, const Jobs*>> sorted;
     sorted.reserve(sets.size());
     for (const auto& [key, set] : sets) sorted.emplace_back(key, &set);
     std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
-        return a.second->jobs() > b.second->jobs();
+        return jobs_in(*a.second) > jobs_in(*b.second);
     });
     return sorted;
 }
@@ -47,9 +50,10 @@ public:
     Verdict verdict() const;
 
     std::map<std::string, JobSet> by_code;
-    std::map<std::pair<std::string, std::string>, JobSet> by_port;  // nodes, and a port of theirs
-    JobSet would_refuse;                                            // for any code
-    JobSet unblamed;  // the ends of a bad link, where nothing shows which is at fault
+    // How many jobs, by nodes and a port of theirs.
+    std::map<std::pair<std::string, std::string>, std::size_t> by_port;
+    JobSet would_refuse;  // for any code
+    JobSet unblamed;      // the ends of a bad link, where nothing shows which is at fault
     JobSet unchecked;
     JobSet cannot_tell;
     std::set<std::string> why_cannot_tell;
@@ -62,7 +66,10 @@ public:
 
 private:
     void add_to(JobSet& set, const LogLine& line, const std::string& nodes);
+    void add_ports(const LogLine& line, const std::string& nodes);
 
+    // Hashes, since there may be one for each line of the log.
+    std::unordered_set<std::size_t> jobs_at_ports_;
     std::size_t checked_lines_ = 0;
     std::size_t names_ = 0;
 };
