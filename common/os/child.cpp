@@ -92,8 +92,9 @@ bool Child::ends_by(Deadline deadline) const {
 
 // The channel can outlast the child, in the hands of a grandchild that cannot be killed.
 void Child::read_to_end(Deadline deadline) {
-    // Most answer at once, so the first wait is for the end of the reply and not for each line.
-    for (short events = 0; pid_ > 0 && !channel.closed && !channel.overflowed(); events = POLLIN) {
+    while (pid_ > 0 && !channel.closed && !channel.overflowed()) {
+        // While the reply is too short to fill the socket, only its end is worth waking up for.
+        const short events = channel.unread.size() > 4096 ? POLLIN : 0;
         std::array<pollfd, 2> ends{{{channel.socket.get(), events, 0},
                                     {errors_.closed ? -1 : errors_.socket.get(), POLLIN, 0}}};
         poll(ends.data(), ends.size(), std::min(deadline.poll_timeout(), 50));
