@@ -97,11 +97,12 @@ TEST(FailedStep, LeavesOutPortsThatTheJobCouldNotUse) {
 TEST(FailedStep, TellsRetriesThatRanOutFromThoseThatHelpedAndBlamesNobodyForThem) {
     const auto ran_out = [](const Counts& rises) {
         const Facts after = node_with({counting("mlx5_0", rises)});
-        for (auto& [name, count] : rises) {
-            EXPECT_TRUE(contains(retry_counters, name)) << name;
-            count = 0;
+        Counts before;
+        for (const auto& rise : rises) {
+            EXPECT_TRUE(contains(retry_counters, rise.first)) << rise.first;
+            before[rise.first] = 0;
         }
-        const LinkMarks marks = marks_of(node_with({counting("mlx5_0", rises)}));
+        const LinkMarks marks = marks_of(node_with({counting("mlx5_0", before)}));
         EXPECT_EQ(told_of(after, marks), "");
         return retries_ran_out(marks, after);
     };
