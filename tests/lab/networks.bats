@@ -86,7 +86,17 @@ nccl_says() {
     echo $said
 }
 
+# On Soft-RoCE, ucx_perftest sometimes hangs on a sound network, and so has three tries to work.
 ucx_says() {
+    local said
+    for _ in 1 2 3; do
+        said=$(run_ucx "$1")
+        [[ $1 == works && $said == fails ]] || break
+    done
+    echo "$said"
+}
+
+run_ucx() {
     local job server said=works test=(ucx_perftest -t tag_bw -s 65536 -n 4 -w 1 -E sleep -f)
     job_variables
     # The first two are for Soft-RoCE, as in mpi.bash. The last two make UCX abort at its first error.
@@ -103,7 +113,7 @@ ucx_says() {
 
 # If one end fails, the other may wait for ever.
 ucx_end() {
-    on "$1" as alice env "${@:2}" >"$logs/ucx.$1" && return
+    on "$1" as alice timeout -k 2 40 env "${@:2}" >"$logs/ucx.$1" && return
     on "n$((5 - ${1#n}))" pkill -x ucx_perftest || true
     false
 }
