@@ -116,22 +116,20 @@ void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline d
     setenv(purpose_variable, retest_word, 1);
     setenv(job_name_variable, is_refused(job.launch.plan, findings) ? job.batch_job.c_str() : "",
            1);
-    // Each component of a heterogeneous job has an id of its own, and these follow each other.
-    unsetenv("SLURM_HET_SIZE");
-    for (int component = 0; component < job.components; ++component) {
-        const std::string id =
-            std::to_string(to_number(job.launch.job.job).value_or(0) + component);
-        Nodes nodes = suspects;
-        if (job.components > 1) {
-            nodes.clear();
-            JobRequest part = job;
-            part.batch_job = job.launch.job.job + "+" + std::to_string(component);
-            for (const std::string& node : nodes_to_check(part)) {
-                if (suspects.count(node) > 0) nodes.insert(node);
-            }
+    // A step that names its nodes can have only one component of a heterogeneous job.
+    const std::string& id = job.launch.job.job;
+    const bool has_parts = job.components > 1;
+    const QueuedJob parts = has_parts ? look_up_job(id, ask_slurm, deadline) : QueuedJob();
+    if (has_parts) setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
+    for (std::size_t part = 0; part < (has_parts ? parts.components.size() : 1); ++part) {
+        Nodes nodes;
+        for (const std::string& node :
+             has_parts ? nodes_in(parts.components[part]["NodeList"]) : suspects) {
+            if (suspects.count(node) > 0) nodes.insert(node);
         }
         if (nodes.empty()) continue;
         Strings command = srun_for_ranks();
+        if (has_parts) command.push_back("--het-group=" + std::to_string(part));
         command.insert(command.end(),
                        {"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
                         "--nodes=" + std::to_string(nodes.size()), real_path("/proc/self/exe"),

@@ -222,6 +222,8 @@ blame() { as alice env IB_PREFLIGHT_PURPOSE=retest srun -w "$1" true </dev/null;
     for _ in 1 2 3; do
         run -0 ib-preflight retest --drained --resume
         equal "$(drained)" ''
+        # Slurm takes a resumed node for silent until it has answered.
+        eventually nodes_are_idle
         drain n3 'ib-preflight: by the test'
     done
     run -1 ib-preflight retest --drained --resume
