@@ -331,6 +331,7 @@ TEST(Explain, ConfirmsAFaultWithACommandThatCanSeeIt) {
     EXPECT_EQ(confirming_command(link), "srun -N3 --mpi=pmi2 ib-preflight fabric");
     link.nodes = {"n2", "n7"};
     EXPECT_EQ(confirming_command(link), "srun -N4 -w 'n[2,7]' --mpi=pmi2 ib-preflight fabric");
+    EXPECT_THAT(confirming_command({Code::fabric_split}), HasSubstr("ib-preflight fabric"));
     EXPECT_THAT(confirming_command({Code::link_slow}), HasSubstr("fabric --bandwidth"));
     EXPECT_THAT(confirming_command({Code::acs_enabled}), HasSubstr("ib-preflight health"));
     EXPECT_THAT(confirming_command({Code::env_bad_gid}), HasSubstr("ib-preflight check"));
