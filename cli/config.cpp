@@ -26,26 +26,23 @@ Strings doubts_about(const Census& census, std::int64_t slowest) {
         [&](const PortView& view) { return view.counts && !is_beside_rails(view, census); });
     const PortViews front_ends = census.where(
         [&](const PortView& view) { return view.counts && is_beside_rails(view, census); });
-    Strings inactive;
-    Strings slow;
-    Strings degraded;
+    const auto ports = [&](const PortTest& test) { return names_of(filtered(counted, test)); };
     const bool rates_differ =
         any(counted, [&](const PortView& view) { return view.port->rate > slowest; });
-    for (const PortView& view : counted) {
-        if (!view.active()) inactive.push_back(view.name());
-        if (!view.port->dead_members.empty()) degraded.push_back(view.name());
-        if (rates_differ && view.port->rate == slowest) slow.push_back(view.name());
-    }
+
     Strings bare;
     for (const BareCard& card : census.survey->bare_cards) {
         if (card.kind == BareCard::Kind::fabric) bare.push_back(card.address);
     }
-    add(inactive, "these ports are not active and were left out; repair any that is not a spare");
+    add(ports(std::not_fn(&PortView::active)),
+        "these ports are not active and were left out; repair any that is not a spare");
     add(bare, "these cards have no driver and were left out; load it if jobs should use them");
     add(names_of(front_ends),
         "these ports have the node's own address or its default route, and were left out");
-    add(degraded, "these ports are on a bond with a member that is down, so their rate may be low");
-    add(slow, "min_rate was taken from these ports, which are slower than the rest");
+    add(ports([](auto& view) { return !view.port->dead_members.empty(); }),
+        "these ports are on a bond with a member that is down, so their rate may be low");
+    add(ports([&](auto& view) { return rates_differ && view.port->rate == slowest; }),
+        "min_rate was taken from these ports, which are slower than the rest");
     return doubts;
 }
 

@@ -33,8 +33,7 @@ ExitCode print_report(const FabricReport& report, const Options& options) {
 int run_as_rank(Site site, const Options& options,
                 const std::function<void(const FabricReport&)>& conclude = {}) {
     const bool takes_part = options.for_launch.empty() || adopt_plan_of_node(site, options);
-    // mpirun and mpiexec may hand every rank the SLURMD_NODENAME of the node where they were
-    // started.
+
     fabric::Rank rank({printable(started_by_mpirun() ? short_name(site.host) : site.node),
                        site.configuration.settings, options.bandwidth, !options.for_launch.empty(),
                        takes_part});
@@ -85,9 +84,8 @@ int fabric_command(const Options& options) {
     if (launcher_offers_rendezvous() && !in_interactive_shell()) return run_as_rank(*site, options);
     if (!may_start_step()) return complain(usage);
     const Settings& settings = site->configuration.settings;
-    return print_step(run_fabric_step(options.format, options.bandwidth, options.settings,
-                                      settings.fabric_timeout),
-                      settings, options);
+    return print_step(run_fabric_step(flags_for_ranks(options), settings.fabric_timeout), settings,
+                      options);
 }
 
 }  // namespace ibp

@@ -17,8 +17,8 @@ void InputFile::open() {
 }
 
 std::vector<InputFile> open_and_give_up_root(const Strings& paths) {
-    std::vector<InputFile> files;
-    for (const std::string& path : paths.empty() ? Strings{"-"} : paths) files.push_back({path});
+    auto files =
+        mapped(paths.empty() ? Strings{"-"} : paths, [](auto& path) { return InputFile{path}; });
     if (rlimit now{}; geteuid() == 0 && getrlimit(RLIMIT_NOFILE, &now) == 0) {
         // Only CAP_SYS_RESOURCE may pass the hard limit.
         const rlimit hard{now.rlim_max, now.rlim_max};

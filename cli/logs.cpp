@@ -23,7 +23,7 @@ enum class Accept {
 // `at_start` says that these are the first bytes of their file.
 std::string why_unreadable(std::string_view bytes, bool at_start, Accept accept) {
     const auto has = [&](std::string_view magic) {
-        return accept == Accept::only_text ? bytes.find(magic) != std::string_view::npos
+        return accept == Accept::only_text ? holds(bytes, magic)
                                            : at_start && starts_with(bytes, magic);
     };
     // gzip, gzip that was taken for UTF-8, zstd, xz, lz4 and zip

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "settings/settings.h"
+#include "jobs/retest.h"
 
 namespace ibp {
 namespace {
@@ -194,11 +194,8 @@ std::variant<Options, ExitCode> parse_options(const Strings& arguments,
 SettingsSources sources_of(const Options& options) {
     SettingsSources sources{options.node.empty() ? host_name() : options.node, options.settings,
                             flags_name, geteuid() == 0};
-    // mpirun and mpiexec may hand every rank the SLURMD_NODENAME of the node where they were
-    // started.
-    if (options.node.empty() && options.sysroot.empty() && !options.from &&
-        environment_value("OMPI_COMM_WORLD_RANK").empty() &&
-        environment_value("MPI_LOCALRANKID").empty()) {
+
+    if (options.node.empty() && options.sysroot.empty() && !options.from && !started_by_mpirun()) {
         sources.node = environment_value("SLURMD_NODENAME");
     }
     for (Word& word : sources.arguments) {
@@ -214,8 +211,7 @@ std::optional<Configuration> load_or_complain(const SettingsSources& sources,
     Configuration configuration = load_settings(sources);
     std::vector<Problem> problems = configuration.problems;
     if (options.subcommand == "config") {
-        const std::vector<Problem>& elsewhere = configuration.problems_elsewhere;
-        problems.insert(problems.end(), elsewhere.begin(), elsewhere.end());
+        extend(problems, configuration.problems_elsewhere);
     }
     bool good = true;
     for (const Problem& problem : problems) {
@@ -224,6 +220,13 @@ std::optional<Configuration> load_or_complain(const SettingsSources& sources,
         good = false;
     }
     return good ? std::optional(configuration) : std::nullopt;
+}
+
+Strings flags_for_ranks(const Options& options) {
+    Strings flags = as_flags(sources_of(options).arguments);
+    flags.push_back("--format=" + options.format);
+    if (options.bandwidth) flags.emplace_back("--bandwidth");
+    return flags;
 }
 
 std::string node_name() {

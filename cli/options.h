@@ -46,6 +46,13 @@ inline bool wants_colour() {
            environment_value("TERM") != "dumb";
 }
 
+// Open MPI's mpirun and MPICH's mpiexec may hand every rank the SLURMD_NODENAME of the node where
+// they were started.
+inline bool started_by_mpirun() {
+    return !environment_value("OMPI_COMM_WORLD_RANK").empty() ||
+           !environment_value("MPI_LOCALRANKID").empty();
+}
+
 // An exit code where there is nothing more to do: after --help, --version or a mistake.
 std::variant<Options, ExitCode> parse_options(const Strings& arguments, const std::string& version);
 
@@ -54,6 +61,9 @@ SettingsSources sources_of(const Options& options);
 // Nothing, after saying why, if the flags are bad, or if the file is and `needs_valid_file`.
 std::optional<Configuration> load_or_complain(const SettingsSources& sources,
                                               const Options& options, bool needs_valid_file);
+
+// For the ranks of `fabric` that this command starts.
+Strings flags_for_ranks(const Options& options);
 
 // Slurm's name for this node, which is the one that --exclude takes, or else its short host name.
 std::string node_name();

@@ -15,23 +15,14 @@ namespace {
 
 Deadline for_the_controller() { return Deadline(Milliseconds(15'000)); }
 
-Strings flags_for_ranks(const Options& options) {
-    Strings flags = as_flags(sources_of(options).arguments);
-    flags.push_back("--format=" + options.format);
-    if (options.bandwidth) flags.emplace_back("--bandwidth");
-    return flags;
-}
-
 // Two pairs at most, since a peer may turn out to be unsound. A busy node serves only for want of
 // idle ones, and where that costs its job next to nothing.
 std::vector<Strings> peers_to_try(const std::string& node, const Listing& listing,
                                   const Options& options) {
     if (!options.peers.empty()) {
-        Strings peers = hosts_in(options.peers);
-        peers.erase(std::remove(peers.begin(), peers.end(), node), peers.end());
-        return {peers};
+        return {filtered(hosts_in(options.peers), [&](auto& peer) { return peer != node; })};
     }
-    Strings peers =
+    const Strings peers =
         nearest_peers(node, listing, 4, [](const std::string&, bool idle) { return idle; });
     if (peers.size() < 2 && !options.bandwidth && !site_has_own_prolog(for_the_controller())) {
         return {nearest_peers(node, listing, 2, [](const std::string&, bool) { return true; })};

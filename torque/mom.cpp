@@ -45,12 +45,8 @@ std::string torque_command(pid_t mom, const std::string& name) {
 bool has_other_jobs(pid_t daemon, bool first_node) {
     // It works in mom_priv. A sister saves a job there only after the prologue.
     const std::string folder = "/proc/" + std::to_string(daemon) + "/cwd/jobs";
-    const Strings files = list_folder(folder);
-    const auto is_job = [](const std::string& name) {
-        return name.find(".JB") != std::string::npos;
-    };
-    return !exists(folder) ||
-           std::count_if(files.begin(), files.end(), is_job) > (first_node ? 1 : 0);
+    const auto is_job = [](const std::string& name) { return holds(name, ".JB"); };
+    return !exists(folder) || count_where(list_folder(folder), is_job) > (first_node ? 1 : 0);
 }
 
 }  // namespace ibp

@@ -48,20 +48,15 @@ std::vector<Node> read_nodes(const ChildResult& listing) {
 
 // Torque's name for a node may be anything, and a guess could take out a healthy one.
 std::optional<Node> find_node(const std::vector<Node>& nodes, const std::string& host) {
-    std::vector<Node> found;
-    for (const Node& node : nodes) {
-        if (node.host == host) found.push_back(node);
-    }
+    const auto found = filtered(nodes, [&](const Node& node) { return node.host == host; });
     if (found.size() != 1 || starts_with(found[0].name, "-")) return std::nullopt;
     return found[0];
 }
 
 // Empty if the limit leaves room for this node.
 std::string want_of_room(const std::vector<Node>& nodes, const Node& own, const DrainLimit& limit) {
-    std::size_t others = 0;
-    for (const Node& node : nodes) {
-        if (node.offline_by_us() && node.name != own.name) ++others;
-    }
+    const std::size_t others = count_where(
+        nodes, [&](const Node& node) { return node.offline_by_us() && node.name != own.name; });
     if (others < limit.out_of(nodes.size())) return "";
     return "drain_limit=" + limit.text() + " is reached, with " + counted(others, "node") +
            " offline";
@@ -88,7 +83,7 @@ std::string suspected_faults(const Request& request, const std::optional<Reply>&
     const auto is_suspect = [](const Finding& finding) {
         return refuses(Mode::strict, finding) && other_nodes_may_lack(finding);
     };
-    return codes_of(findings_where(answer_in(reply, request).under_strict, is_suspect),
+    return codes_of(filtered(answer_in(reply, request).under_strict, is_suspect),
                     Severity::unknown);
 }
 

@@ -3,16 +3,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <ctime>
-#include <iomanip>
-#include <sstream>
-
 #include "launch/answer/messages.h"
 #include "offline.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "refusal_file.h"
+#include "text/formats.h"
 
 namespace ibp {
 namespace {
@@ -32,11 +29,9 @@ void send_refusal(const std::string& host, const std::string& text) {
 }
 
 std::vector<Refusal> read_refusals(const std::string& lines) {
-    std::vector<Refusal> refusals;
-    for (const std::string& line : nonempty_pieces(lines, '\n')) {
-        refusals.push_back({line.substr(0, line.find(':')), prospect_in(line + "\n")});
-    }
-    return refusals;
+    return mapped(nonempty_pieces(lines, '\n'), [](const std::string& line) {
+        return Refusal{line.substr(0, line.find(':')), prospect_in(line + "\n")};
+    });
 }
 
 // Empty if nothing rules a requeue out.
@@ -56,24 +51,17 @@ std::string why_not(const TorqueJob& job, const Request& request,
 int count_requeues(const std::string& record) {
     int count = 0;
     for (const std::string& line : nonempty_pieces(record, '\n')) {
-        count = line.find(not_requeued) == std::string::npos ? count + 1 : 0;
+        count = !holds(line, not_requeued) ? count + 1 : 0;
     }
     return count;
-}
-
-std::string local_time(std::time_t time, const char* format) {
-    std::tm parts{};
-    localtime_r(&time, &parts);
-    std::ostringstream text;
-    text << std::put_time(&parts, format);
-    return text.str();
 }
 
 // The server takes a new start time for a running job, and heeds it when the job is requeued.
 std::string delay(const TorqueJob& job, int minutes, const std::string& qalter) {
     const std::time_t start = std::time(nullptr) + std::time_t{60} * minutes;
-    const ChildResult result = run_program(
-        {qalter, "-a", local_time(start, "%Y%m%d%H%M.%S"), job.id}, Deadline(time_for_torque));
+    const ChildResult result =
+        run_program({qalter, "-a", time_text(start, "%Y%m%d%H%M.%S", localtime_r), job.id},
+                    Deadline(time_for_torque));
     if (!result.ok()) {
         return std::string(not_requeued) +
                "its tries are used, and qalter could not make it wait: " + complaint_in(result);
@@ -116,16 +104,15 @@ std::string line_for(Prospect prospect) {
 
 Prospect prospect_in(const std::string& refusal) {
     for (const Prospect prospect : {Prospect::none, Prospect::other_nodes}) {
-        if (refusal.find(line_for(prospect)) != std::string::npos) return prospect;
+        if (holds(refusal, line_for(prospect))) return prospect;
     }
     return Prospect::repair;
 }
 
 bool names_node(const TorqueJob& job, const std::string& this_host, const std::string& host) {
-    Strings asked;
-    for (const std::string& part : nonempty_pieces(lower(job.asked_nodes), '+')) {
-        asked.push_back(short_name(part.substr(0, part.find(':'))));
-    }
+    const Strings asked =
+        mapped(nonempty_pieces(lower(job.asked_nodes), '+'),
+               [](const auto& part) { return short_name(part.substr(0, part.find(':'))); });
     // Only the job's nodes tell a name from a property.
     const auto is_named = [&](const std::string& node) {
         return contains(asked, short_name(lower(node)));
@@ -185,9 +172,10 @@ std::string prepare_requeue(const TorqueJob& job, const Request& request,
         !any(refusals, [](const Refusal& refusal) { return refusal.prospect != Prospect::repair; });
     const std::string fate =
         next_step(job, count_requeues(record.text), request.plan.requeues(), may_wait, way.qalter);
-    const std::string line =
-        local_time(std::time(nullptr), "%F %T") + " refused by " + printable(refusals.back().host) +
-        (refusals.size() > 1 ? " and others" : "") + "; the job " + fate + "\n";
+    const std::string line = time_text(std::time(nullptr), "%F %T", localtime_r) + " refused by " +
+                             printable(refusals.back().host) +
+                             (refusals.size() > 1 ? " and others" : "") + "; the job " + fate +
+                             "\n";
     // NFS reports a full disk only when the data is sent.
     return write_all(file.get(), line) && fsync(file.get()) == 0 ? fate : uncounted;
 }

@@ -3,8 +3,6 @@
 // pbs_mom discards a refused job's stderr and lets no sister refuse a job, so a refusal travels as
 // a file in the job's working folder: to the user, and from a sister to the first node.
 
-#include <functional>
-
 #include "job.h"
 
 namespace ibp {

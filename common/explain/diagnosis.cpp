@@ -30,9 +30,7 @@ SignatureList seen_of(const LogEvidence& evidence, Weight weight) {
     for (std::size_t i = 0; i < signatures().size(); ++i) {
         if (evidence.signatures[i] && signatures()[i].weight == weight) seen.push_back(i);
     }
-    std::stable_sort(seen.begin(), seen.end(), [&](std::size_t a, std::size_t b) {
-        return *evidence.signatures[a] < *evidence.signatures[b];
-    });
+    sort_by(seen, [&](std::size_t i) { return LogPlace(*evidence.signatures[i]); });
     return seen;
 }
 
@@ -189,11 +187,9 @@ void add_reporters(const LogEvidence& evidence, std::size_t signature, LikelyCau
 // One fault gives one cause: a signature that fits a known cause only adds its hosts.
 void add_cause(const LogEvidence& evidence, std::size_t signature,
                std::vector<LikelyCause>& causes) {
-    auto known = std::find_if(causes.begin(), causes.end(), [&](const LikelyCause& cause) {
-        return fits(signature, cause.code);
-    });
-    if (known == causes.end()) {
-        known = causes.insert(known, cause_from(evidence, signature));
+    auto* known = find_where(causes, [&](auto& cause) { return fits(signature, cause.code); });
+    if (known == nullptr) {
+        known = &causes.emplace_back(cause_from(evidence, signature));
     } else if (signatures()[signature].weight == Weight::effect ||
                signatures()[signature].weight == Weight::silence) {
         // Healthy hosts print these too, when another is broken.
@@ -314,11 +310,9 @@ std::optional<Remark> first_of(const LogEvidence& evidence, LineKind kind) {
 Diagnosis diagnose(const LogEvidence& evidence) {
     Diagnosis diagnosis{likely_causes(evidence), {}, evidence.too_many_hosts};
     // A node tells of an outage only when the step has ended.
-    const auto order = [](const LikelyCause& cause) {
+    sort_by(diagnosis.causes, [](const LikelyCause& cause) {
         return std::pair<bool, LogPlace>(cause.code != Code::link_interrupted, cause.line);
-    };
-    std::stable_sort(diagnosis.causes.begin(), diagnosis.causes.end(),
-                     [&](const auto& a, const auto& b) { return order(a) < order(b); });
+    });
     for (LikelyCause& cause : diagnosis.causes) implicate(evidence, cause);
     if (!diagnosis.causes.empty()) return diagnosis;
     diagnosis.remarks = remarks_of(evidence);

@@ -132,10 +132,8 @@ std::string place_of(const Quote& quote, const Strings& files) {
 std::string quoted_line(const Quote& quote) { return "      " + quote.text + "\n"; }
 
 Strings other_codes(const LikelyCause& cause) {
-    Strings names;
-    for (const Code code : cause.others) {
-        if (names.size() < 2) names.push_back(name_of(code));
-    }
+    Strings names = mapped(cause.others, [](Code code) { return name_of(code); });
+    names.resize(std::min<std::size_t>(names.size(), 2));
     return names;
 }
 
@@ -228,10 +226,8 @@ Finding advice_for(const LikelyCause& cause) {
 }
 
 std::string as_text(const Diagnosis& diagnosis, const Strings& files, bool colour) {
-    Strings parts;
-    for (const LikelyCause& cause : diagnosis.causes) {
-        parts.push_back(cause_text(cause, files, colour));
-    }
+    Strings parts =
+        mapped(diagnosis.causes, [&](auto& one) { return cause_text(one, files, colour); });
     if (parts.empty()) {
         std::string text = diagnosis.leaves_doubt
                                ? "this log shows no cause, and does not rule RDMA out\n"
@@ -268,7 +264,7 @@ std::string as_json(const Diagnosis& diagnosis, const Strings& files) {
                        {"nodes", fold_hosts(cause.nodes)},
                        {"reported_by", fold_hosts(cause.reported_by)},
                        {"peer", text_or_null(cause.peer)},
-                       {"remedy", write_form(advice)["remedy"]},
+                       {"remedy", object_of(advice)["remedy"]},
                        {"confirm", confirming_command(cause)}});
         all["causes"].push_back(object);
     }

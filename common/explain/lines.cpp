@@ -208,8 +208,7 @@ void LineCutter::hand_over(std::string_view line) {
 
 bool JsonStrings::has_escapes(std::string_view line) {
     return line.find('\\') != nowhere &&
-           (line.find("\":") != nowhere || starts_with(trim(line), "\"") ||
-            starts_with(line, "[\""));
+           (holds(line, "\":") || starts_with(trim(line), "\"") || starts_with(line, "[\""));
 }
 
 std::string JsonStrings::text_of(std::string_view part) {

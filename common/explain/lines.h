@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "text/text.h"
 
 namespace ibp::explain {

@@ -31,7 +31,7 @@ bool says_more(const PatternMatch& a, const PatternMatch& b) {
 bool is_jobs_output(std::string_view line) {
     return !trim(line).empty() && !starts_with(line, "  ") &&
            !any(std::array{"ib-preflight", "srun: ", "slurmstepd", " CANCELLED AT "},
-                [&](const char* word) { return line.find(word) != std::string_view::npos; });
+                [&](const char* word) { return holds(line, word); });
 }
 
 }  // namespace
@@ -201,7 +201,7 @@ void Scanner::take_marker(const PatternMatch& match) {
     } else if (kind == LineKind::peer_field && is_in_message) {
         take_peer();
     } else if (kind == LineKind::host_field && is_in_message && message_->host.empty() &&
-               line_.find("Peer host") == std::string_view::npos) {
+               !holds(line_, "Peer host")) {
         message_->host = host_at_start(line_.substr(match.end));
         take_signature(message_->signature, match.start, message_->host);
     }

@@ -166,16 +166,13 @@ const std::vector<Marker>& markers() {
 }
 
 PatternSet& all_patterns() {
-    static PatternSet set(
-        [] {
-            std::vector<std::string_view> patterns;
-            for (const Marker& entry : markers()) patterns.push_back(entry.pattern);
-            for (const Signature& signature : signatures()) {
-                if (!signature.is_our_own()) patterns.push_back(signature.pattern);
-            }
-            return patterns;
-        }(),
-        6);
+    const auto all = [] {
+        std::vector<std::string_view> patterns = mapped(markers(), &Marker::pattern);
+        extend(patterns, mapped(filtered(signatures(), std::not_fn(&Signature::is_our_own)),
+                                &Fragment::pattern));
+        return patterns;
+    };
+    static PatternSet set(all(), 6);
     return set;
 }
 

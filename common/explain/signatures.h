@@ -4,7 +4,6 @@
 // context.
 
 #include "model/codes.h"
-#include "text/text.h"
 
 namespace ibp::explain {
 

@@ -154,9 +154,7 @@ FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) 
                                 : judge_nodes(network);
     // A launch also brings nodes together that are meant to have no RDMA.
     const auto has_port = [](const NodeInfo& node) { return !node.ports.empty(); };
-    if (!test.failure &&
-        (!options_.links_only ||
-         std::count_if(network.nodes.begin(), network.nodes.end(), has_port) > 1)) {
+    if (!test.failure && (!options_.links_only || count_where(network.nodes, has_port) > 1)) {
         require_a_rail(network, results);
     }
     const auto is_told = [&](const Finding& finding) {

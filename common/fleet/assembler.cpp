@@ -13,10 +13,6 @@ constexpr std::size_t max_open_bytes = 64 << 20;
 constexpr std::string_view report_start = R"({"schema")";
 constexpr std::string_view schema_key = R"("schema":)";
 
-bool holds(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
-
 // A banner can have a brace in it too. With its keys sorted, a report starts with its
 // adapters, and that of several nodes with its bad reports.
 bool may_be_report(const std::string& text) {

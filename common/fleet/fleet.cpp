@@ -1,6 +1,5 @@
 #include "fleet/fleet.h"
 
-#include <cstring>
 #include <set>
 #include <tuple>
 
@@ -36,7 +35,7 @@ Traits usual_traits(const NodeFamily& family) {
     }
     const auto is_rarer = [](const auto& a, const auto& b) {
         if (a.second != b.second) return a.second < b.second;
-        return strverscmp(a.first.c_str(), b.first.c_str()) < 0;
+        return comes_before(a.first, b.first);
     };
     Traits usual;
     for (const auto& [trait, values] : votes) {
@@ -151,15 +150,11 @@ std::vector<Section> sections_of(const Fleet& fleet) {
         }
         add_variant(sections.back(), finding, nodes);
     }
-    std::stable_sort(sections.begin(), sections.end(), [](const Section& a, const Section& b) {
-        return a.first().code_name() < b.first().code_name();
-    });
+    sort_by(sections, [](const Section& section) { return section.first().code_name(); });
     for (const auto& [finding, nodes] : fleet.between) {
         add_variant(sections.emplace_back(), finding, nodes);
     }
-    std::stable_sort(sections.begin(), sections.end(), [](const Section& a, const Section& b) {
-        return a.first().severity < b.first().severity;
-    });
+    sort_by(sections, [](const Section& section) { return section.first().severity; });
     return sections;
 }
 
@@ -180,8 +175,7 @@ std::vector<NodeCard> cards_of(const Fleet& fleet) {
     }
     for (const auto& [finding, nodes] : fleet.between) add(fold_hosts(nodes), finding);
     std::stable_sort(cards.begin(), cards.end(), [](const NodeCard& a, const NodeCard& b) {
-        return a.worst != b.worst ? a.worst < b.worst
-                                  : strverscmp(a.node.c_str(), b.node.c_str()) < 0;
+        return a.worst != b.worst ? a.worst < b.worst : comes_before(a.node, b.node);
     });
     return cards;
 }

@@ -11,10 +11,6 @@ inline Verdict worse_of(Verdict a, Verdict b) {
     return a == Verdict::fail || b == Verdict::pass ? a : b;
 }
 
-inline void extend(Strings& list, const Strings& more) {
-    list.insert(list.end(), more.begin(), more.end());
-}
-
 // By all but their nodes. Those with the same code, cause and fix are neighbours.
 bool operator<(const Finding& a, const Finding& b);
 

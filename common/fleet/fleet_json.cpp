@@ -10,7 +10,7 @@ using nlohmann::json;
 
 json object_on(Finding finding, const Strings& nodes) {
     finding.nodes = fold_hosts(nodes);
-    return write_form(finding);
+    return object_of(finding);
 }
 
 // What holds for all of its nodes.
@@ -20,8 +20,7 @@ Finding joined(const Section& section) {
     const auto& [message, nodes] = *section.messages.begin();
     if (section.messages.size() > 1) finding.message = "on " + fold_hosts(nodes) + ": " + message;
     finding.cards.clear();
-    finding.subject.names.clear();
-    for (const auto& subject : section.subjects) finding.subject.names.push_back(subject.first);
+    finding.subject.names = mapped(section.subjects, [](auto& subject) { return subject.first; });
     if (finding.severity == Severity::note) {
         finding.cause.clear();
         finding.remedy = {};
@@ -75,7 +74,7 @@ void add_launches(const Launches& launches, json& all) {
 std::string fleet_as_json(const Fleet& fleet) {
     json all{{"schema", json_schema},
              {"verdict", name_of(fleet.verdict())},
-             {"findings", json::array()},
+             {"findings", mapped(sections_of(fleet), section_object)},
              {"cards", json::array()},
              {"differences", json::array()},
              {"modes", json::object()},
@@ -90,9 +89,7 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["nodes"][name_of(verdict)] = fold_hosts(fleet.nodes_with(verdict));
     }
     all["nodes"]["missing"] = fold_hosts(fleet.missing);
-    for (const Section& section : sections_of(fleet)) {
-        all["findings"].push_back(section_object(section));
-    }
+
     for (const NodeCard& card : cards_of(fleet)) {
         all["cards"].push_back(card_object(*card.card));
         all["cards"].back().update({{"node", card.node}, {"probe", text_or_null(card.probe)}});

@@ -98,11 +98,8 @@ std::string cards_text(const Fleet& fleet) {
 std::string names_only_in(const std::string& list, const std::string& other) {
     const Strings others = split(other, '+');
     const std::set<std::string> shared(others.begin(), others.end());
-    Strings names;
-    for (const std::string& name : split(list, '+')) {
-        if (shared.count(name) == 0) names.push_back(name);
-    }
-    return join(names, "+");
+    return join(filtered(split(list, '+'), [&](auto& name) { return shared.count(name) == 0; }),
+                "+");
 }
 
 std::string differences_text(const Fleet& fleet) {
@@ -247,7 +244,7 @@ std::string fleet_as_text(const Fleet& fleet, bool colour) {
     parts.push_back(doubts_text(fleet));
     const Strings avoid = fleet.nodes_to_avoid();
     if (!avoid.empty()) parts.push_back("--exclude=" + shell_word(fold_hosts(avoid)) + "\n");
-    parts.erase(std::remove(parts.begin(), parts.end(), ""), parts.end());
+    remove_where(parts, [](const std::string& part) { return part.empty(); });
     return join(parts, "\n");
 }
 

@@ -17,12 +17,10 @@ std::optional<Strings> refusing_codes(const LogLine& line) {
     if (line.outcome != "refused") {
         return line.mode == "strict" ? std::optional(Strings()) : std::nullopt;
     }
-    Strings codes;
-    for (const std::string& name : nonempty_pieces(line.findings, ',')) {
+    return filtered(nonempty_pieces(line.findings, ','), [](const std::string& name) {
         const auto code = parse_code(name);
-        if (code && severity_of(*code) <= Severity::unknown) codes.push_back(name);
-    }
-    return codes;
+        return code && severity_of(*code) <= Severity::unknown;
+    });
 }
 
 // Why a line neither shows a refusal nor clears its launch. Null if it does either.

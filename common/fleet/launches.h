@@ -27,12 +27,8 @@ inline std::size_t jobs_in(std::size_t count) { return count; }
 // It points into `sets`.
 template <class Key, class Jobs>
 auto most_jobs_first(const std::map<Key, Jobs>& sets) {
-    std::vector<std::pair<Key, const Jobs*>> sorted;
-    sorted.reserve(sets.size());
-    for (const auto& [key, set] : sets) sorted.emplace_back(key, &set);
-    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
-        return jobs_in(*a.second) > jobs_in(*b.second);
-    });
+    auto sorted = mapped(sets, [](auto& set) { return std::pair(set.first, &set.second); });
+    sort_by(sorted, [](auto& set) { return SIZE_MAX - jobs_in(*set.second); });
     return sorted;
 }
 

@@ -74,7 +74,7 @@ std::optional<Envelope> from_rfc_5424(std::string_view line) {
     envelope.tag = take_word(line);
     take_word(line);
     take_word(line);
-    if (!take_prefix(line, "- ") && line.find("] ") != nowhere) {
+    if (!take_prefix(line, "- ") && holds(line, "] ")) {
         line = trim(line.substr(line.find("] ") + 2));
     }
     take_prefix(line, "\ufeff");
@@ -186,12 +186,12 @@ bool is_journals_copy(std::string_view line) {
 }
 
 bool has_words_of_a_launch(std::string_view text) {
-    return text.find(" step=") != nowhere && text.find(" outcome=") != nowhere;
+    return holds(text, " step=") && holds(text, " outcome=");
 }
 
 // Without --all, journalctl's JSON has null in place of a long message.
 bool is_ours_without_text(std::string_view line) {
-    return line.find(message_key) != nowhere && journal_field(line, R"("MESSAGE")").empty() &&
+    return holds(line, message_key) && journal_field(line, R"("MESSAGE")").empty() &&
            journal_field(line, R"("SYSLOG_IDENTIFIER")") == our_tag;
 }
 
@@ -212,7 +212,7 @@ std::optional<LogLine> read_log_line(std::string_view line) {
         return LogLine{LogLine::Kind::unreadable};
     }
     if (is_journals_copy(line)) return std::nullopt;
-    if (line.find(first_key) == nowhere) return read_action(line);
+    if (!holds(line, first_key)) return read_action(line);
 
     auto [host, tag, message] = open_envelope(line);
     if (!tag.empty() && tag != our_tag) return std::nullopt;

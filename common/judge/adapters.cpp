@@ -10,11 +10,7 @@ namespace {
 
 using Adapters = std::vector<const Adapter*>;
 
-Strings adapter_names(const Adapters& group) {
-    Strings names;
-    for (const Adapter* adapter : group) names.push_back(adapter->name);
-    return names;
-}
+Strings adapter_names(const Adapters& group) { return mapped(group, &Adapter::name); }
 
 // In words that can follow "while": "creating the second completion queue (512 entries)".
 std::string describe_last_step(const Adapter& adapter) {
@@ -208,10 +204,9 @@ Finding explain(const Adapters& group, const Facts& facts) {
 }
 
 void judge_library(const Evidence& evidence, Findings& findings) {
-    const auto active = [](const PortView& view) { return view.counts && view.port->active(); };
     if (evidence.survey.host.library_error.empty()) return;
     findings.push_back(note_unless(
-        any(evidence.census.ports, active),
+        any(evidence.census.ports, &PortView::counts_and_is_active),
         {Code::library_missing,
          {Subject::file, {"libibverbs.so.1"}},
          "libibverbs, which every RDMA program needs, cannot be loaded",

@@ -21,8 +21,7 @@ Survey without_the_ignored(Survey survey, const Settings& settings) {
         return (card.kind == BareCard::Kind::onboard && none_expected) ||
                is_named_by(settings.ignore_devices, "", card.address);
     };
-    std::vector<BareCard>& cards = survey.bare_cards;
-    cards.erase(std::remove_if(cards.begin(), cards.end(), is_ignored), cards.end());
+    remove_where(survey.bare_cards, is_ignored);
     return survey;
 }
 
@@ -68,14 +67,14 @@ bool has_roce_rails(const Census& census, const PortViews& fabric) {
 }
 
 void choose_kinds(const Settings& settings, bool bare_fabric, Census& census) {
-    const PortViews fabric = census.where([](const PortView& view) { return view.port->fabric(); });
+    const PortViews fabric = census.where(&PortView::fabric);
     const bool automatic = settings.link_layer == LinkChoice::automatic;
     census.ethernet_counts =
         automatic ? !bare_fabric && fabric.empty() : settings.link_layer == LinkChoice::ethernet;
     census.fabric_counts = !census.ethernet_counts;
     if (!automatic || bare_fabric || fabric.empty() || !has_roce_rails(census, fabric)) return;
 
-    const bool active = any(fabric, std::mem_fn(&PortView::active));
+    const bool active = any(fabric, &PortView::active);
     const bool cabled = any(fabric, [](const PortView& view) {
         return view.port->state != "DOWN" || !view.sign_of_use().empty();
     });
@@ -157,8 +156,7 @@ Census::Census(const Survey& found, const Settings& settings)
                       any(named, [&](const PortName& wanted) { return view.is(wanted); });
         has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
-    expects_rdma = has_rdma ||
-                   any(ports, [](const PortView& view) { return view.counts && view.active(); }) ||
+    expects_rdma = has_rdma || any(ports, &PortView::counts_and_is_active) ||
                    settings.expects_rdma() || survey->had_rdma ||
                    any(survey->bare_cards,
                        [](const BareCard& card) { return card.kind != BareCard::Kind::onboard; });

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
 
 #include "model/facts.h"
@@ -28,6 +26,9 @@ struct PortView {
     std::string name() const { return adapter->name + ":" + std::to_string(port->number); }
     bool is(const PortName& wanted) const;
     bool active() const { return port->active(); }
+    bool ethernet() const { return port->ethernet(); }
+    bool fabric() const { return port->fabric(); }
+    bool counts_and_is_active() const { return counts && active(); }
     // Why this port, which is down, is taken to be meant for use. Empty if nothing says so.
     std::string sign_of_use() const;
     bool in_reach() const { return active() && !hidden(*adapter); }
@@ -38,15 +39,7 @@ struct PortView {
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
 
-// Here a `View` is a PortView, or a type that is derived from it.
-template <class View, class Test>
-std::vector<View> ports_where(const std::vector<View>& ports, const Test& test) {
-    std::vector<View> chosen;
-    for (const View& view : ports) {
-        if (std::invoke(test, view)) chosen.push_back(view);
-    }
-    return chosen;
-}
+// Below, a `View` is a PortView, or a type that is derived from it.
 
 // Beside rails with real addresses, a port that has only a 169.254 address leads to no other node.
 template <class View>
@@ -55,14 +48,14 @@ std::vector<View> without_link_local(const std::vector<View>& ports) {
         return !starts_with(view.port->address(), "169.254.");
     };
     const auto is_rail = [&](const View& view) { return leads_out(view) && !view.front_end; };
-    return any(ports, is_rail) ? ports_where(ports, leads_out) : ports;
+    return any(ports, is_rail) ? filtered(ports, leads_out) : ports;
 }
 
 // For a device list that we advise. NCCL cannot mix RoCE rails with InfiniBand for storage.
 template <class View>
 std::vector<View> advisable(const std::vector<View>& ports) {
     const auto is_rail = [](const View& view) { return view.counts && view.port->ethernet(); };
-    const std::vector<View> rails = ports_where(ports, is_rail);
+    const std::vector<View> rails = filtered(ports, is_rail);
     return without_link_local(2 * rails.size() > ports.size() ? rails : ports);
 }
 
@@ -88,7 +81,7 @@ struct Census {
     Census(const Survey& found, const Settings& settings);
 
     Shortfall shortfall(const PortTest& works) const;
-    PortViews where(const PortTest& test) const { return ports_where(ports, test); }
+    PortViews where(const PortTest& test) const { return filtered(ports, test); }
     std::size_t usable() const;
     // Whether jobs would use it. One with no known port might have such a port.
     bool counts(const Adapter& adapter) const;
@@ -115,10 +108,10 @@ inline Finding note_unless(bool matters, Finding finding) {
 // Items with one fault between them make one finding. Keeps the order of first appearance.
 template <class Item, class KeyOf>
 std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf key_of) {
-    std::map<decltype(key_of(items[0])), std::size_t> places;
+    std::map<std::decay_t<std::invoke_result_t<KeyOf, Item>>, std::size_t> places;
     std::vector<std::vector<Item>> groups;
     for (const Item& item : items) {
-        const auto [place, is_new] = places.emplace(key_of(item), groups.size());
+        const auto [place, is_new] = places.emplace(std::invoke(key_of, item), groups.size());
         if (is_new) groups.emplace_back();
         groups[place->second].push_back(item);
     }
@@ -130,9 +123,7 @@ std::string in_words(Strings names, const std::string& separator = ", ", std::si
 
 template <class View>
 Strings names_of(const std::vector<View>& ports) {
-    Strings names;
-    for (const PortView& view : ports) names.push_back(view.name());
-    return names;
+    return mapped(ports, &PortView::name);
 }
 
 template <class View>

@@ -42,7 +42,7 @@ void judge_mtt(const Evidence& evidence, Findings& findings) {
 
 void judge_link_layers(const Evidence& evidence, Findings& findings) {
     const PortViews active = evidence.census.where(&PortView::active);
-    const PortViews default_prefix = ports_where(active, [](const PortView& view) {
+    const PortViews default_prefix = filtered(active, [](const PortView& view) {
         return view.port->gid_prefix == "fe80:0000:0000:0000";
     });
     if (default_prefix.size() >= 2) {
@@ -53,10 +53,8 @@ void judge_link_layers(const Evidence& evidence, Findings& findings) {
              by_administrator("only if they are on separate fabrics, give each its own "
                               "subnet_prefix in its subnet manager")});
     }
-    const PortViews ethernet =
-        ports_where(active, [](const PortView& view) { return view.port->ethernet(); });
-    if (!ethernet.empty() &&
-        any(active, [](const PortView& view) { return view.port->fabric(); })) {
+    const PortViews ethernet = filtered(active, &PortView::ethernet);
+    if (!ethernet.empty() && any(active, &PortView::fabric)) {
         findings.push_back({Code::mixed_link_layers, subject_of(ethernet),
                             "Ethernet (" + ports_in_words(ethernet) +
                                 ") is active beside the fabric, and a job may pick either",
@@ -84,10 +82,8 @@ void judge_pcie(const Evidence& evidence, Findings& findings) {
 }
 
 void judge_dat_conf(const Evidence& evidence, Findings& findings) {
-    for (const auto& group : group_by(evidence.survey.stale_entries,
-                                      [](const StaleEntry& entry) { return entry.file; })) {
-        Strings entries;
-        for (const StaleEntry& entry : group) entries.push_back(entry.what);
+    for (const auto& group : group_by(evidence.survey.stale_entries, &StaleEntry::file)) {
+        const Strings entries = mapped(group, &StaleEntry::what);
         findings.push_back(
             {Code::dat_conf_stale,
              {Subject::file, {group[0].file}},
@@ -180,7 +176,7 @@ void judge_host(const Evidence& evidence, Findings& findings) {
     }
     judge_link_layers(evidence, findings);
     judge_dat_conf(evidence, findings);
-    if (host.lacks_rdma_cm && any(evidence.census.ports, std::mem_fn(&PortView::usable))) {
+    if (host.lacks_rdma_cm && any(evidence.census.ports, &PortView::usable)) {
         findings.push_back(
             {Code::rdma_cm_missing,
              {Subject::file, {"/dev/infiniband/rdma_cm"}},

@@ -48,7 +48,7 @@ void doubt_repair(const Census& census, Finding& finding) {
     });
     if (census.expects_rdma || !census.survey->finished()) return;
     finding.expects_repair = false;
-    if (finding.remedy.text.find("min_ports=0") == std::string::npos) {
+    if (!holds(finding.remedy.text, "min_ports=0")) {
         finding.remedy.text += "; if the node is meant to have no RDMA, set min_ports=0 for it";
     }
 }

@@ -32,13 +32,12 @@ std::vector<Sharer> find_sharers(const Evidence& evidence) {
     std::vector<Sharer> sharers;
     for (const SubnetMember& member : evidence.survey.network.shared) {
         for (const PortView& view : evidence.census.ports) {
-            const std::vector<RoceGid>& gids = view.port->gids;
-            const auto gid = std::find_if(gids.begin(), gids.end(), [&](const RoceGid& entry) {
+            const RoceGid* gid = find_where(view.port->gids, [&](const RoceGid& entry) {
                 return entry.interface == member.interface &&
                        is_in_subnet(parse_gid(entry.address).value_or(Gid()), member.subnet) ==
                            true;
             });
-            if (gid == gids.end() || !view.counts || !view.in_reach()) continue;
+            if (gid == nullptr || !view.counts || !view.in_reach()) continue;
             sharers.push_back({view.name(), gid->address, member});
             break;
         }
@@ -74,11 +73,10 @@ Remedy separate(const std::vector<Sharer>& group, int& table) {
         // With slashes, since a VLAN's name has a dot.
         const std::string key = shell_word("net/ipv4/conf/" + sharer.member.interface + "/arp_");
         const std::string tail = shell_word(sharer.address) + " table " + std::to_string(table++);
-        remedy.commands.insert(remedy.commands.end(),
-                               {"sysctl -w " + key + "ignore=1 " + key + "announce=2",
-                                "ip route replace " + subnet + " dev " +
-                                    shell_word(sharer.member.interface) + " src " + tail,
-                                "ip rule add from " + tail});
+        extend(remedy.commands, {"sysctl -w " + key + "ignore=1 " + key + "announce=2",
+                                 "ip route replace " + subnet + " dev " +
+                                     shell_word(sharer.member.interface) + " src " + tail,
+                                 "ip rule add from " + tail});
     }
     remedy.commands.push_back("ip neigh flush to " + subnet);
     return remedy;

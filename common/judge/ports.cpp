@@ -46,8 +46,7 @@ Severity as_dead_rail(const PortView& view, const Evidence& evidence) {
         !job_selects(settings_of_job(evidence.facts), view)) {
         return Severity::note;
     }
-    const PortViews active =
-        evidence.census.where([](const PortView& other) { return other.counts && other.active(); });
+    const PortViews active = evidence.census.where(&PortView::counts_and_is_active);
     const std::string& board = adapter.hardware.board_id;
     const auto has_board = [&](const std::string& id) {
         return any(active,

@@ -10,8 +10,7 @@ namespace {
 using Kind = BareCard::Kind;
 
 Finding driver_missing(const std::vector<BareCard>& group) {
-    Strings addresses;
-    for (const BareCard& card : group) addresses.push_back(card.address);
+    const Strings addresses = mapped(group, &BareCard::address);
     const BareCard& card = group[0];
     std::string advice = "load the driver; if it is loaded, look for its error in `dmesg`";
     if (card.kind == Kind::onboard) {
@@ -35,13 +34,13 @@ bool would_count(const BareCard& card, const Evidence& evidence) {
     if (!(card.kind == Kind::fabric ? census.fabric_counts : census.ethernet_counts)) return false;
     if (card.kind != Kind::onboard) return true;
     // Beside cards of another make, it is the management NIC.
-    const auto counts = [](const PortView& view) { return view.counts; };
+
     const auto is_alike = [&](const PortView& view) {
         return view.counts && view.adapter->hardware.driver == card.bound_driver;
     };
     const auto is_likelier = [](const BareCard& other) { return other.kind == Kind::ethernet; };
     return any(census.ports, is_alike) ||
-           (!any(census.ports, counts) && !any(evidence.survey.bare_cards, is_likelier));
+           (!any(census.ports, &PortView::counts) && !any(evidence.survey.bare_cards, is_likelier));
 }
 
 // Tells whether they explain a want of ports.
@@ -62,11 +61,8 @@ bool judge_bare_cards(const Evidence& evidence, bool short_of_ports, Findings& f
 }
 
 std::string skipped_as(Adapter::Skipped reason, const Survey& survey) {
-    Strings names;
-    for (const Adapter& adapter : survey.adapters) {
-        if (adapter.skipped == reason) names.push_back(adapter.name);
-    }
-    return in_words(names);
+    const auto is_it = [&](const Adapter& adapter) { return adapter.skipped == reason; };
+    return in_words(mapped(filtered(survey.adapters, is_it), &Adapter::name));
 }
 
 // What the node has that looks like a port for jobs, and is none.
@@ -132,10 +128,8 @@ void judge_supply(const Evidence& evidence, Findings& findings) {
     // A probe that did not get to read everything proves nothing absent.
     if (census.unread > 0 || evidence.survey.stage < Stage::adapters) return;
 
-    Strings absent;
-    for (const PortName& wanted : census.shortfall([](const PortView&) { return true; }).named) {
-        absent.push_back(wanted.text());
-    }
+    const Shortfall of_any_kind = census.shortfall([](const PortView&) { return true; });
+    const Strings absent = mapped(of_any_kind.named, &PortName::text);
     std::size_t present = 0;
     std::size_t linked = 0;
     for (const PortView& view : census.ports) {

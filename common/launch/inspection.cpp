@@ -2,16 +2,12 @@
 
 #include <ctime>
 
-#include "judge/health/fitness.h"
 #include "judge/health/last_retest.h"
 #include "model/capture.h"
 #include "model/history.h"
 #include "os/files.h"
 #include "os/process.h"
-#include "os/tree.h"
 #include "probe/privileged/history_file.h"
-#include "probe/probe.h"
-#include "report/report.h"
 
 namespace ibp {
 namespace {
@@ -52,7 +48,7 @@ std::string drain_line(const Report& report, Occasion occasion) {
     Report proven = report;
     for (const bool idle : {false, true}) {
         occasion.idle = idle;
-        proven.judgement.findings = findings_where(report.findings(), [&](const Finding& finding) {
+        proven.judgement.findings = filtered(report.findings(), [&](const Finding& finding) {
             return is_reason_to_drain(finding, occasion);
         });
         if (!proven.findings().empty()) {

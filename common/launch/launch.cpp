@@ -13,7 +13,7 @@ Reply ask(Child& child, const Request& request, bool becomes_user, const SaveHis
     Channel& channel = child.channel;
     const Deadline for_look_up(request.time_left);
     Deadline deadline(request.time_left + time_to_answer);
-    channel.send_line(write_form(request).dump(), deadline);
+    channel.send_line(keyed::write(request), deadline);
     const auto user_error = becomes_user ? channel.read_line(for_look_up) : "";
     if (user_error ? !user_error->empty() : !channel.closed) {
         return {{}, printable(user_error.value_or(""))};

@@ -29,6 +29,8 @@ struct Inspection {
     std::string slurm_conf = {};
     std::string history = {}, pci = {};  // as JSON
     bool without_last_retest = false;
+    IBP_KEYS(subcommand, format, host, colour, as_strict, container, upkeep, slurm_conf, history,
+             pci, without_last_retest)
 };
 
 struct Request {
@@ -41,27 +43,6 @@ struct Request {
     Milliseconds time_left = plan.settings().timeout;
     bool notes_links = false;  // the answer is to say how the ports' counters stand
 };
-
-template <class Visit>
-void keys(Problem& problem, Visit visit) {
-    visit("where", problem.where);
-    visit("what", problem.what);
-}
-
-template <class Visit>
-void keys(Inspection& inspection, Visit visit) {
-    visit("subcommand", inspection.subcommand);
-    visit("format", inspection.format);
-    visit("host", inspection.host);
-    visit("colour", inspection.colour);
-    visit("as_strict", inspection.as_strict);
-    visit("container", inspection.container);
-    visit("upkeep", inspection.upkeep);
-    visit("slurm_conf", inspection.slurm_conf);
-    visit("history", inspection.history);
-    visit("pci", inspection.pci);
-    visit("without_last_retest", inspection.without_last_retest);
-}
 
 template <class AnyRequest, class Visit>
 void visit_request(AnyRequest& request, Visit visit) {
@@ -87,14 +68,15 @@ void visit_request(AnyRequest& request, Visit visit) {
 }
 
 // The settings are as an administrator would write them, since those words are kept for good.
-inline keyed::Json write_form(const Request& request) {
-    keyed::Json form;
-    visit_request(request,
-                  [&](const char* key, const auto& member) { form[key] = keyed::write(member); });
-    for (const Setting& setting : setting_table()) {
-        form["settings"][std::string(setting.key)] = setting.show(request.plan.settings());
-    }
-    return form;
+inline std::string write_form(const Request& request) {
+    std::map<std::string, std::string> words;
+    for (const Setting& setting : setting_table())
+        words.emplace(setting.key, setting.show(request.plan.settings()));
+    std::string form = "{\"settings\":" + keyed::write(words);
+    visit_request(request, [&](const std::string& key, const auto& member) {
+        form += ",\"" + key + "\":" + keyed::write(member);
+    });
+    return form + "}";
 }
 
 }  // namespace ibp

@@ -2,8 +2,6 @@
 
 #include <arpa/inet.h>
 
-#include "text/text.h"
-
 namespace ibp {
 
 std::optional<Gid> parse_gid(const std::string& text) {

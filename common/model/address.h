@@ -2,10 +2,7 @@
 
 // How an RDMA port is addressed, and what a job's variables demand of that.
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
+#include "model/keys.h"
 
 namespace ibp {
 
@@ -30,6 +27,7 @@ struct RoceGid {
     std::string address = {};
     bool v2 = false;
     std::string interface = {};
+    IBP_KEYS(index, address, v2, interface)
 };
 
 // What another port must know to send to this one.

@@ -1,21 +1,14 @@
 #include "model/capture.h"
 
-#include "model/facts_keys.h"
+#include "model/keyed.h"
 
 namespace ibp {
 
 // Raised only if an earlier release would misread a capture; a new key needs no new version.
 constexpr int capture_version = 1;
 
-template <class Visit>
-void keys(Capture& capture, Visit visit) {
-    visit("node", capture.node);
-    visit("host", capture.host);
-    visit("facts", capture.facts);
-}
-
 std::string write_capture(const Capture& capture) {
-    keyed::Json json = keyed::write(capture);
+    keyed::Json json = keyed::as_tree(capture);
     json["capture"] = capture_version;
     return json.dump() + "\n";
 }

@@ -14,6 +14,7 @@ struct Capture {
     std::string node;  // what reports call it
     std::string host;  // what nodes= is matched against
     Facts facts;
+    IBP_KEYS(node, host, facts)
 };
 
 // One line of JSON.

@@ -1,8 +1,5 @@
 #include "model/codes.h"
 
-#include <algorithm>
-#include <array>
-
 namespace ibp {
 namespace {
 
@@ -15,8 +12,7 @@ constexpr CodeEntry code_table[] = {IBP_CODES(IBP_ENTRY)
 }  // namespace
 
 std::vector<Code> all_codes() {
-    std::vector<Code> codes;
-    for (const CodeEntry& entry : code_table) codes.push_back(entry.code);
+    std::vector<Code> codes = mapped(code_table, &CodeEntry::code);
     codes.pop_back();
     return codes;
 }
@@ -35,15 +31,6 @@ std::optional<Code> parse_code(std::string_view name) {
     return std::nullopt;
 }
 
-std::string name_of(Code code) {
-    std::string name(entry_of(code).identifier);
-    std::replace(name.begin(), name.end(), '_', '-');
-    return name;
-}
-
-std::string name_of(Severity severity) {
-    constexpr std::array names{"failure", "unknown", "warning", "note"};
-    return names.at(static_cast<std::size_t>(severity));
-}
+std::string name_of(Code code) { return replaced(entry_of(code).identifier, "_", "-"); }
 
 }  // namespace ibp

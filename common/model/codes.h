@@ -1,14 +1,14 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "model/keys.h"
 
 namespace ibp {
 
 // Worst first.
 enum class Severity { failure, unknown, warning, note };
+inline auto words_for(Severity /*unused*/) {
+    return std::array{"failure", "unknown", "warning", "note"};
+}
 
 // Where a fault lies, which also says who can see it.
 enum class Scope {
@@ -108,6 +108,5 @@ std::optional<Code> parse_code(std::string_view name);
 std::string name_of(Code code);
 inline Severity severity_of(Code code) { return entry_of(code).severity; }
 inline Scope scope_of(Code code) { return entry_of(code).scope; }
-std::string name_of(Severity severity);
 
 }  // namespace ibp

@@ -70,10 +70,8 @@ inline Tally tally_of(const Reading& reading, const std::string& counter) {
 
 // Null if the port's counters were not read.
 inline const Reading* reading_of(const Adapter& adapter, const Port& port) {
-    for (const Reading& reading : adapter.readings) {
-        if (reading.port == port.number) return &reading;
-    }
-    return nullptr;
+    return find_where(adapter.readings,
+                      [&](const Reading& one) { return one.port == port.number; });
 }
 
 }  // namespace ibp

@@ -1,6 +1,7 @@
 #pragma once
 
-// What is known about a node, as plain values. All of its text is printable.
+// What is known about a node, as plain values. All of its text is printable. Under their keys they
+// are the probe's reply, and a capture.
 
 #include <chrono>
 #include <map>
@@ -37,14 +38,20 @@ struct Port {
 
     // That of `address_gid`; empty if it is not known.
     std::string address() const {
-        for (const RoceGid& gid : gids) {
-            if (gid.index == address_gid) return gid.address;
-        }
-        return "";
+        const auto* best =
+            find_where(gids, [&](const RoceGid& gid) { return gid.index == address_gid; });
+        return best != nullptr ? best->address : "";
     }
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
     bool fabric() const { return !link_layer.empty() && !ethernet(); }
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(number, state, physical, link_layer, gid_prefix, netdev, mtu, address_gid,
+                  address_is_v2, lacks_address, lacks_gid_table, gids, bond_size, dead_members);
+        visit("rate_mbps", rate);
+    }
 };
 
 struct Hardware {
@@ -56,6 +63,12 @@ struct Hardware {
     std::string pcie;            // "8.0 GT/s x4"
     std::int64_t pcie_rate = 0;  // Mb/s; 0 if it is not known
     bool lacks_guid = false;     // as a virtual function does until it is given one
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(driver, firmware, guid, model, board_id, pcie, lacks_guid);
+        visit("pcie_mbps", pcie_rate);
+    }
 };
 
 // The device node that was tried last. If it could not be opened, the rest describes it, or the
@@ -66,6 +79,7 @@ struct DeviceNode {
     int mode = 0;
     std::int64_t owner = 0;
     std::int64_t group = 0;
+    IBP_KEYS(path, numbers, mode, owner, group)
 };
 
 // What the probe does with one adapter, in order.
@@ -96,6 +110,12 @@ struct Trial {
     std::int64_t pinned = 0;  // the most locked memory that the steps so far can need
     int error = 0;            // errno
     std::string detail = {};  // what went wrong, where errno does not say
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(state, step, nth, amount, pinned, detail);
+        visit("errno", error);
+    }
 };
 
 // How much a counter grew between two runs of `health`. Times are in seconds.
@@ -104,6 +124,7 @@ struct Rise {
     std::int64_t amount = 0;
     std::int64_t age = 0;     // since the later run
     std::int64_t period = 0;  // between the two
+    IBP_KEYS(counter, amount, age, period)
 };
 
 // A port's counters, which only `health` reads.
@@ -113,6 +134,7 @@ struct Reading {
     std::map<std::string, std::int64_t> values;
     bool refused = false;     // the driver answered with an error
     std::vector<Rise> rises;  // from the history, oldest first
+    IBP_KEYS(port, instance, values, refused, rises)
 };
 
 struct Adapter {
@@ -132,6 +154,13 @@ struct Adapter {
     std::vector<Reading> readings;
     // By the number of a port that is down: what shows that it was meant to work.
     std::map<std::string, std::string> signs_of_use;
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(name, pci_address, slot, skipped, hardware, ports, trial, exhausted_cgroup,
+                  ending, readings, signs_of_use);
+        visit("device_node", node);
+    }
 };
 
 // An adapter on the PCI bus that has no RDMA device.
@@ -143,6 +172,12 @@ struct BareCard {
     std::string bound_driver;
     std::string module;  // the one that it needs
     Kind kind = Kind::ethernet;
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(bound_driver, module, kind);
+        visit("pci_address", address);
+    }
 };
 
 // A node's compute GPUs of one make.
@@ -154,11 +189,18 @@ struct Gpus {
     Make make = Make::nvidia;
     Strings addresses = {};
     Access access = Access::unknown;
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(make, access);
+        visit("pci_addresses", addresses);
+    }
 };
 
 struct StaleEntry {
     std::string file;
     std::string what;  // "ofa-v2-ib1 (no interface ib1)"
+    IBP_KEYS(file, what)
 };
 
 struct Host {
@@ -170,6 +212,8 @@ struct Host {
     int log_mtts_per_seg = -1;
     std::int64_t shm_free = -1;
     bool lacks_rdma_cm = false;
+    IBP_KEYS(library, library_error, memory, page_size, log_num_mtt, log_mtts_per_seg, shm_free,
+             lacks_rdma_cm)
 };
 
 // An interface whose IPv4 subnet is on another interface too.
@@ -182,6 +226,7 @@ struct SubnetMember {
     int arp_filter = -1;
     int rp_filter = -1;
     bool lacks_source_route = false;  // what is sent from its address leaves by another interface
+    IBP_KEYS(interface, subnet, arp_ignore, arp_announce, arp_filter, rp_filter, lacks_source_route)
 };
 
 // It is read only on a RoCE node with several ports.
@@ -189,6 +234,7 @@ struct IpNetwork {
     std::string default_interface;  // of the default route that wins
     Strings own_addresses;          // of the host's name, by /etc/hosts
     std::vector<SubnetMember> shared;
+    IBP_KEYS(default_interface, own_addresses, shared)
 };
 
 // A variable that is set in a file which NCCL or UCX would read.
@@ -197,6 +243,7 @@ struct Assignment {
     std::string value;
     std::string file = {};
     int line = 0;
+    IBP_KEYS(name, value, file, line)
 };
 
 // One address of a network interface. Each interface also appears once without an address.
@@ -204,6 +251,7 @@ struct InterfaceAddress {
     std::string interface;
     std::string address;
     bool running = false;
+    IBP_KEYS(interface, address, running)
 };
 
 struct GidEntry {
@@ -211,6 +259,7 @@ struct GidEntry {
 
     int index = 0;
     Kind kind = Kind::empty;
+    IBP_KEYS(index, kind)
 };
 
 // As much of a port's tables as the job's variables refer to.
@@ -218,6 +267,7 @@ struct PortTables {
     std::string port;  // "mlx5_0:1"
     std::vector<GidEntry> gids;
     std::vector<int> keys = {};  // from index 0, up to the one that the job asks for or to the end
+    IBP_KEYS(port, gids, keys)
 };
 
 // What the job's own settings are judged by. Each part is read only if a variable calls for it.
@@ -229,6 +279,8 @@ struct JobFacts {
     bool lacks_slingshot = false;
     bool lacks_net_plugin = false;  // NCCL's, where the job's loader would look; asked only on EFA
     std::string unused_net_plugin;  // one that is installed elsewhere
+    IBP_KEYS(assignments, addresses, tables, has_gpu, lacks_slingshot, lacks_net_plugin,
+             unused_net_plugin)
 };
 
 // What the probe does with the node, in order. By `adapters` it has sent all that is not about
@@ -254,6 +306,8 @@ struct Survey {
     std::string failure;  // why it did not finish
 
     bool finished() const { return stage == Stage::finished; }
+    IBP_KEYS(adapters, bare_cards, had_rdma, stale_entries, host, network, gpus, unused_plugstack,
+             plugin_fails_to_load, loads_pyxis, loads_plugin_first, job, stage, timed_out, failure)
 };
 
 struct Facts {
@@ -269,6 +323,36 @@ struct Facts {
     bool switched_off = false;
     std::string history_error;
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set
+
+    template <class Visit>
+    void visit_keys(Visit visit) {
+        IBP_VISIT(limits, exempt, container, asked, survey, time, redirects, switched_off,
+                  history_error, environment);
+        visit("probe", depth);
+        visit("timeout_ms", time_allowed);
+    }
 };
+
+inline auto words_for(Step /*unused*/) {
+    return std::array{"queued", "sysfs", "uverbs", "node", "library",  "list", "provider",
+                      "open",   "cq",    "mr",     "qp",   "loopback", "close"};
+}
+inline auto words_for(Stage /*unused*/) {
+    return std::array{"starting", "user", "devices", "library", "adapters", "finished"};
+}
+inline auto words_for(Trial::State /*unused*/) { return std::array{"running", "passed", "failed"}; }
+inline auto words_for(Adapter::Skipped /*unused*/) {
+    return std::array{"no", "ignored", "usnic", "no_adapter", "nvswitch"};
+}
+inline auto words_for(Gpus::Make /*unused*/) { return std::array{"nvidia", "amd"}; }
+inline auto words_for(Gpus::Access /*unused*/) {
+    return std::array{"unknown", "peer_memory", "dma_buf", "closed_module", "old_kernel"};
+}
+inline auto words_for(GidEntry::Kind /*unused*/) {
+    return std::array{"empty", "link_local", "roce_v1", "routable"};
+}
+inline auto words_for(BareCard::Kind /*unused*/) {
+    return std::array{"fabric", "ethernet", "onboard"};
+}
 
 }  // namespace ibp

@@ -2,10 +2,7 @@
 // process only in the form of finding_json.h. All of their text is printable.
 #pragma once
 
-#include <functional>
-
 #include "model/codes.h"
-#include "text/text.h"
 
 namespace ibp {
 
@@ -42,6 +39,7 @@ struct Subject {
 // What a technician needs to find an adapter, and its vendor to replace it. Any may be empty.
 struct Card {
     std::string name, model, board_id, pci_address, slot, guid, firmware;
+    IBP_KEYS(name, model, board_id, pci_address, slot, guid, firmware)
 };
 
 struct Finding {
@@ -82,10 +80,6 @@ inline std::string codes_of(const Findings& findings, Severity least) {
 enum class Verdict { pass, fail, unknown };
 
 inline auto words_for(Verdict /*unused*/) { return std::array{"pass", "fail", "unknown"}; }
-
-inline std::string name_of(Verdict verdict) {
-    return words_for(verdict).at(static_cast<std::size_t>(verdict));
-}
 
 inline Verdict verdict_of(const Findings& findings) {
     if (has(findings, Severity::failure)) return Verdict::fail;

@@ -22,11 +22,9 @@ std::string text_of(const Json& object, const char* key) {
 std::string line_of(const Json& object, const char* key) { return printable(text_of(object, key)); }
 
 Subject subject_of(const Json& json) {
-    const auto kinds = words_for(Subject::node);
-    const auto place = std::find(kinds.begin(), kinds.end(), line_of(json, "subject_kind"));
     // Reports of 1.1 do not say, and only their ports and adapters are ever told apart.
     const auto kind =
-        place == kinds.end() ? Subject::ports : static_cast<Subject::Kind>(place - kinds.begin());
+        from_name<Subject::Kind>(line_of(json, "subject_kind")).value_or(Subject::ports);
     const std::string text = line_of(json, "subject");
     if (text.empty()) return {kind, {}};
     return {kind, kind == Subject::file ? Strings{text} : split(text, ',')};
@@ -34,21 +32,20 @@ Subject subject_of(const Json& json) {
 
 }  // namespace
 
-Json write_form(const Finding& finding) {
-    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+Json object_of(const Finding& finding) {
     const Remedy& fix = finding.remedy;
     return {{"code", finding.code_name()},
             {"severity", name_of(finding.severity)},
             {"subject", finding.subject.text()},
-            {"subject_kind", keyed::write(finding.subject.kind)},
+            {"subject_kind", name_of(finding.subject.kind)},
             {"message", finding.message},
-            {"cause", or_null(finding.cause)},
+            {"cause", text_or_null(finding.cause)},
             {"remedy", fix.who.empty() ? fix.text : fix.who + ": " + fix.text},
-            {"command", or_null(join(fix.commands, "\n"))},
+            {"command", text_or_null(join(fix.commands, "\n"))},
             {"nodes", finding.nodes},
             {"blames_nodes", finding.blames_nodes},
             {"expects_repair", finding.expects_repair},
-            {"cards", keyed::write(finding.cards)}};
+            {"cards", keyed::as_tree(finding.cards)}};
 }
 
 void read_form(const Json& json, Finding& finding) {
@@ -64,12 +61,10 @@ void read_form(const Json& json, Finding& finding) {
                {says_who ? remedy.substr(0, colon) : "", remedy.substr(says_who ? colon + 2 : 0),
                 commands.empty() ? Strings() : split(commands, '\n')},
                line_of(json, "cause"),
-               Severity::unknown,
+               from_name<Severity>(line_of(json, "severity")).value_or(Severity::unknown),
                line_of(json, "nodes")};
     if (finding.code == Code::unrecognised) finding.later_code = code;
-    for (const Severity known : {Severity::failure, Severity::warning, Severity::note}) {
-        if (line_of(json, "severity") == name_of(known)) finding.severity = known;
-    }
+
     keyed::read_key(json, "blames_nodes", finding.blames_nodes);
     keyed::read_key(json, "expects_repair", finding.expects_repair);
     keyed::read_key(json, "cards", finding.cards);

@@ -1,36 +1,12 @@
 #include "model/history.h"
 
 #include "model/counters.h"
-#include "model/facts_keys.h"
+#include "model/keyed.h"
 
 namespace ibp {
 
 // Raised only if an earlier release would misread the file; a new key needs no new version.
 constexpr int history_version = 1;
-
-template <class Visit>
-void keys(Moment& moment, Visit visit) {
-    visit("boot_id", moment.boot_id);
-    visit("uptime", moment.uptime);
-    visit("time", moment.time);
-}
-
-template <class Visit>
-void keys(PortHistory& port, Visit visit) {
-    visit("card", port.card);
-    visit("device", port.device);
-    visit("active", port.active);
-    visit("was_active", port.was_active);
-    visit("answered", port.answered);
-    visit("age", port.age);
-    visit("reading", port.reading);
-}
-
-template <class Visit>
-void keys(History& history, Visit visit) {
-    visit("written", history.written);
-    visit("ports", history.ports);
-}
 
 namespace {
 
@@ -45,9 +21,8 @@ void let_time_pass(History& history, const Moment& now) {
     const auto expired = [](const Rise& rise) { return rise.age >= window_of(rise.counter); };
     for (PortHistory& port : history.ports) {
         port.age += passed;
-        std::vector<Rise>& rises = port.reading.rises;
-        for (Rise& rise : rises) rise.age += passed;
-        rises.erase(std::remove_if(rises.begin(), rises.end(), expired), rises.end());
+        for (Rise& rise : port.reading.rises) rise.age += passed;
+        remove_where(port.reading.rises, expired);
         // A reboot takes the link down, and may or may not reset the counters.
         if (!same_boot) port.reading.values.clear();
         port.reading.refused = port.reading.refused && same_boot;
@@ -104,14 +79,11 @@ std::string lasting_name(const Adapter& adapter) {
 
 PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, int number) {
     const std::string card = lasting_name(adapter);
-    const auto found = std::find_if(ports.begin(), ports.end(), [&](const PortHistory& port) {
+    const auto is_it = [&](const PortHistory& port) {
         return port.card == card && port.reading.port == number;
-    });
-    PortHistory port;
-    if (found != ports.end()) {
-        port = std::move(*found);
-        ports.erase(found);
-    }
+    };
+    PortHistory port = any(ports, is_it) ? *find_where(ports, is_it) : PortHistory();
+    remove_where(ports, is_it);
     port.card = card;
     port.device = adapter.name;
     return port;
@@ -120,7 +92,7 @@ PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, in
 }  // namespace
 
 std::string write_history(const History& history) {
-    keyed::Json json = keyed::write(history);
+    keyed::Json json = keyed::as_tree(history);
     json["history"] = history_version;
     return json.dump() + "\n";
 }
@@ -137,11 +109,10 @@ std::optional<History> read_history(std::string_view text) {
     }
 }
 
-Strings refusing_ports(const History& history, const Moment& now) {
-    History aged = history;
-    let_time_pass(aged, now);
+Strings refusing_ports(History history, const Moment& now) {
+    let_time_pass(history, now);
     Strings names;
-    for (const PortHistory& port : aged.ports) {
+    for (const PortHistory& port : history.ports) {
         if (!port.reading.refused || port.age >= one_day) continue;
         names.push_back(port.device + ":" + std::to_string(port.reading.port));
     }

@@ -11,6 +11,7 @@ struct Moment {
     std::string boot_id;
     std::int64_t uptime = 0;  // seconds
     std::int64_t time = 0;    // seconds since 1970
+    IBP_KEYS(boot_id, uptime, time)
 };
 
 struct PortHistory {
@@ -21,6 +22,7 @@ struct PortHistory {
     bool answered = false;    // outlasts a reboot, which the values do not
     std::int64_t age = 0;     // of that reading, in seconds
     Reading reading;
+    IBP_KEYS(card, device, active, was_active, answered, age, reading)
 };
 
 inline bool has_worked(const PortHistory& port) { return port.active || port.was_active; }
@@ -29,6 +31,7 @@ inline bool has_worked(const PortHistory& port) { return port.active || port.was
 struct History {
     Moment written;
     std::vector<PortHistory> ports;
+    IBP_KEYS(written, ports)
 };
 
 std::string write_history(const History& history);
@@ -37,7 +40,7 @@ std::optional<History> read_history(std::string_view text);
 
 // The ports, as "mlx5_0:1", whose counters the driver has refused within the last day. Each
 // refusal can cost a line in the kernel's log.
-Strings refusing_ports(const History& history, const Moment& now);
+Strings refusing_ports(History history, const Moment& now);
 
 // Whether any reading has found this port active.
 bool has_seen_active(const History& history, const Adapter& adapter, int port);

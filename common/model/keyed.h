@@ -2,11 +2,19 @@
 // some, and trusts nothing: text is made printable and numbers are bounded.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "model/keyed_write.h"
 
 namespace ibp::keyed {
+
+using Json = nlohmann::json;
+
+template <class Value>
+Json as_tree(const Value& value) {
+    return Json::parse(write(value));
+}
 
 // ".adapters.ports.rate is not a whole number"
 struct Error : std::runtime_error {
@@ -28,7 +36,7 @@ Number read_number(const Json& json) {
 }
 
 template <class Value>
-void read_key(const Json& object, const char* key, Value& value);
+void read_key(const Json& object, std::string_view key, Value& value);
 
 // Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
 template <class Value>
@@ -44,11 +52,10 @@ void read(const Json& json, Value& value) {
     } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
         value = Value(read_number<int>(json));
     } else if constexpr (std::is_enum_v<Value>) {
-        const auto words = words_for(value);
         require(json.is_string(), " is not text");
-        const auto word = std::find(words.begin(), words.end(), json.get_ref<const std::string&>());
-        require(word != words.end(), " has a value that this release does not know");
-        value = static_cast<Value>(word - words.begin());
+        const auto known = from_name<Value>(json.get_ref<const std::string&>());
+        if (!known) throw Error(" has a value that this release does not know");
+        value = *known;
     } else if constexpr (std::is_same_v<Value, bool>) {
         require(json.is_boolean(), " is not true or false");
         value = json.get<bool>();
@@ -67,13 +74,13 @@ void read(const Json& json, Value& value) {
         }
     } else {
         require(json.is_object(), " is not an object");
-        keys(value, [&](const char* key, auto& member) { read_key(json, key, member); });
+        value.visit_keys([&](std::string_view key, auto& member) { read_key(json, key, member); });
     }
 }
 
 template <class Value>
-void read_key(const Json& object, const char* key, Value& value) {
-    const auto found = object.find(key);
+void read_key(const Json& object, std::string_view key, Value& value) {
+    const auto found = object.find(std::string(key));
     try {
         if (found != object.end() && !found->is_null()) read(*found, value);
     } catch (const Error& error) {

@@ -1,23 +1,15 @@
 #pragma once
 
-// Plain values as keyed JSON, which keyed.h reads back. A record takes part through a function
-//
-//     template <class Visit> void keys(Record& record, Visit visit)
-//
-// that calls visit("key", record.member) for each member, and an enum through `words_for`. A type
-// with a form of its own has `write_form` and `read_form`.
-// What is false or empty is left out.
+// Plain values as keyed JSON, which keyed.h reads back. Records and enums take part through keys.h,
+// and a type with a form of its own through `write_form` and `read_form`. What is false or empty is
+// left out. It writes text at once, since a tree for each of the probe's lines would slow a launch.
 
 #include <chrono>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <optional>
 
 #include "model/limit.h"
 
 namespace ibp::keyed {
-
-using Json = nlohmann::json;
 
 template <template <class...> class Template, class Type>
 inline constexpr bool is_a = false;
@@ -31,40 +23,40 @@ inline constexpr bool has_form<Value, std::void_t<decltype(write_form(std::declv
     true;
 
 template <class Value>
-Json write(const Value& value) {
+std::string write(const Value& value) {
+    std::string text;
     if constexpr (has_form<Value>) {
-        return write_form(value);
+        text = write_form(value);
     } else if constexpr (std::is_same_v<Value, std::string>) {
-        return printable(value);
+        text = '"' + replaced(replaced(printable(value), "\\", "\\\\"), "\"", "\\\"") + '"';
     } else if constexpr (std::is_same_v<Value, Limit>) {
-        return value == Limit::unlimited ? Json("unlimited") : Json(value_of(value));
+        text = value == Limit::unlimited ? "\"unlimited\"" : std::to_string(value_of(value));
     } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
-        return value.count();
+        text = std::to_string(value.count());
     } else if constexpr (std::is_enum_v<Value>) {
-        return words_for(value).at(static_cast<std::size_t>(value));
+        text = '"' + name_of(value) + '"';
+    } else if constexpr (std::is_same_v<Value, bool>) {
+        text = value ? "true" : "false";
     } else if constexpr (std::is_integral_v<Value>) {
-        return value;
+        text = std::to_string(value);
     } else if constexpr (is_a<std::optional, Value>) {
-        return value ? write(*value) : Json();
+        text = value ? write(*value) : "null";
     } else if constexpr (is_a<std::vector, Value>) {
-        Json array = Json::array();
-        for (const auto& item : value) array.push_back(write(item));
-        return array;
+        text = '[' + join(mapped(value, write<typename Value::value_type>), ",") + ']';
     } else if constexpr (is_a<std::map, Value>) {
-        Json object = Json::object();
-        for (const auto& [key, item] : value) object[printable(key)] = write(item);
-        return object;
+        const auto entry = [](const auto& one) {
+            return write(one.first) + ':' + write(one.second);
+        };
+        text = '{' + join(mapped(value, entry), ",") + '}';
     } else {
-        Json object = Json::object();
-        keys(const_cast<Value&>(value), [&](const char* key, const auto& member) {
-            Json written = write(member);
-            const bool blank = written.is_string()    ? written.get_ref<std::string&>().empty()
-                               : written.is_boolean() ? !written.get<bool>()
-                                                      : written.empty();
-            if (!blank) object[key] = std::move(written);
+        const_cast<Value&>(value).visit_keys([&](std::string_view key, const auto& member) {
+            const std::string written = write(member);
+            if (one_of(written, {"\"\"", "false", "null", "[]", "{}"})) return;
+            text.append(text.empty() ? "{\"" : ",\"").append(key).append("\":").append(written);
         });
-        return object;
+        text += text.empty() ? "{}" : "}";
     }
+    return text;
 }
 
 }  // namespace ibp::keyed

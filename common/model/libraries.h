@@ -2,8 +2,6 @@
 
 // What NCCL and UCX choose on a port, where the job leaves it to them.
 
-#include <functional>
-
 #include "model/variables.h"
 
 namespace ibp {

@@ -1,7 +1,5 @@
 #include "model/limit.h"
 
-#include "text/text.h"
-
 namespace ibp {
 namespace {
 

@@ -2,12 +2,7 @@
 
 #include <sys/resource.h>
 
-#include <array>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "text/text.h"
+#include "model/keys.h"
 
 namespace ibp {
 
@@ -36,9 +31,10 @@ struct Origin {
     Kind kind = unknown;
     std::string program = {};  // of a daemon
     std::string service = {};  // its systemd unit, if it has one
+    IBP_KEYS(kind, program, service)
 };
 
-// In the order of the enum. Syslog and captures use these.
+// Syslog and captures use these.
 inline auto words_for(Origin::Kind /*unused*/) {
     return std::array{"unknown", "propagation", "daemon", "pam", "container", "shell"};
 }
@@ -53,23 +49,7 @@ struct Limits {
     Strings also_raised;  // "nofile=4096 nofile_was=1024"
 
     bool raised() const { return memlock > before; }
+    IBP_KEYS(before, memlock, hard, blocked, origin, also_raised)
 };
-
-template <class Visit>
-void keys(Origin& origin, Visit visit) {
-    visit("kind", origin.kind);
-    visit("program", origin.program);
-    visit("service", origin.service);
-}
-
-template <class Visit>
-void keys(Limits& limits, Visit visit) {
-    visit("before", limits.before);
-    visit("memlock", limits.memlock);
-    visit("hard", limits.hard);
-    visit("blocked", limits.blocked);
-    visit("origin", limits.origin);
-    visit("also_raised", limits.also_raised);
-}
 
 }  // namespace ibp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "text/text.h"
+#include "model/keys.h"
 
 namespace ibp {
 
@@ -9,26 +9,15 @@ struct Redirect {
     std::string bridge;  // all three are PCI addresses
     std::string adapter;
     std::string gpu;
+    IBP_KEYS(bridge, adapter, gpu)
 };
 
 // What only root can read of the PCI bus.
 struct PciConfig {
     Strings nvswitch_devices;  // globs, as for ignore_devices
     std::vector<Redirect> redirects;
+    IBP_KEYS(nvswitch_devices, redirects)
 };
-
-template <class Visit>
-void keys(Redirect& redirect, Visit visit) {
-    visit("bridge", redirect.bridge);
-    visit("adapter", redirect.adapter);
-    visit("gpu", redirect.gpu);
-}
-
-template <class Visit>
-void keys(PciConfig& config, Visit visit) {
-    visit("nvswitch_devices", config.nvswitch_devices);
-    visit("redirects", config.redirects);
-}
 
 // Whether a setting's shell globs name a device. Its name is empty if it has no driver.
 bool is_named_by(const Strings& globs, const std::string& name, const std::string& pci_address);

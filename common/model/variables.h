@@ -2,7 +2,6 @@
 
 // The job's own settings: the variables of its environment, and those that its files add.
 
-#include "model/address.h"
 #include "model/facts.h"
 
 namespace ibp {
@@ -54,10 +53,9 @@ inline constexpr const char* job_variables[] = {
 // These say where the job's files are.
 inline constexpr const char* place_variables[] = {"HOME", "NCCL_CONF_FILE", "UCX_CONFIG_DIR"};
 
-// For "NAME=value". No variable but those of the two tables leaves the plugin.
-inline bool is_for_the_check(std::string_view entry) {
-    const std::string_view name = entry.substr(0, entry.find('='));
-    return name != entry && (contains(job_variables, name) || contains(place_variables, name));
+// No variable but those of the two tables leaves the plugin.
+inline bool is_for_the_check(std::string_view name) {
+    return contains(job_variables, name) || contains(place_variables, name);
 }
 
 using Variables = std::map<std::string, std::string>;

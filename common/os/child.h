@@ -3,8 +3,6 @@
 // killed.
 #pragma once
 
-#include <functional>
-
 #include "os/channel.h"
 #include "text/text.h"
 

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 
 #include "os/fd.h"
@@ -52,9 +51,7 @@ Strings list_folder(const std::string& path, std::size_t most) {
         if (entry == nullptr) break;
         if (!one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
     }
-    std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
-        return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
+    std::sort(names.begin(), names.end(), comes_before);
     return names;
 }
 

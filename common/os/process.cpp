@@ -31,8 +31,8 @@ std::optional<Process> find_process(pid_t pid) {
     if (status.error != 0) return std::nullopt;
     Process process{pid, 0, "", false};
     // A process whose first thread has ended is a zombie too, while its others run on.
-    const auto says = [&](const char* line) { return status.text.find(line) != std::string::npos; };
-    process.dying = says("\nState:\tZ") && says("\nThreads:\t1\n");
+
+    process.dying = holds(status.text, "\nState:\tZ") && holds(status.text, "\nThreads:\t1\n");
     for (const std::string& line : split(status.text, '\n')) {
         if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));
         if (starts_with(line, "PPid:\t")) {
@@ -48,7 +48,7 @@ std::optional<Process> find_process(pid_t pid) {
 }
 
 bool is_in_a_step(pid_t pid) {
-    return read_file(in_proc(pid, "cgroup"), max_bytes).text.find("/step_") != std::string::npos;
+    return holds(read_file(in_proc(pid, "cgroup"), max_bytes).text, "/step_");
 }
 
 bool users_are_at_work() {

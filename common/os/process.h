@@ -3,9 +3,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "text/text.h"
 
 namespace ibp {
 

@@ -22,6 +22,8 @@ public:
     Strings list(const std::string& folder, std::size_t most = 65536) const;
     // A sysfs value, trimmed; empty if it cannot be read. Throws if it is longer than a page.
     std::string value(const std::string& path) const;
+    // None if it cannot be read, or is larger than 4 MiB.
+    Strings lines(const std::string& path) const;
     // The last part of what the link `folder/name` points to.
     std::string link_name(const std::string& folder, const std::string& name) const;
 

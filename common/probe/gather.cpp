@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "model/capture.h"
+#include "os/identity.h"
 #include "os/privilege.h"
 #include "os/process.h"
 #include "probe/probe.h"
@@ -10,16 +11,6 @@
 
 namespace ibp {
 namespace {
-
-Variables variables_for_the_check() {
-    Variables found;
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        if (!is_for_the_check(text)) continue;
-        found.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
-    }
-    return found;
-}
 
 void take_on(Limit memlock) {
     rlimit limit{};
@@ -90,7 +81,7 @@ Facts gather(const Plan& plan, const std::optional<Limits>& limits, const ProbeO
     facts.container = live && in_container();
     facts.asked = options.asked;
     facts.redirects = options.pci.redirects;
-    const Variables environment = options.in_job ? variables_for_the_check() : Variables();
+    const Variables environment = options.in_job ? variables_where(is_for_the_check) : Variables();
     for (const auto& [name, value] : environment) {
         if (contains(job_variables, name)) facts.environment[name] = printable(value);
     }

@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <bitset>
-#include <cstdlib>
 
 #include "os/fd.h"
 #include "os/files.h"
@@ -14,24 +13,17 @@
 namespace ibp {
 namespace {
 
-constexpr std::size_t max_table_bytes = 4 << 20;
 constexpr std::size_t max_shared_interfaces = 256;
 
-Strings fields_of(std::string line) {
-    std::replace(line.begin(), line.end(), '\t', ' ');
-    return nonempty_pieces(line, ' ');
-}
-
 std::uint32_t from_hexadecimal(const std::string& text) {
-    return static_cast<std::uint32_t>(std::strtoul(text.c_str(), nullptr, 16));
+    return to_number<std::uint32_t>(text, 16).value_or(0);
 }
 
 // The interfaces of each subnet that needs no gateway. The main table lists the routes to one
 // destination best first, and none of those in a VRF, whose interfaces do not answer for others.
 std::map<std::string, Strings> read_ipv4_routes(const Tree& tree, IpNetwork& network) {
     std::map<std::string, Strings> subnets;
-    for (const std::string& line :
-         split(read_file(tree.locate("/proc/net/route"), max_table_bytes).text, '\n')) {
+    for (const std::string& line : tree.lines("/proc/net/route")) {
         const Strings fields = fields_of(line);
         if (fields.size() < 8 || fields[0] == "Iface") continue;
         const std::size_t bits = std::bitset<32>(from_hexadecimal(fields[7])).count();
@@ -52,8 +44,7 @@ std::map<std::string, Strings> read_ipv4_routes(const Tree& tree, IpNetwork& net
 // has no equal tells which port is the front end.
 std::string find_ipv6_default(const Tree& tree) {
     std::map<std::uint32_t, Strings> by_metric;
-    for (const std::string& line :
-         split(read_file(tree.locate("/proc/net/ipv6_route"), max_table_bytes).text, '\n')) {
+    for (const std::string& line : tree.lines("/proc/net/ipv6_route")) {
         const Strings fields = fields_of(line);
         if (fields.size() == 10 && fields[1] == "00" && fields[9] != "lo") {
             add_once(by_metric[from_hexadecimal(fields[5])], fields[9]);
@@ -67,7 +58,7 @@ Strings find_own_addresses(const Tree& tree) {
     const std::string whole_name = tree.value("/proc/sys/kernel/hostname");
     const std::string name = split(whole_name, '.')[0];
     if (name.empty()) return {};
-    const std::string hosts = "\n" + read_file(tree.locate("/etc/hosts"), max_table_bytes).text;
+    const std::string hosts = "\n" + read_file(tree.locate("/etc/hosts"), 4 << 20).text;
     Strings addresses;
     // It may have a line for each of ten thousand nodes, so only those with the name are split.
     for (std::size_t at = 0; (at = hosts.find(name, at)) != std::string::npos;) {

@@ -310,11 +310,7 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
             send("gpus", std::vector{gpus});
         }
         if (options.find_plugin_use) {
-            const PluginUse use = options.find_plugin_use();
-            send("unused_plugstack", use.unused_plugstack);
-            send("plugin_fails_to_load", use.fails_to_load);
-            send("loads_pyxis", use.loads_pyxis);
-            send("loads_plugin_first", use.loads_plugin_first);
+            write_all(channel_fd, keyed::write(options.find_plugin_use()) + "\n");
         }
     } catch (const std::exception& error) {
         send("failure", std::string(error.what()));

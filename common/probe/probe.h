@@ -2,8 +2,6 @@
 
 // The only code that touches a driver. It runs as a worker: see os/child.h.
 
-#include <functional>
-
 #include "model/variables.h"
 #include "os/tree.h"
 #include "settings/plan.h"
@@ -13,8 +11,9 @@ namespace ibp {
 // As in Survey.
 struct PluginUse {
     std::string unused_plugstack;
-    bool fails_to_load = false;
+    bool plugin_fails_to_load = false;
     std::string loads_pyxis = {}, loads_plugin_first = {};
+    IBP_KEYS(unused_plugstack, plugin_fails_to_load, loads_pyxis, loads_plugin_first)
 };
 
 // What the probe looks at, beyond the adapters that the settings name.

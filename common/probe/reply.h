@@ -1,7 +1,7 @@
 #pragma once
 
 // The probe's reply: lines of JSON, each of which adds to a Survey, in the keys of
-// model/facts_keys.h. With the key "adapter", a line adds to the adapter of that index instead.
+// model/facts.h. With the key "adapter", a line adds to the adapter of that index instead.
 //
 //     {"adapters":[{"name":"mlx5_0"}]}
 //     {"adapter":0,"trial":{"step":"open"}}
@@ -9,8 +9,8 @@
 // A line is one write, so the processes that probe adapters side by side can share a pipe, and
 // what was sent before a hang or a crash still counts.
 
-#include "model/facts_keys.h"
-#include "model/keyed_text.h"
+#include "model/facts.h"
+#include "model/keyed.h"
 #include "os/child.h"
 #include "os/files.h"
 
@@ -19,9 +19,7 @@ namespace ibp {
 // `start` is what comes before the key.
 template <class Value>
 void send(const char* key, const Value& value, const std::string& start = "{") {
-    std::string line = start + '"' + key + "\":";
-    keyed::append_text(line, value);
-    write_all(channel_fd, line += "}\n");
+    write_all(channel_fd, start + '"' + key + "\":" + keyed::write(value) + "}\n");
 }
 
 template <class Value>

@@ -1,19 +1,11 @@
 #include "model/finding_json.h"
 #include "report/report.h"
+#include "text/formats.h"
 
 namespace ibp {
 namespace {
 
 using nlohmann::json;
-
-json time_or_null(const std::optional<std::int64_t>& seconds) {
-    const auto time = static_cast<std::time_t>(seconds.value_or(0));
-    std::tm parts{};
-    if (!seconds || gmtime_r(&time, &parts) == nullptr) return nullptr;
-    std::string text(32, ' ');
-    text.resize(std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts));
-    return text;
-}
 
 // FNV-1a, which unlike std::hash is the same in every build.
 std::string digest_of(const Settings& settings) {
@@ -25,9 +17,7 @@ std::string digest_of(const Settings& settings) {
             hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
         }
     }
-    std::array<char, 9> digits{};
-    (void)std::snprintf(digits.data(), digits.size(), "%08x", hash);
-    return digits.data();
+    return hexadecimal(hash, 8);
 }
 
 json port_object(const PortView& view) {
@@ -61,29 +51,28 @@ json adapter_array(const Census& census) {
 
 }  // namespace
 
-json text_or_null(const std::string& text) { return text.empty() ? json() : json(text); }
-
 json card_object(Card card) {
     json object;
-    keys(card,
-         [&](const char* key, const std::string& value) { object[key] = text_or_null(value); });
+    card.visit_keys([&](std::string_view key, const std::string& value) {
+        object[std::string(key)] = text_or_null(value);
+    });
     return object;
 }
 
 std::string as_json(const Report& report, const std::string& node) {
     const Facts& facts = report.facts;
-    json rest{{"findings", keyed::write(report.findings())},
+    json rest{{"findings", mapped(report.findings(), object_of)},
               {"version", IBP_VERSION},
               {"mode", name_of(facts.switched_off ? Mode::off : report.plan.settings().mode)},
               {"settings_digest", digest_of(report.plan.settings())},
-              {"time", time_or_null(facts.time)},
+              {"time", text_or_null(facts.time ? time_text(*facts.time, "%FT%TZ") : "")},
               {"probe", text_or_null(probe_depth(facts))},
               {"adapters", nullptr},
               {"library", nullptr},
               {"memlock", nullptr}};
     if (facts.limits) {
-        rest["memlock"] = {{"soft", keyed::write(facts.limits->memlock)},
-                           {"hard", keyed::write(facts.limits->hard)},
+        rest["memlock"] = {{"soft", keyed::as_tree(facts.limits->memlock)},
+                           {"hard", keyed::as_tree(facts.limits->hard)},
                            {"exempt", facts.exempt}};
     }
     if (const auto& census = report.census()) {

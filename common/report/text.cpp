@@ -92,7 +92,7 @@ std::string cards_text(const Findings& findings) {
 
 std::string probe_depth(const Facts& facts) {
     const std::optional<Depth> depth = facts.survey ? facts.depth : Depth::none;
-    return depth ? words_for(*depth).at(static_cast<std::size_t>(*depth)) : "";
+    return depth ? name_of(*depth) : "";
 }
 
 std::string probe_result(const Adapter& adapter) {

@@ -3,15 +3,13 @@
 namespace ibp {
 
 void apply_site_choices(Findings& findings, const Settings& settings) {
-    const auto ignored = [&](const Finding& finding) { return settings.ignores(finding.code); };
-    findings.erase(std::remove_if(findings.begin(), findings.end(), ignored), findings.end());
+    remove_where(findings, [&](const Finding& finding) { return settings.ignores(finding.code); });
     for (Finding& finding : findings) {
         if (finding.severity == Severity::warning && contains(settings.fail, finding.code)) {
             finding.severity = Severity::failure;
         }
     }
-    std::stable_sort(findings.begin(), findings.end(),
-                     [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+    sort_by(findings, &Finding::severity);
 }
 
 void add_invalid_settings(Findings& findings, const Configuration& configuration) {

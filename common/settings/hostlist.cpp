@@ -105,7 +105,7 @@ std::optional<Strings> HostList::expand(std::size_t most) const {
             }
             names = std::move(longer);
         }
-        hosts.insert(hosts.end(), names.begin(), names.end());
+        extend(hosts, names);
     }
     return hosts;
 }

@@ -50,8 +50,7 @@ std::string fold_hosts(const Strings& hosts) {
 std::string fold_hosts_for_people(const Strings& hosts) {
     // Each round folds the last number of what is unfolded, among names that agree in all else.
     using Name = std::pair<std::string, std::string>;  // the unfolded start, and the folded end
-    std::vector<Name> names;
-    for (const std::string& host : hosts) names.emplace_back(host, "");
+    auto names = mapped(hosts, [](const std::string& host) { return Name(host, ""); });
     std::set<std::string> folded;
     while (!names.empty()) {
         std::map<Name, Numbers> numbered;

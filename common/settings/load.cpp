@@ -17,10 +17,7 @@ constexpr std::size_t max_problems = 20;
 enum class Hosts { this_host, other_hosts, unclear };
 
 const Setting* find_setting(const std::string& key) {
-    for (const Setting& setting : setting_table()) {
-        if (setting.key == key) return &setting;
-    }
-    return nullptr;
+    return find_where(setting_table(), [&](const Setting& one) { return one.key == key; });
 }
 
 bool is_valid(const Word& word) {
@@ -85,7 +82,7 @@ Hosts hosts_of(const std::vector<Word>& words, const std::string& host) {
     // As in "nodes=n1 n2", and where two lines have run together.
     const auto adds_this_host = [&](const Word& word) {
         return word.value ? may_be_nodes(word) && lists_host(*word.value, host)
-                          : lists_host(join(split(word.key, '_'), "-"), host);
+                          : lists_host(replaced(word.key, "_", "-"), host);
     };
     return any(words, adds_this_host) ? Hosts::unclear : Hosts::other_hosts;
 }
@@ -109,8 +106,7 @@ void apply_line(Configuration& configuration, std::vector<Word> words, Hosts hos
         if (valid && hosts == Hosts::this_host) {
             find_setting(word.key)->parse(configuration.settings, word.value.value_or(""));
             configuration.sources[word.key] = where;
-            Strings& doubts = configuration.in_doubt;
-            doubts.erase(std::remove(doubts.begin(), doubts.end(), word.key), doubts.end());
+            remove_where(configuration.in_doubt, [&](const auto& key) { return key == word.key; });
         } else if (hosts != Hosts::other_hosts) {
             restrain(configuration, word);
             // As in "ignore_devices=mlx5_0 mlx5_1".

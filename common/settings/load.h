@@ -16,6 +16,7 @@ bool switched_off();
 struct Problem {
     std::string where;  // "/etc/ib-preflight.conf:3"
     std::string what;
+    IBP_KEYS(where, what)
 };
 
 struct Configuration {

@@ -17,10 +17,9 @@ Plan make_plan(Configuration configuration, const std::string& asked, bool job_o
         plan.mode = *mode;
         plan.picked = true;
     } else if (!asked.empty()) {
-        plan.complaint =
-            (mode ? "the mode '" + name_of(*mode) + "' is not allowed here"
-                  : "there is no mode '" + excerpt(asked) + "'") +
-            "; allowed modes: " + join(split(names_of(settings.user_modes), ','), ", ");
+        plan.complaint = (mode ? "the mode '" + name_of(*mode) + "' is not allowed here"
+                               : "there is no mode '" + excerpt(asked) + "'") +
+                         "; allowed modes: " + replaced(names_of(settings.user_modes), ",", ", ");
     }
     const auto in_doubt = [&](const char* key) {
         return contains(plan.configuration.in_doubt, key);

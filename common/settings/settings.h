@@ -4,7 +4,6 @@
 #include "model/depth.h"
 #include "model/limit.h"
 #include "os/deadline.h"
-#include "text/text.h"
 
 namespace ibp {
 
@@ -13,13 +12,18 @@ inline auto words_for(Mode /*unused*/) {
     return std::array{"off", "observe", "fix", "strict", "fabric"};
 }
 enum class WholeJob { automatic, no, nodes, fabric };
+inline auto words_for(WholeJob /*unused*/) { return std::array{"auto", "no", "nodes", "fabric"}; }
 enum class DrainChoice { automatic, no, yes };
+inline auto words_for(DrainChoice /*unused*/) { return std::array{"auto", "no", "yes"}; }
 enum class LinkChoice { automatic, infiniband, ethernet };
+inline auto words_for(LinkChoice /*unused*/) {
+    return std::array{"auto", "infiniband", "ethernet"};
+}
 enum class JobChoice { all, multi_node };
+inline auto words_for(JobChoice /*unused*/) { return std::array{"all", "multi-node"}; }
 
 std::optional<Mode> parse_mode(std::string_view text);
-std::string name_of(Mode mode);
-std::string name_of(Depth depth);
+
 std::string names_of(const std::vector<Mode>& modes);
 
 struct PortName {

@@ -49,12 +49,10 @@ void lower_to(Configuration& configuration, const std::string& key, const std::s
 }  // namespace
 
 std::string nearest_key(std::string_view word) {
-    std::pair<std::size_t, std::string> best{SIZE_MAX, ""};
-    for (const std::string& key : all_keys()) {
-        const std::size_t distance = edit_distance(word.substr(0, max_key_bytes), key);
-        if (distance < best.first) best = {distance, key};
-    }
-    return best.second;
+    Strings keys = all_keys();
+    sort_by(keys,
+            [&](const auto& key) { return edit_distance(word.substr(0, max_key_bytes), key); });
+    return keys[0];
 }
 
 Strings likely_keys(const std::string& word) {
@@ -65,8 +63,7 @@ Strings likely_keys(const std::string& word) {
                               key.size() <= word.size() + slips &&
                               edit_distance(word, key) <= slips;
             // As in "mode:observe", "max_memlock" and "mem".
-            const bool overlaps = word.find(key) != std::string::npos ||
-                                  (word.size() >= 3 && key.find(word) != std::string::npos);
+            const bool overlaps = holds(word, key) || (word.size() >= 3 && holds(key, word));
             if (near || (slips == 2 && overlaps)) keys.push_back(key);
         }
     }

@@ -9,6 +9,12 @@ bool starts_with(std::string_view text, std::string_view prefix) {
     return text.substr(0, prefix.size()) == prefix;
 }
 
+bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+bool comes_before(const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+}
+
 std::string_view trim(std::string_view text) {
     constexpr std::string_view space = " \t\r\n";
     text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
@@ -41,6 +47,8 @@ Strings nonempty_pieces(std::string_view text, char separator) {
     }
     return result;
 }
+
+Strings fields_of(std::string_view line) { return nonempty_pieces(replaced(line, "\t", " "), ' '); }
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
     std::string result;
@@ -98,9 +106,7 @@ std::string printable(std::string_view text) {
 }
 
 std::string printable_lines(std::string_view text) {
-    Strings lines = split(text, '\n');
-    for (std::string& line : lines) line = printable(line);
-    return join(lines, "\n");
+    return join(mapped(split(text, '\n'), printable), "\n");
 }
 
 std::string excerpt(std::string_view text) {

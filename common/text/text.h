@@ -1,13 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "text/ranges.h"
 
 namespace ibp {
 
@@ -16,6 +16,9 @@ using Strings = std::vector<std::string>;
 inline constexpr std::string_view decimal_digits = "0123456789";
 
 bool starts_with(std::string_view text, std::string_view prefix);
+bool holds(std::string_view text, std::string_view part);
+// As people count: mlx5_2 before mlx5_10.
+bool comes_before(const std::string& a, const std::string& b);
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 
@@ -23,6 +26,8 @@ std::string lower(std::string_view text);
 Strings split(std::string_view text, char separator);
 // The same, trimmed and without the empty ones.
 Strings nonempty_pieces(std::string_view text, char separator);
+// What stands between spaces and tabs.
+Strings fields_of(std::string_view line);
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 // The lines of a text, whichever system or editor saved it.
 Strings lines_of(std::string text);
@@ -50,10 +55,10 @@ std::string counted(std::size_t count, const std::string& noun);
 std::string thousandths(std::int64_t value);
 
 template <class Number = std::int64_t>
-std::optional<Number> to_number(std::string_view text) {
+std::optional<Number> to_number(std::string_view text, int base = 10) {
     Number value{};
     const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, value);
+    const auto result = std::from_chars(text.data(), end, value, base);
     if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
     return value;
 }
@@ -65,22 +70,12 @@ struct Quantity {
 };
 std::optional<Quantity> to_quantity(std::string_view text);
 
-template <class Range, class Value>
-bool contains(const Range& range, const Value& value) {
-    return std::find(std::begin(range), std::end(range), value) != std::end(range);
-}
-
 inline void add_once(Strings& list, const std::string& item) {
     if (!contains(list, item)) list.push_back(item);
 }
 
 inline bool one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
     return contains(choices, text);
-}
-
-template <class Range, class Predicate>
-bool any(const Range& range, Predicate predicate) {
-    return std::any_of(std::begin(range), std::end(range), predicate);
 }
 
 }  // namespace ibp

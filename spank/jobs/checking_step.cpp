@@ -3,11 +3,9 @@
 #include <thread>
 
 #include "jobs/exit_hook.h"
-#include "jobs/fabric_step.h"
 #include "jobs/job_record.h"
 #include "jobs/plugstack.h"
 #include "jobs/whole_job.h"
-#include "os/files.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -30,27 +28,26 @@ Strings nodes_to_check(const JobRequest& job) {
 // no numbers, srun starts one task on each node of the job.
 ChildResult run_step(const JobRequest& job, Deadline deadline) {
     const Plan& plan = job.launch.plan;
-    Strings command = srun_for_ranks();
-    command.insert(command.end(), {"--label", "--jobid=" + job.launch.job.job});
+    Strings options{"--label", "--jobid=" + job.launch.job.job};
     if (job.components > 1) {
         setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
-        command.push_back("--het-group=0-" + std::to_string(job.components - 1));
+        options.push_back("--het-group=0-" + std::to_string(job.components - 1));
     }
     if (!job.step.empty()) {
         const Strings nodes = nodes_to_check(job);
         if (nodes.empty()) return {"", -1, "squeue does not list the step"};
-        command.insert(command.end(), {"--nodelist=" + fold_hosts(nodes),
-                                       "--nodes=" + std::to_string(nodes.size())});
+        extend(options,
+               {"--nodelist=" + fold_hosts(nodes), "--nodes=" + std::to_string(nodes.size())});
     }
     if (plan.picked) setenv("IB_PREFLIGHT", name_of(plan.mode).c_str(), 1);
     setenv(job_name_variable, job.batch_job.c_str(), 1);
     setenv(checked_node_variable, job.launch.job.node.c_str(), 1);
-    const bool traffic = plan.whole_job() == WholeJob::fabric;
-    if (!traffic) command.emplace_back("--mpi=none");
-    command.insert(command.end(), {real_path("/proc/self/exe"), "fabric", "--format=json",
-                                   "--for-launch=" + name_of(plan.mode)});
-    if (!traffic) command.emplace_back("--no-traffic");
-    return ask_slurm(command, deadline);
+    Strings flags{"--format=json", "--for-launch=" + name_of(plan.mode)};
+    if (plan.whole_job() != WholeJob::fabric) {
+        options.emplace_back("--mpi=none");
+        flags.emplace_back("--no-traffic");
+    }
+    return ask_slurm(command_for_ranks(options, flags), deadline);
 }
 
 // A batch job can afford to wait for the controller, and for a prolog on its other nodes.
@@ -86,8 +83,8 @@ Answer check_all_nodes(const JobRequest& job) {
         return {};
     }
     Findings findings = job.findings;
-    for (const Finding& finding : findings_of_nodes(job)) findings.push_back(finding);
-    for (const LogEntry& entry : whole_job_log(findings, job.launch)) send_to_syslog(entry);
+    extend(findings, findings_of_nodes(job));
+    send_to_syslog(whole_job_log(findings, job.launch));
     ask_for_retests(job, findings, Deadline(time_to_ask_for_retests));
     return whole_job_answer(findings, job.launch);
 }
@@ -101,7 +98,7 @@ std::optional<Findings> run_last_test(JobRequest job, Deadline deadline) {
         return (scope == Scope::link || scope == Scope::fabric) &&
                finding.code != Code::peer_silent && finding.code != Code::ports_differ;
     };
-    const Findings faults = findings_where(reports_in(step.output, {}).findings, is_of_a_link);
+    const Findings faults = filtered(reports_in(step.output, {}).findings, is_of_a_link);
     return step.ok() || !faults.empty() ? std::optional(faults) : std::nullopt;
 }
 
@@ -118,27 +115,25 @@ void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline d
            1);
     // A step that names its nodes can have only one component of a heterogeneous job.
     const std::string& id = job.launch.job.job;
-    const bool has_parts = job.components > 1;
-    const QueuedJob parts = has_parts ? look_up_job(id, ask_slurm, deadline) : QueuedJob();
-    if (has_parts) setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
-    for (std::size_t part = 0; part < (has_parts ? parts.components.size() : 1); ++part) {
-        Nodes nodes;
-        for (const std::string& node :
-             has_parts ? nodes_in(parts.components[part]["NodeList"]) : suspects) {
-            if (suspects.count(node) > 0) nodes.insert(node);
-        }
+    const auto complain = [&](const Nodes& nodes, const std::string& why) {
+        send_to_syslog(
+            {"job " + id + " could not ask for a retest of " + folded(nodes) + ": " + why, true});
+    };
+    std::vector<Nodes> parts{suspects};
+    if (job.components > 1) {
+        const QueuedJob queued = look_up_job(id, ask_slurm, deadline);
+        if (!queued.error.empty()) return complain(suspects, queued.error);
+        parts = mapped(queued.components, [](auto& part) { return nodes_in(part["NodeList"]); });
+        setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
+    }
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+        const Nodes nodes = without(parts[part], without(parts[part], suspects));
         if (nodes.empty()) continue;
-        Strings command = srun_for_ranks();
-        if (has_parts) command.push_back("--het-group=" + std::to_string(part));
-        command.insert(command.end(),
-                       {"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
-                        "--nodes=" + std::to_string(nodes.size()), real_path("/proc/self/exe"),
-                        "fabric", "--no-traffic"});
-        const ChildResult step = ask_slurm(command, deadline);
-        if (step.ok()) continue;
-        send_to_syslog({"job " + id + " could not ask for a retest of " + folded(nodes) + ": " +
-                            complaint_of(step),
-                        true});
+        Strings options{"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
+                        "--nodes=" + std::to_string(nodes.size())};
+        if (job.components > 1) options.push_back("--het-group=" + std::to_string(part));
+        const ChildResult step = ask_slurm(command_for_ranks(options, {"--no-traffic"}), deadline);
+        if (!step.ok()) complain(nodes, complaint_of(step));
     }
 }
 

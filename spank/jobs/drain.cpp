@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <map>
 #include <set>
 #include <thread>
 #include <tuple>
@@ -139,17 +138,13 @@ DrainLock::DrainLock(Deadline deadline, const char* path)
 
 void prepare_to_drain(const std::string& node, Milliseconds longest) {
     // SINFO_PARTITION, SLURM_CLUSTERS and their like would change what is counted, and where.
-    std::map<std::string, std::string> kept;
-    for (const char* name : {"PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
-        kept[name] = environment_value(name);
-    }
+    keep_only_variables([](std::string_view name) {
+        return (name == "PATH" || leads_to_controller(name)) &&
+               !environment_value(std::string(name)).empty();
+    });
     // Slurm gives a prolog no PATH, so any that is set comes from the site's own script.
-    if (kept["PATH"].empty()) kept["PATH"] = "/usr/local/bin:/usr/bin:/bin";
-    kept["SLURM_TIME_FORMAT"] = "%s";
-    clearenv();
-    for (const auto& [name, value] : kept) {
-        if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
-    }
+    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
+    setenv("SLURM_TIME_FORMAT", "%s", 1);
     const auto most = static_cast<std::size_t>(longest.count());
     std::this_thread::sleep_for(Milliseconds(std::hash<std::string>()(node) % (most + 1)));
 }

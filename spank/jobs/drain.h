@@ -2,8 +2,6 @@
 
 // Draining a node without letting a fault on all nodes drain the cluster.
 
-#include <functional>
-
 #include "jobs/slurm.h"
 #include "launch/launch.h"
 #include "os/process.h"

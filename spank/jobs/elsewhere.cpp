@@ -29,8 +29,7 @@ std::vector<NodeGroup> groups_in(const std::string& output) {
 // Whether these have what the job asked for, as far as a node that it was given shows that.
 bool stands_in(const NodeGroup& group, const NodeGroup& given, const JobRecord& job) {
     const bool asks_gres = any(job.fields, [](const auto& field) {
-        return starts_with(field.first, "TresPer") &&
-               field.second.find("gres") != std::string::npos;
+        return starts_with(field.first, "TresPer") && holds(field.second, "gres");
     });
     const Strings has = split(group.features, ',');
     const bool lacks_feature =

@@ -12,9 +12,6 @@ bool in_interactive_shell();
 // In a job, and not one of several tasks that would each start a step.
 bool may_start_step();
 
-// srun and its options for one rank on each node, beside whatever else the job runs.
-Strings srun_for_ranks();
-
 struct FabricStepResult {
     std::string report;  // as a rank printed it
     Verdict verdict = Verdict::unknown;
@@ -22,12 +19,11 @@ struct FabricStepResult {
     std::string failure = {};  // why there is no report
 };
 
-// `settings` are those that were given as flags.
-FabricStepResult run_fabric_step(const std::string& format, bool bandwidth,
-                                 const std::vector<Word>& settings, Milliseconds fabric_timeout);
+// `flags` are for the ranks.
+FabricStepResult run_fabric_step(const Strings& flags, Milliseconds fabric_timeout);
 
 // `fabric --jobid`, as the job's owner. Tests the links of `request.job` beside whatever it runs,
-// and logs the verdict. `flags` are for the ranks.
-FabricStepResult test_running_job(const Request& request, const Strings& flags);
+// and logs the verdict.
+FabricStepResult test_running_job(const Request& request, Strings flags);
 
 }  // namespace ibp

@@ -160,9 +160,7 @@ private:
     }
 
     void tell_of_links(const JobRequest& job, const Findings& faults) const {
-        for (const LogEntry& entry : whole_job_log(faults, request_, "failed")) {
-            send_to_syslog(entry);
-        }
+        send_to_syslog(whole_job_log(faults, request_, "failed"));
         Findings warnings = faults;
         for (Finding& warning : warnings) {
             warning.severity = Severity::warning;

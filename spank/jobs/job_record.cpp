@@ -44,19 +44,18 @@ Nodes nodes_in(const std::string& list) {
 
 std::string folded(const Nodes& nodes) { return fold_hosts({nodes.begin(), nodes.end()}); }
 
+Nodes without(Nodes nodes, const Nodes& others) {
+    for (const std::string& node : others) nodes.erase(node);
+    return nodes;
+}
+
 bool is_passing_trouble(const ChildResult& result) {
-    const Strings signs{"unable to contact slurm controller",
-                        "socket timed out",
-                        "standby mode",
-                        "zero bytes",
-                        "rate limit",
-                        "connection refused",
-                        "connection reset",
-                        "temporarily"};
+    constexpr std::string_view signs =
+        "unable to contact slurm controller|socket timed out|standby mode|zero bytes|"
+        "rate limit|connection refused|connection reset|temporarily";
     const std::string said = lower(result.output + result.errors);
-    return result.timed_out || (!result.ok() && any(signs, [&](const std::string& sign) {
-               return said.find(sign) != std::string::npos;
-           }));
+    const auto was_said = [&](const std::string& sign) { return holds(said, sign); };
+    return result.timed_out || (!result.ok() && any(split(signs, '|'), was_said));
 }
 
 ChildResult ask_patiently(const Strings& command, Deadline deadline) {

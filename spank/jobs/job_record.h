@@ -1,7 +1,6 @@
 // A batch job as the controller has it, and what we keep in its comment.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 
@@ -12,6 +11,7 @@ namespace ibp {
 using Nodes = std::set<std::string>;
 Nodes nodes_in(const std::string& list);
 std::string folded(const Nodes& nodes);
+Nodes without(Nodes nodes, const Nodes& others);
 
 // Whether the same call may work later, as when the controller is away or limits its rate.
 bool is_passing_trouble(const ChildResult& result);

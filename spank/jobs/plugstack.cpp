@@ -31,16 +31,14 @@ public:
             throw std::runtime_error("unreadable");
         }
         SlurmLines all;
-        for (std::string line : lines_of(file.text)) {
-            std::replace(line.begin(), line.end(), '\t', ' ');
-            const Strings words = nonempty_pieces(line.substr(0, line.find('#')), ' ');
+        for (const std::string& line : lines_of(file.text)) {
+            const Strings words = fields_of(line.substr(0, line.find('#')));
             if (words.size() < 2 || lower(words[0]) != "include") {
                 if (!words.empty()) all.push_back({words, path});
                 continue;
             }
             for (const std::string& included : matches(beside(path, words[1]))) {
-                const SlurmLines more = lines(included, may_be_absent);
-                all.insert(all.end(), more.begin(), more.end());
+                extend(all, lines(included, may_be_absent));
             }
         }
         return all;
@@ -93,9 +91,9 @@ Strings candidates_for(const std::string& slurm_conf) {
 }
 
 // A plugin that is named without a folder is looked for in Slurm's PluginDir.
-SlurmLines::const_iterator line_that_loads(const std::string& plugin, const SlurmLines& lines,
-                                           const Tree& tree) {
-    return std::find_if(lines.begin(), lines.end(), [&](const SlurmLine& line) {
+const SlurmLine* line_that_loads(const std::string& plugin, const SlurmLines& lines,
+                                 const Tree& tree) {
+    return find_where(lines, [&](const SlurmLine& line) {
         const Strings& words = line.words;
         return words.size() >= 2 && base_name(words[1]) == plugin &&
                !(starts_with(words[1], "/") && tree.lacks(words[1]));
@@ -115,11 +113,11 @@ Plugstack find_plugstack(const Tree& tree, const std::string& sample,
             if (tree.lacks(candidate)) continue;
             const std::string plugstack = plugstack_of(files, candidate);
             const SlurmLines lines = files.lines(plugstack, true);
-            const auto ours = line_that_loads("ib_preflight.so", lines, tree);
-            const auto pyxis = line_that_loads("spank_pyxis.so", lines, tree);
-            const bool has_pyxis = pyxis != lines.end();
+            const SlurmLine* ours = line_that_loads("ib_preflight.so", lines, tree);
+            const SlurmLine* pyxis = line_that_loads("spank_pyxis.so", lines, tree);
+            const bool has_pyxis = pyxis != nullptr;
             const std::string loads_pyxis = has_pyxis ? printable(pyxis->file) : "";
-            if (ours != lines.end()) {
+            if (ours != nullptr) {
                 return {"", candidate, loads_pyxis,
                         has_pyxis && ours < pyxis ? printable(ours->file) : ""};
             }

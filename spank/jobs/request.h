@@ -26,6 +26,7 @@ struct JobRequest {
     std::string batch_job = {};  // as scontrol knows it: "12", or "12_3" in an array
     std::string step = {};       // "12.4", if only its nodes are to be tested
     Findings findings = {};      // so far, each with its nodes
+    IBP_KEYS(launch, slurm_conf, components, batch_job, step, findings)
 };
 
 // A node's line in the output of that step: as much of a JSON report as `summary` needs.
@@ -33,18 +34,8 @@ inline std::string report_for_job(const std::string& node, const Findings& findi
     const keyed::Json report{{"schema", 1},
                              {"node", printable(node)},
                              {"verdict", name_of(verdict_of(findings))},
-                             {"findings", keyed::write(findings)}};
+                             {"findings", mapped(findings, object_of)}};
     return report.dump() + "\n";
-}
-
-template <class Visit>
-void keys(JobRequest& job, Visit visit) {
-    visit("launch", job.launch);
-    visit("slurm_conf", job.slurm_conf);
-    visit("components", job.components);
-    visit("batch_job", job.batch_job);
-    visit("step", job.step);
-    visit("findings", job.findings);
 }
 
 }  // namespace ibp

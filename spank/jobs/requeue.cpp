@@ -20,11 +20,6 @@ Nodes with(Nodes nodes, const Nodes& more) {
     return nodes;
 }
 
-Nodes without(Nodes nodes, const Nodes& others) {
-    for (const std::string& node : others) nodes.erase(node);
-    return nodes;
-}
-
 Strings update(const JobRecord& job, const std::string& change) {
     return {"scontrol", "update", "JobId=" + job.id, change};
 }
@@ -43,9 +38,10 @@ public:
             causes[finding.code_name()].merge(nodes_in(finding.nodes));
             broken_.merge(nodes_in(finding.nodes));
         }
-        Strings parts;
-        for (const auto& [code, nodes] : causes) parts.push_back(code + " on " + folded(nodes));
-        causes_ = join(parts, ", ").substr(0, 200);
+        const auto in_words = [](auto& cause) {
+            return cause.first + " on " + folded(cause.second);
+        };
+        causes_ = join(mapped(causes, in_words), ", ").substr(0, 200);
     }
 
     std::string follow_up() {
@@ -127,7 +123,7 @@ private:
         const JobRecord& leader = ran_.components[0];
         const ChildResult result = ask(update(
             leader, "ExcNodeList=" + folded(with(nodes_in(leader["ExcNodeList"]), broken_))));
-        if (result.ok() || complaint_of(result).find("no longer pending") != std::string::npos) {
+        if (result.ok() || holds(complaint_of(result), "no longer pending")) {
             return "";
         }
         return "Slurm refuses to exclude nodes (" + replaced(complaint_of(result), ";", ",") + ")";

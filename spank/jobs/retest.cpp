@@ -2,30 +2,17 @@
 
 #include <cstring>
 
-#include "os/files.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
 
 RetestOutcome run_retest(const Retest& retest, Deadline deadline) {
     const std::string size = std::to_string(retest.peers.size() + 1);
-    Strings command{"srun",
-                    "--no-allocate",
-                    "--mpi=pmi2",
-                    "--input=none",
-                    "--chdir=/",
-                    "--cpu-bind=none",
-                    "--kill-on-bad-exit=0",
-                    "--wait=0",
-                    "--job-name=ib-preflight",
-                    "--nodelist=" + retest.node + "," + join(retest.peers, ","),
-                    "--nodes=" + size,
-                    "--ntasks=" + size,
-                    real_path("/proc/self/exe"),
-                    "fabric",
-                    "--for-retest=" + retest.purpose + ":" + retest.node};
-    command.insert(command.end(), retest.flags.begin(), retest.flags.end());
-    const ChildResult srun = ask_slurm(command, deadline);
+    Strings flags = retest.flags;
+    flags.push_back("--for-retest=" + retest.purpose + ":" + retest.node);
+    const Strings options{"--no-allocate", "--chdir=/", "--nodes=" + size, "--ntasks=" + size,
+                          "--nodelist=" + retest.node + "," + join(retest.peers, ",")};
+    const ChildResult srun = ask_slurm(command_for_ranks(options, flags), deadline);
     const std::size_t mark = srun.output.rfind(verdict_mark);
     const std::string report = printable_lines(srun.output.substr(0, mark));
     if (mark == std::string::npos) {
@@ -39,7 +26,7 @@ RetestOutcome run_retest(const Retest& retest, Deadline deadline) {
 Strings as_flags(const std::vector<Word>& settings) {
     Strings flags;
     for (const Word& word : settings) {
-        flags.insert(flags.end(), {"--" + replaced(word.key, "_", "-"), word.value.value_or("")});
+        extend(flags, {"--" + replaced(word.key, "_", "-"), word.value.value_or("")});
     }
     return flags;
 }
@@ -63,9 +50,7 @@ Strings nearest_peers(const std::string& node, const Listing& listing, std::size
             if (may_serve(name, starts_with(state.state, "idle"))) names.push_back(name);
         }
     }
-    std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
-        return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
+    std::sort(names.begin(), names.end(), comes_before);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     const auto own =
         static_cast<std::size_t>(std::find(names.begin(), names.end(), node) - names.begin());
@@ -84,7 +69,7 @@ bool site_has_own_prolog(Deadline deadline) {
     return !config.ok() || any(split(config.output, '\n'), [](const std::string& line) {
         const Strings words = nonempty_pieces(line, ' ');
         return words.size() > 2 && split(words[0], '[')[0] == "Prolog" && words[2] != "(null)" &&
-               words[2].find("/ib-preflight/slurm-prolog") == std::string::npos;
+               !holds(words[2], "/ib-preflight/slurm-prolog");
     });
 }
 

@@ -31,8 +31,7 @@ Answer follow_up(const JobRequest& job) {
 bool srun_lacks_our_option(const std::string& slurm_conf) {
     setenv("SLURM_CONF", slurm_conf.c_str(), 1);
     const ChildResult help = ask_slurm({"srun", "--help"}, Deadline(Milliseconds(2000)));
-    return help.ok() && help.output.find("--nodelist") != std::string::npos &&
-           help.output.find("--ib-preflight") == std::string::npos;
+    return help.ok() && holds(help.output, "--nodelist") && !holds(help.output, "--ib-preflight");
 }
 
 // Also tells whether Slurm loads the plugin.

@@ -10,6 +10,17 @@ ChildResult ask_slurm(Strings command, Deadline deadline) {
     return run_program(command, deadline);
 }
 
+Strings command_for_ranks(const Strings& options, const Strings& flags) {
+    // A rank that fails must not take rank 0 with it before that has reported.
+    Strings command = fields_of(
+        "srun --mpi=pmi2 --overlap --input=none --kill-on-bad-exit=0 --wait=0 --cpu-bind=none "
+        "--export=ALL --job-name=ib-preflight");
+    extend(command, options);
+    extend(command, {real_path("/proc/self/exe"), "fabric"});
+    extend(command, flags);
+    return command;
+}
+
 std::string complaint_of(const ChildResult& result) {
     const Strings lines = nonempty_pieces(result.output + "\n" + result.errors, '\n');
     return lines.empty() || result.status < 0 ? result.failure

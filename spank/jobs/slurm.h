@@ -5,8 +5,17 @@
 
 namespace ibp {
 
+// The variables by which they find their controller.
+inline bool leads_to_controller(std::string_view name) {
+    return one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"});
+}
+
 // Runs "scontrol", "sinfo" or the like from the Slurm that this was built for, or else from PATH.
 ChildResult ask_slurm(Strings command, Deadline deadline);
+
+// srun, with `options`, for a rank of `fabric` with `flags` on each node, beside whatever else runs
+// there.
+Strings command_for_ranks(const Strings& options, const Strings& flags);
 
 // In one printable line: the last that a program said, or else how it ended.
 std::string complaint_of(const ChildResult& result);

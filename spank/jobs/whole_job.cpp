@@ -22,10 +22,10 @@ bool is_news(const Finding& finding, const Request& request) {
 
 // Past a number that any caller can take, a finding only adds its nodes to one with its code.
 void add_refusal(const Finding& finding, Findings& refusals) {
-    const auto alike = std::find_if(refusals.begin(), refusals.end(), [&](const Finding& other) {
+    Finding* alike = find_where(refusals, [&](const Finding& other) {
         return other.code == finding.code && other.blames_nodes == finding.blames_nodes;
     });
-    if (refusals.size() < max_whole_findings || alike == refusals.end()) {
+    if (refusals.size() < max_whole_findings || alike == nullptr) {
         return refusals.push_back(finding);
     }
     alike->nodes += "," + finding.nodes;
@@ -73,8 +73,7 @@ void add_silence(StepReports& reports, const ChildResult& step) {
         has(findings, Code::peer_silent) ||
         (reports.any_came && (step.ok() || (step.status == 1 && !findings.empty())));
     if (reports.silent.empty() && explained) return;
-    findings =
-        findings_where(findings, [](const Finding& one) { return one.code != Code::peer_silent; });
+    remove_where(findings, [](const Finding& one) { return one.code == Code::peer_silent; });
     const bool named = reports.any_came && !reports.silent.empty();
     Finding& silence = findings.emplace_back(
         Finding{Code::peer_silent,

@@ -26,4 +26,8 @@ Answer whole_job_answer(const Findings& findings, const Request& request);
 std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& request,
                                     const std::string& outcome = "");
 
+inline void send_to_syslog(const std::vector<LogEntry>& entries) {
+    for (const LogEntry& entry : entries) send_to_syslog(entry);
+}
+
 }  // namespace ibp

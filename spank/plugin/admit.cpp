@@ -187,9 +187,7 @@ bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Place& place,
                    "",
                    here.findings};
     for (Finding& finding : job.findings) finding.nodes = step.node;
-    for (const Finding& finding : checks_all ? check_whole_job(spank, job) : Findings()) {
-        job.findings.push_back(finding);
-    }
+    if (checks_all) extend(job.findings, check_whole_job(spank, job));
     if (!is_refused(step.plan, job.findings)) return false;
 
     // A requeue sends SIGTERM to this task. Its death would end the step, and with it the command,
@@ -239,7 +237,7 @@ void admit_fabric(spank_t spank, SlurmStep& step, const Place& place, const Stri
     }
     if (plan.mode == Mode::observe) step.raise(spank, {targets_of(plan.settings(), true).at(0)});
     if (!plan.checks || plan.held_back_by_typo()) return;
-    spank_setenv(spank, request_variable, write_form(request_of(spank, step)).dump().c_str(), 1);
+    spank_setenv(spank, request_variable, keyed::write(request_of(spank, step)).c_str(), 1);
 }
 
 }  // namespace

@@ -21,21 +21,15 @@ std::string found_on_path(const std::string& program, const std::string& path) {
 
 // What the job's own srun would need. An srun has taken one of these out of its environment.
 Strings ways_to_the_controller(spank_t spank) {
-    Strings entries = spank_remote(spank) == 1
-                          ? Strings()
-                          : split(read_file("/proc/self/environ", 1 << 24).text, '\0');
-    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
-        entries.emplace_back(*entry);
-    }
-    Strings kept;
-    for (const std::string& entry : entries) {
-        const std::string name = entry.substr(0, entry.find('='));
-        const bool for_srun = spank_remote(spank) != 1 && name == "SLURM_WORKING_CLUSTER";
-        if (for_srun || one_of(name, {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"})) {
-            add_once(kept, entry);
-        }
-    }
-    return kept;
+    const bool in_srun = spank_remote(spank) != 1;
+    const auto is_needed = [&](std::string_view name) {
+        return one_of(name, {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}) ||
+               (in_srun && name == "SLURM_WORKING_CLUSTER");
+    };
+    const Strings first = split(in_srun ? read_file("/proc/self/environ", 1 << 24).text : "", '\0');
+    Strings entries = entries_where(is_needed, c_strings(first).data());
+    extend(entries, entries_where(is_needed, job_environment(spank)));
+    return entries;
 }
 
 // Passes on to the job what the command says. If it gives no answer, the job `otherwise`.
@@ -44,7 +38,7 @@ Findings ask_about_job(const char* subcommand, const JobRequest& job, const Stri
     // Beyond the command's own deadlines, for ending what it has started.
     const Deadline deadline(patience + Milliseconds(10'000));
     Child command({installed_command(), subcommand}, environment);
-    command.channel.send_line(keyed::write(job).dump(), deadline);
+    command.channel.send_line(keyed::write(job), deadline);
     const ChildResult result = command.finish(deadline);
     if (const auto answer = read_answer(result.output)) {
         write_all(STDERR_FILENO, answer->text);
@@ -78,18 +72,14 @@ ChildResult call_slurm(const Strings& words, const std::string& slurm_conf, Mill
 }  // namespace
 
 Strings judged_variables(spank_t spank) {
-    Strings environment;
-    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
-        if (is_for_the_check(*entry)) environment.emplace_back(*entry);
-    }
-    return environment;
+    return entries_where(is_for_the_check, job_environment(spank));
 }
 
 std::optional<Strings> flags_of_fabric(spank_t spank) {
     int count = 0;
     char** words = nullptr;
     if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 2 ||
-        std::strcmp(words[1], "fabric") != 0) {
+        std::string_view(words[1]) != "fabric") {
         return std::nullopt;
     }
     const std::string program = real_path(found_on_path(words[0], job_variable(spank, "PATH")));
@@ -99,7 +89,7 @@ std::optional<Strings> flags_of_fabric(spank_t spank) {
 
 Findings check_whole_job(spank_t spank, const JobRequest& job) {
     Strings environment = judged_variables(spank);
-    for (const std::string& entry : ways_to_the_controller(spank)) environment.push_back(entry);
+    extend(environment, ways_to_the_controller(spank));
     if (names_an_image(spank)) environment.push_back(image_variable + std::string("=yes"));
     return ask_about_job(
         whole_job_subcommand, job, environment,
@@ -135,7 +125,7 @@ void cancel_step(spank_t spank, const std::string& node_name, const std::string&
     }
     const ChildResult reply = call_slurm({IBP_SCANCEL, step}, slurm_conf, Milliseconds(30'000));
     // scancel says nothing when it succeeds, and exits 0 after some errors.
-    if (reply.failure.empty() && reply.output.find("error") == std::string::npos) return;
+    if (reply.failure.empty() && !holds(reply.output, "error")) return;
 
     const std::string said = printable(trim(reply.output).substr(0, 200));
     const std::string why = "scancel failed (" + (said.empty() ? reply.failure : said) + ")";

@@ -26,7 +26,7 @@ bool has_left(const Fd& root) {
 }  // namespace
 
 bool pyxis_is_loaded() {
-    return read_file("/proc/self/maps", 1 << 22).text.find("/spank_pyxis.so") != std::string::npos;
+    return holds(read_file("/proc/self/maps", 1 << 22).text, "/spank_pyxis.so");
 }
 
 bool names_an_image(spank_t spank) {

@@ -4,7 +4,6 @@
 // SLURM_RLIMIT_<NAME>.
 
 #include "limits/limits.h"
-#include "text/text.h"
 
 namespace ibp {
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <cstring>
-
 extern "C" {
 #include <slurm/spank.h>
 }
@@ -23,11 +19,8 @@ inline char** job_environment(spank_t spank) {
 
 // Empty if it is not set. spank_getenv would cut the value to the size of a buffer.
 inline std::string job_variable(spank_t spank, const std::string& name) {
-    const std::string start = name + "=";
-    for (char** entry = job_environment(spank); entry != nullptr && *entry != nullptr; ++entry) {
-        if (std::strncmp(*entry, start.c_str(), start.size()) == 0) return *entry + start.size();
-    }
-    return "";
+    const auto is_it = [&](std::string_view other) { return other == name; };
+    return variables_where(is_it, job_environment(spank))[name];
 }
 
 inline std::uint32_t job_number(spank_t spank, spank_item_t item) {

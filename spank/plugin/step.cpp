@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
 
+#include "jobs/slurm.h"
 #include "launch/launch.h"
 #include "option.h"
 #include "propagation.h"
@@ -19,14 +20,8 @@ std::string asked_mode(spank_t spank) {
 
 // From slurmstepd's own environment.
 Strings variables_of_slurmd() {
-    Strings environment;
-    for (const std::string name :
-         {"SLURMD_NODENAME", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) {
-        if (!environment_value(name.c_str()).empty()) {
-            environment.push_back(name + "=" + environment_value(name.c_str()));
-        }
-    }
-    return environment;
+    return entries_where(
+        [](auto name) { return name == "SLURMD_NODENAME" || leads_to_controller(name); });
 }
 
 // Slurm signals every process of a step that it ends, which a command is until it has left the
@@ -122,7 +117,7 @@ void SlurmStep::end_task(spank_t spank) {
     const std::string word =
         run_beside_step(command, variables_of_slurmd(),
                         Deadline(std::min(time, time_for_a_failed_step) + time_to_answer),
-                        write_form(request).dump() + "\n" + marks);
+                        keyed::write(request) + "\n" + marks);
     wants_look = word == look_word;
     wants_retest = wants_retest || word == retest_word;
 }
@@ -138,7 +133,7 @@ void SlurmStep::end(spank_t spank, const Strings& arguments) const {
     Strings command{installed_command(), step_ended_subcommand, std::to_string(began.count()),
                     std::to_string(job_number(spank, S_JOB_UID)),
                     is_refused && plan.requeues() > 0 ? job : ""};
-    command.insert(command.end(), arguments.begin(), arguments.end());
+    extend(command, arguments);
     Strings environment = variables_of_slurmd();
     if (wants_retest) {
         environment.push_back(retest_variable +

@@ -70,7 +70,7 @@ void crosses_whole(const std::string& bytes) {
 
     JobRequest job;
     job.findings = {named};
-    require_whole(keyed::parse<JobRequest>(keyed::write(job).dump()).value().findings, named,
+    require_whole(keyed::parse<JobRequest>(keyed::write(job)).value().findings, named,
                   "the plugin changes it");
 }
 

@@ -28,7 +28,7 @@ TEST(FabricCommand, StartsOneRankOnEachNodeWithItsOwnFlags) {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.out, StartsWith("--mpi=pmi2 --overlap "));
     EXPECT_THAT(outcome.out, HasSubstr(" --ntasks-per-node=1 --nodes=3 --ntasks=3 /"));
-    EXPECT_THAT(outcome.out, HasSubstr(" fabric --format=json --bandwidth --min-ports 2 .\n"));
+    EXPECT_THAT(outcome.out, HasSubstr(" fabric --min-ports 2 --format=json --bandwidth .\n"));
 }
 
 TEST(FabricCommand, TasksWithoutARendezvousStartNoStepsOfTheirOwn) {

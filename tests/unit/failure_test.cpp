@@ -129,7 +129,7 @@ Finding on(const std::string& nodes, Code code, const std::string& port = "mlx5_
 
 // Of n3.
 RetestEvidence showing(const Findings& findings, const std::string& untested = "") {
-    keyed::Json report{{"findings", keyed::write(findings)}};
+    keyed::Json report{{"findings", keyed::as_tree(findings)}};
     report["rails"].push_back({{"port", "mlx5_1:1"}, {"nodes", "n[2-4]"}});
     if (!untested.empty()) report["not_tested"].push_back({{"port", untested}, {"nodes", "n3"}});
     return {"n3", report.dump(), "OK ib-preflight", false, 1'000'000};
@@ -190,7 +190,7 @@ TEST(Retest, ReadsAllOfAStoredVerdict) {
     const std::string text = read_file(IBP_SOURCE "/tests/stored/1.2/retest.json", 4096).text;
     const RetestVerdict again =
         judge_retest(showing({on("n3", Code::link_mtu)}), read_last_retest(text));
-    EXPECT_EQ(keyed::write(read_last_retest(text).faults), keyed::Json::parse(text)["faults"]);
+    EXPECT_EQ(keyed::as_tree(read_last_retest(text).faults), keyed::Json::parse(text)["faults"]);
     EXPECT_EQ(read_last_retest(text).time, 1798587000);
     EXPECT_THAT(read_last_retest(again.record).resumed, ElementsAre(1798580000));
     EXPECT_THAT(read_last_retest(text.substr(0, 99)).faults, IsEmpty());

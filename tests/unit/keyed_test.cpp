@@ -1,32 +1,21 @@
-#include "model/capture.h"
-#include "model/facts_keys.h"
-#include "model/keyed_text.h"
-#include "os/files.h"
+#include "model/keyed.h"
+
+#include "model/facts.h"
 #include "support.h"
 
 namespace ibp::keyed_test {
 
-template <class Value>
-keyed::Json through_text(const Value& value) {
-    std::string text;
-    keyed::append_text(text, value);
-    return keyed::Json::parse(text);
-}
-
-TEST(KeyedText, IsTheSameJsonAsTheTreeForStoredCaptures) {
-    for (const std::string name : {"", "-crash", "-daemon", "-gpu", "-hang", "-job"}) {
-        const std::string path = IBP_SOURCE "/tests/stored/1.1/capture" + name + ".json";
-        const Survey survey =
-            read_capture(read_file(path, max_file_bytes).text).facts.survey.value();
-        EXPECT_EQ(through_text(survey), keyed::write(survey)) << name;
-    }
-}
-
-TEST(KeyedText, KeepsAnyByteAsText) {
+TEST(Keyed, KeepsAnyByteAsText) {
     Trial trial;
     for (int byte = 0; byte < 256; ++byte) trial.detail += static_cast<char>(byte);
-    EXPECT_EQ(through_text(trial), keyed::write(trial));
-    EXPECT_EQ(through_text(Strings{"", "a,"}), keyed::write(Strings{"", "a,"}));
+    EXPECT_EQ(keyed::parse<Trial>(keyed::write(trial)).value().detail, printable(trial.detail));
+    EXPECT_EQ(keyed::write(Strings{"", "a,"}), R"(["","a,"])");
+}
+
+TEST(Keyed, NamesEachMemberAndLeavesOutWhatIsEmpty) {
+    EXPECT_EQ(keyed::write(RoceGid{3, "", true, "eth0"}),
+              R"({"index":3,"v2":true,"interface":"eth0"})");
+    EXPECT_EQ(keyed::write(IpNetwork()), "{}");
 }
 
 }  // namespace ibp::keyed_test

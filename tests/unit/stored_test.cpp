@@ -4,8 +4,8 @@
 
 #include "command.h"
 #include "model/capture.h"
-#include "model/facts_keys.h"
 #include "model/history.h"
+#include "model/keyed.h"
 #include "os/files.h"
 
 namespace ibp::stored_test {
@@ -70,7 +70,7 @@ void fill_in(Value& value) {
     } else if constexpr (keyed::is_a<std::map, Value>) {
         fill_in(value["name"]);
     } else if constexpr (std::is_class_v<Value> && !keyed::is_a<std::chrono::duration, Value>) {
-        keys(value, [](const char* /*key*/, auto& member) { fill_in(member); });
+        value.visit_keys([](std::string_view /*key*/, auto& member) { fill_in(member); });
     }
 }
 

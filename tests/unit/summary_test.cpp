@@ -493,7 +493,7 @@ Strings forms_of(const Findings& findings) {
         for (const std::string& node :
              finding.blames_nodes ? hosts_in(finding.nodes) : Strings{finding.nodes}) {
             finding.nodes = node;
-            forms.push_back(write_form(finding).dump());
+            forms.push_back(write_form(finding));
         }
     }
     std::sort(forms.begin(), forms.end());

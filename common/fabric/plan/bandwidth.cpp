@@ -44,7 +44,7 @@ std::vector<FlowBatch> into_batches(const Network& network, std::size_t first) {
         sender.push_back(batch);
         receiver.push_back(batch);
     }
-    batches.erase(std::remove(batches.begin(), batches.end(), FlowBatch()), batches.end());
+    remove_where(batches, [](const FlowBatch& batch) { return batch.empty(); });
     return batches;
 }
 

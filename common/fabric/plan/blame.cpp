@@ -13,8 +13,7 @@ void remove_ports(Pairs& pairs, const std::set<PortId>& ports) {
 // Where we guessed a port's rail and it works on another, its failures were our bad guess. If
 // its node has ports to spare, the one that we took for the other rail's may be on no rail at all.
 std::set<PortId> find_misplaced(const Network& network) {
-    const auto usual = static_cast<std::size_t>(std::count_if(
-        network.rails.begin(), network.rails.end(), [](const Rail& rail) { return rail.usual; }));
+    const auto usual = count_where(network.rails, &Rail::usual);
     std::set<PortId> misplaced;
     std::set<std::pair<std::uint32_t, RailId>> replaced;
     for (const auto& [port, peer] : reached_across(network)) {
@@ -56,8 +55,7 @@ struct Suspect {
 // only one side of a split may belong to the other.
 std::vector<PortFault> find_faulty_ports(const Pairs& pairs, Symptom symptom) {
     const std::vector<PortIds> groups = groups_of(pairs, symptom);
-    const auto witness_groups = static_cast<std::size_t>(std::count_if(
-        groups.begin(), groups.end(), [](const PortIds& group) { return group.size() > 1; }));
+    const auto witness_groups = count_where(groups, [](auto& group) { return group.size() > 1; });
     if (witness_groups == groups.size()) return {};
     const auto group_of = index_of(groups);
     const auto is_witness = [&](PortId port) { return groups[group_of.at(port)].size() > 1; };
@@ -100,9 +98,8 @@ void keep_those_above_the_background(const Network& network, Pairs others,
         first_flows * small_datagrams(first_flows) * static_cast<double>(others.size());
     const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
     const auto ordinary = [&](const PortFault& fault) {
-        Pairs measured = fault.proof;
-        remove_where(measured, [](const Pair& pair) { return pair.symptom != Symptom::lossy; });
-        return mean_loss(network, measured) <= bound;
+        const auto is_lossy = [](const Pair& pair) { return pair.symptom == Symptom::lossy; };
+        return mean_loss(network, filtered(fault.proof, is_lossy)) <= bound;
     };
     remove_where(faults, ordinary);
 }
@@ -196,7 +193,7 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
             return !any(fault.proof, [&](const Pair& pair) { return pair.symptom == symptom; });
         });
         remove_ports(pairs, ports_of(faults));
-        blame.faults.insert(blame.faults.end(), faults.begin(), faults.end());
+        extend(blame.faults, faults);
         if (symptom == Symptom::cut) blame.split = find_split(pairs);
     }
     if (!unproven) blame.on_bad_paths = find_bad_paths(network, pairs, view);
@@ -226,13 +223,10 @@ std::map<PortId, PortId> reached_across(const Network& network) {
 }
 
 const Finding* shared_subnet_of(const Network& network, PortId port) {
-    for (const Finding& finding : network.node_of(port).findings) {
-        if (finding.code == Code::roce_shared_subnet &&
-            contains(finding.subject.names, network.info_of(port).name)) {
-            return &finding;
-        }
-    }
-    return nullptr;
+    return find_where(network.node_of(port).findings, [&](const Finding& finding) {
+        return finding.code == Code::roce_shared_subnet &&
+               contains(finding.subject.names, network.info_of(port).name);
+    });
 }
 
 std::vector<RailBlame> lay_blame(const Network& network, View view) {

@@ -69,8 +69,7 @@ void judge_differences(const Network& network, std::vector<Findings>& by_rank) {
     for (std::size_t rank = 0; rank < network.nodes.size(); ++rank) {
         const NodeInfo& node = network.nodes[rank];
         if (!is_compared(node)) continue;
-        Strings names;
-        for (const PortInfo& port : node.ports) names.push_back(port.name);
+        const Strings names = mapped(node.ports, &PortInfo::name);
         if (names.size() < usual_count) {
             by_rank[rank].push_back(
                 differs(names, "it has " + counted(names.size(), "usable port") +

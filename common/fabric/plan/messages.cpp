@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "model/finding_json.h"
+#include "text/formats.h"
 
 namespace ibp::fabric {
 namespace {
@@ -107,7 +108,6 @@ std::string_view take_field(std::string_view& text) {
 }
 
 std::string escaped_field(std::string_view text) {
-    constexpr std::string_view digits = "0123456789abcdef";
     std::string field;
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
@@ -116,7 +116,7 @@ std::string escaped_field(std::string_view text) {
         } else if (contains(common_characters, c)) {
             field += stand_ins[common_characters.find(c)];
         } else {
-            field += {'%', digits[byte / 16], digits[byte % 16]};
+            field += '%' + hexadecimal(byte, 2);
         }
     }
     return field + ",";
@@ -124,7 +124,7 @@ std::string escaped_field(std::string_view text) {
 
 // Without its empty keys, since rank 0 reads the notes of every healthy node.
 std::string finding_field(const Finding& finding) {
-    keyed::Json json = write_form(finding);
+    keyed::Json json = object_of(finding);
     for (auto item = json.begin(); item != json.end();) {
         const bool empty =
             item->is_string() ? item->get_ref<std::string&>().empty() : item->empty();
@@ -150,15 +150,11 @@ struct MessageWriter {
     void put(const std::string& field) { text += escaped_field(field.substr(0, max_text_bytes)); }
 
     void put(const std::vector<Code>& codes) {
-        Strings names;
-        for (const Code code : codes) names.push_back(name_of(code));
-        text += escaped_field(join(names, " "));
+        text += escaped_field(join(mapped(codes, [](Code code) { return name_of(code); }), " "));
     }
 
     void put(Findings findings) {
-        std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-            return a.severity < b.severity;
-        });
+        sort_by(findings, &Finding::severity);
         Strings kept;
         std::size_t size = text.size() + std::string_view("fff,").size();
         for (const Finding& finding : findings) {
@@ -196,13 +192,6 @@ struct MessageWriter {
     }
 };
 
-std::optional<std::uint64_t> hexadecimal(std::string_view digits) {
-    std::uint64_t value = 0;
-    const char* end = digits.data() + digits.size();
-    const auto result = std::from_chars(digits.data(), end, value, 16);
-    return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
-}
-
 struct MessageReader {
     std::string_view rest;
 
@@ -221,7 +210,8 @@ struct MessageReader {
             char c = (*word)[i];
             if (contains(stand_ins, c)) c = common_characters[stand_ins.find(c)];
             if (c == '%') {
-                c = static_cast<char>(hexadecimal(word->substr(i + 1, 2)).value_or('?'));
+                c = static_cast<char>(
+                    to_number<std::uint8_t>(word->substr(i + 1, 2), 16).value_or('?'));
                 i += 2;
             }
             field += c >= ' ' && c <= '~' ? c : '?';

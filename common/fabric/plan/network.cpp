@@ -95,8 +95,7 @@ std::vector<SeatPair> first_links(const Bulletin& bulletin) {
     std::vector<SeatPair> links;
     for (auto& entry : rails) {
         std::vector<Seat>& seats = entry.second;
-        std::stable_sort(seats.begin(), seats.end(),
-                         [](Seat a, Seat b) { return a.rank < b.rank; });
+        sort_by(seats, &Seat::rank);
         const std::size_t count = seats.size();
         // Even, so that where odd and even nodes are on two switches each set stays joined.
         const std::size_t far = std::max<std::size_t>(count / 6, 1) * 2;
@@ -108,7 +107,7 @@ std::vector<SeatPair> first_links(const Bulletin& bulletin) {
             }
         }
     }
-    links.insert(links.end(), bulletin.across.begin(), bulletin.across.end());
+    extend(links, bulletin.across);
     return links;
 }
 

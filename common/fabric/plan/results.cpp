@@ -1,7 +1,6 @@
 #include "fabric/plan/results.h"
 
 #include <cerrno>
-#include <cstring>
 
 #include "judge/census.h"
 #include "settings/hostlist.h"
@@ -89,10 +88,8 @@ struct BlameWriter {
 
 // Which of its ports answers ARP is a matter of chance, so no port is blamed.
 void add_shared_subnet(const Network& network, const Pairs& pairs, FabricResults& results) {
-    PortIds ports;
-    for (const PortId port : ends_of(pairs)) {
-        if (shared_subnet_of(network, port) != nullptr) ports.push_back(port);
-    }
+    const PortIds ports = filtered(
+        ends_of(pairs), [&](PortId port) { return shared_subnet_of(network, port) != nullptr; });
     if (ports.empty()) return;
     const bool cut = any(pairs, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
     Finding finding = finding_about(network, cut ? Code::link_unreachable : Code::link_lossy, ports,
@@ -125,11 +122,12 @@ void add_bad_paths(const Network& network, const Pairs& pairs, FabricResults& re
 void add_slow_arp(const Network& network, const std::vector<Pairs>& rails, FabricResults& results) {
     Pairs slow;
     for (const Pairs& pairs : rails) {
-        std::copy_if(pairs.begin(), pairs.end(), std::back_inserter(slow), [&](const Pair& pair) {
-            return pair.symptom == Symptom::none && network.links[pair.last].has_error(ETIME) &&
-                   network.info_of(pair.a).used_by[1] &&
-                   shared_subnet_of(network, pair.a) == nullptr;
-        });
+        extend(slow, filtered(pairs, [&](const Pair& pair) {
+                   return pair.symptom == Symptom::none &&
+                          network.links[pair.last].has_error(ETIME) &&
+                          network.info_of(pair.a).used_by[1] &&
+                          shared_subnet_of(network, pair.a) == nullptr;
+               }));
     }
     if (slow.empty()) return;
     Finding finding =
@@ -163,7 +161,7 @@ void add_isolated_rails(const Network& network, FabricResults& results) {
     for (const Pair& pair : tried) {
         const auto [at_a, at_b] = arrived.at(network.ports[pair.a].rail);
         if (at_a > 0 && at_b > 0) continue;
-        ports.insert(ports.end(), {pair.a, pair.b});
+        extend(ports, {pair.a, pair.b});
         add_once(words, network.rails[network.ports[pair.a].rail].name + " and " +
                             network.rails[network.ports[pair.b].rail].name);
     }
@@ -177,10 +175,8 @@ void add_isolated_rails(const Network& network, FabricResults& results) {
 }
 
 void add_idle_front_end(const Network& network, PortId port, FabricResults& results) {
-    Strings rails;
-    for (const PortInfo& other : network.node_of(port).ports) {
-        if (!other.front_end) rails.push_back(other.name);
-    }
+    const auto is_rail = std::not_fn(&PortInfo::front_end);
+    const Strings rails = mapped(filtered(network.node_of(port).ports, is_rail), &PortInfo::name);
     const std::string& name = network.info_of(port).name;
     Finding finding = finding_about(network, Code::link_unreachable, {port},
                                     name + " carries no RDMA traffic, but is a front-end port");
@@ -243,9 +239,7 @@ void list_rails(const Network& network, const std::vector<Pairs>& pairs,
         add_slow(network, rail, speeds[id], results);
     }
     std::stable_sort(results.rails.begin(), results.rails.end(),
-                     [](const TestedRail& a, const TestedRail& b) {
-                         return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
-                     });
+                     [](auto& a, auto& b) { return comes_before(a.name, b.name); });
 }
 
 }  // namespace
@@ -331,11 +325,8 @@ FabricResults judge_network(const Network& network, std::size_t needed_rails) {
             const RailBlame& own = blame[id];
             writer.add_rail(network.rails[id], own, pairs[id],
                             whole >= std::max<std::size_t>(needed_rails, 1));
-            in_shared_subnet.insert(in_shared_subnet.end(), own.in_shared_subnet.begin(),
-                                    own.in_shared_subnet.end());
-            if (view != View::all) continue;
-            on_bad_paths.insert(on_bad_paths.end(), own.on_bad_paths.begin(),
-                                own.on_bad_paths.end());
+            extend(in_shared_subnet, own.in_shared_subnet);
+            if (view == View::all) extend(on_bad_paths, own.on_bad_paths);
         }
         writer.add_swaps();
     }
@@ -347,10 +338,8 @@ FabricResults judge_network(const Network& network, std::size_t needed_rails) {
 }
 
 void require_a_rail(const Network& network, FabricResults& results) {
-    Strings nodes;
-    for (const NodeInfo& node : network.nodes) {
-        if (!node.name.empty()) nodes.push_back(node.name);
-    }
+    Strings nodes = mapped(network.nodes, &NodeInfo::name);
+    remove_where(nodes, [](const std::string& name) { return name.empty(); });
     const auto is_told = [](const Findings& found) { return verdict_of(found) != Verdict::pass; };
     if (nodes.size() < 2 || !results.rails.empty() || any(results.by_rank, is_told) ||
         is_told(results.between_nodes)) {

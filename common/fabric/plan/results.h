@@ -6,11 +6,6 @@
 
 namespace ibp::fabric {
 
-template <class List, class Predicate>
-void remove_where(List& list, Predicate predicate) {
-    list.erase(std::remove_if(list.begin(), list.end(), predicate), list.end());
-}
-
 // A port that failed with every peer, although those peers work with others.
 struct PortFault {
     PortId port;

@@ -52,9 +52,7 @@ private:
         const bool small_rail = pairs.size() <= 10;
         std::vector<int> balance(network_.ports.size());
         for (const Pair& pair : pairs) {
-            for (const PortId end : {pair.a, pair.b}) {
-                balance[end] += failed(pair) ? -1 : 1;
-            }
+            for (const PortId end : {pair.a, pair.b}) balance[end] += failed(pair) ? -1 : 1;
         }
         for (const Pair& pair : pairs) {
             if (!small_rail && !failed(pair) && balance[pair.a] >= 0 && balance[pair.b] >= 0) {
@@ -72,13 +70,13 @@ private:
         PortIds& working = working_[rail].ports;
         for (const PortIds& group : groups_of(pairs, Symptom::lossy)) {
             if (group.size() == 1 || !groups.empty()) {
-                apart.insert(apart.end(), group.begin(), group.end());
+                extend(apart, group);
             }
             if (group.size() == 1) {
                 alone.push_back(group[0]);
                 continue;
             }
-            working.insert(working.end(), group.begin(), group.end());
+            extend(working, group);
             groups.push_back({group});
         }
         // Broken neighbours can cut a group off that is itself sound.

@@ -175,8 +175,7 @@ std::vector<PortIds> groups_of(const Pairs& pairs, Symptom bound) {
         }
         groups[group_of[lowest(port)]].push_back(port);
     }
-    std::stable_sort(groups.begin(), groups.end(),
-                     [](const PortIds& a, const PortIds& b) { return a.size() > b.size(); });
+    sort_by(groups, [](const PortIds& group) { return SIZE_MAX - group.size(); });
     return groups;
 }
 

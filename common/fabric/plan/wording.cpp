@@ -228,12 +228,11 @@ Finding finding_about(const Network& network, Code code, const PortIds& ports,
 
 Finding between_pairs(const Network& network, Code code, const Pairs& pairs,
                       const std::string& what) {
-    Strings words;
-    for (const Pair& pair : pairs) {
-        words.push_back(network.node_of(pair.a).name + " " + network.info_of(pair.a).name +
-                        " and " + network.node_of(pair.b).name + " " +
-                        network.info_of(pair.b).name);
-    }
+    const auto end = [&](PortId id) {
+        return network.node_of(id).name + " " + network.info_of(id).name;
+    };
+    const Strings words =
+        mapped(pairs, [&](auto& one) { return end(one.a) + " and " + end(one.b); });
     const std::string message = what + " between " + in_words(words) +
                                 "; nothing shows whether a node or a switch is at fault, "
                                 "so neither end is blamed";
@@ -264,7 +263,7 @@ Finding split_of(const Network& network, const Rail& rail, const std::vector<Por
     PortIds alone;
     Strings words;
     for (const PortIds& group : groups) {
-        all.insert(all.end(), group.begin(), group.end());
+        extend(all, group);
         if (group.size() == 1) alone.push_back(group[0]);
         if (group.size() > 1) words.push_back(fold_hosts(nodes_of(network, group)));
     }

@@ -64,11 +64,6 @@ bool launcher_offers_rendezvous() {
     return !environment_value("PMI_FD").empty() || !environment_value("PMIX_RANK").empty();
 }
 
-bool started_by_mpirun() {
-    return !environment_value("OMPI_COMM_WORLD_RANK").empty() ||
-           !environment_value("MPI_LOCALRANKID").empty();
-}
-
 // mpirun and mpiexec start their own daemons through srun, so a rank can inherit the variables of
 // both protocols. A socket that is still open belongs to the launcher that is nearest.
 JoinedRendezvous join_rendezvous(Deadline deadline) {

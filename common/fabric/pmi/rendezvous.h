@@ -63,8 +63,6 @@ public:
 
 // Whether a launcher started this process and offers it PMI-1 or PMIx.
 bool launcher_offers_rendezvous();
-// Whether that launcher is Open MPI's mpirun or MPICH's mpiexec, and not srun.
-bool started_by_mpirun();
 
 struct JoinedRendezvous {
     std::unique_ptr<Rendezvous> rendezvous;  // null after a failure

@@ -3,20 +3,13 @@
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <cstdio>
 
 #include "fabric/traffic/traffic.h"
 #include "os/fd.h"
+#include "text/formats.h"
 
 namespace ibp::fabric {
 namespace {
-
-std::string hexadecimal_of(int digits, std::uint64_t value) {
-    std::array<char, 24> text{};
-    (void)std::snprintf(text.data(), text.size(), "0x%0*llx", digits,
-                        static_cast<unsigned long long>(value));
-    return text.data();
-}
 
 // Only the first of the differences is named, in the order in which they are likely to matter.
 LibraryWay way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
@@ -30,8 +23,7 @@ LibraryWay way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
                                (nccl ? for_nccl : for_ucx) + "=" + value);
     };
     const auto forces = [&](const std::string& name) {
-        return any(own.forced_by(),
-                   [&](const std::string& by) { return by.find(name) != by.npos; });
+        return any(own.forced_by(), [&](const std::string& by) { return holds(by, name); });
     };
     const Choice& mine = own.choice();
     const Choice& theirs = other.choice();
@@ -47,7 +39,7 @@ LibraryWay way_of(bool nccl, const Endpoint& own, const Endpoint& other) {
     } else if (own.misdirected() || mine.key_index != theirs.key_index) {
         way.choice = "the partition key at index " + std::to_string(mine.key_index);
         set("PKEY", "PKEY",
-            nccl ? std::to_string(theirs.key_index) : hexadecimal_of(1, theirs.key));
+            nccl ? std::to_string(theirs.key_index) : "0x" + hexadecimal(theirs.key));
     } else if (mine.service_level != theirs.service_level) {
         way.choice = "service level " + std::to_string(mine.service_level);
         set("SL", "SL", std::to_string(theirs.service_level));
@@ -79,7 +71,7 @@ void describe_port(const Tree& tree, const PortQueues& port, PortDetail& detail)
         const std::string mac = tree.value("/sys/class/net/" + detail.interface + "/address");
         if (!mac.empty()) detail.identity = "MAC " + printable(mac);
     } else if (any_way.address().gid_low != 0) {
-        detail.identity = "port GUID " + hexadecimal_of(16, any_way.address().gid_low);
+        detail.identity = "port GUID 0x" + hexadecimal(any_way.address().gid_low, 16);
     }
 }
 

@@ -65,11 +65,8 @@ Exchange::Exchange(PortQueues& port, const ByLibrary<std::size_t>& libraries, co
 }
 
 Connections Exchange::connections() const {
-    Connections all{end_.link};
-    for (const FlowState& flow : flows_) {
-        all.queue_pairs.push_back(flow.queues ? flow.queues->connection() : 0);
-    }
-    return all;
+    const auto of = [](auto& flow) { return flow.queues ? flow.queues->connection() : 0; };
+    return {end_.link, mapped(flows_, of)};
 }
 
 void Exchange::start(const PeerEnd& peer, Deadline patience) {

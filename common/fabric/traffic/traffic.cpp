@@ -27,10 +27,8 @@ constexpr Milliseconds draining_time(1000);
 std::string device_of(const PortInfo& port) { return port.name.substr(0, port.name.rfind(':')); }
 
 Card card_named(const TrafficSetup& setup, const std::string& device) {
-    for (const Card& card : setup.cards) {
-        if (card.name == device) return card;
-    }
-    return {};
+    const Card* card = find_where(setup.cards, [&](auto& one) { return one.name == device; });
+    return card != nullptr ? *card : Card();
 }
 
 }  // namespace
@@ -42,15 +40,13 @@ ByLibrary<std::size_t> Traffic::OpenPort::libraries(Phase round) const {
 
 // NCCL goes by PCI address, and otherwise keeps the order of libibverbs.
 void Traffic::open(std::vector<PortInfo>& ports, const TrafficSetup& setup) {
-    const auto place = [&](const PortInfo& port) {
+    sort_by(ports, [&](const PortInfo& port) {
         const std::string device = device_of(port);
         const std::string address = card_named(setup, device).pci_address;
         ibv_device** listed = verbs_.devices;
         while (listed != nullptr && *listed != nullptr && device != (*listed)->name) ++listed;
         return std::make_tuple(address.empty(), address.size(), address, listed);
-    };
-    std::stable_sort(ports.begin(), ports.end(),
-                     [&](const PortInfo& a, const PortInfo& b) { return place(a) < place(b); });
+    });
     for (PortInfo& port : ports) open_port(port, setup);
 }
 

@@ -3,35 +3,18 @@
 #include <cerrno>
 
 #include "judge/rules.h"
-#include "model/facts_keys.h"
+#include "model/keyed.h"
 
 namespace ibp {
-
-template <class Visit>
-void keys(PortMark& mark, Visit visit) {
-    visit("adapter", mark.adapter);
-    visit("reading", mark.reading);
-}
-
-template <class Visit>
-void keys(LinkMarks& marks, Visit visit) {
-    visit("ports", marks.ports);
-    visit("variables", marks.variables);
-    visit("time", marks.time);
-}
 
 namespace {
 
 // A marked port as it is now. What is gone, or was not read, is null.
 struct MarkedPort {
     MarkedPort(const PortMark& mark, const Survey& survey) : before(mark.reading) {
-        for (const Adapter& candidate : survey.adapters) {
-            if (candidate.name == mark.adapter) adapter = &candidate;
-        }
+        adapter = find_where(survey.adapters, [&](auto& one) { return one.name == mark.adapter; });
         if (adapter == nullptr) return;
-        for (const Port& candidate : adapter->ports) {
-            if (candidate.number == before.port) port = &candidate;
-        }
+        port = find_where(adapter->ports, [&](auto& one) { return one.number == before.port; });
         if (port != nullptr) now = reading_of(*adapter, *port);
     }
 
@@ -106,7 +89,7 @@ std::string write_marks(const Facts& facts, const Census& census) {
         marks.ports.push_back({view.adapter->name, reading != nullptr ? *reading : Reading()});
         marks.ports.back().reading.port = view.port->number;
     }
-    return marks.ports.empty() ? "" : keyed::write(marks).dump();
+    return marks.ports.empty() ? "" : keyed::write(marks);
 }
 
 std::optional<LinkMarks> read_marks(const std::string& text) {

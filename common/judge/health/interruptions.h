@@ -8,6 +8,7 @@ namespace ibp {
 struct PortMark {
     std::string adapter;
     Reading reading;  // only its number, for a port that has no counters
+    IBP_KEYS(adapter, reading)
 };
 
 // How a launch found the ports that its job can use.
@@ -15,6 +16,7 @@ struct LinkMarks {
     std::vector<PortMark> ports;
     Variables variables = {};  // the job's, which a later test of its links must go by
     std::int64_t time = 0;
+    IBP_KEYS(ports, variables, time)
 };
 
 // One line, from facts that were gathered with counters. Empty if the job has no port here.

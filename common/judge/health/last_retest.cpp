@@ -1,20 +1,12 @@
 #include "judge/health/last_retest.h"
 
-#include <ctime>
-
 #include "model/counters.h"
 #include "model/finding_json.h"
 #include "settings/findings.h"
 #include "settings/hostlist.h"
+#include "text/formats.h"
 
 namespace ibp {
-
-template <class Visit>
-void keys(LastRetest& last, Visit visit) {
-    visit("faults", last.faults);
-    visit("time", last.time);
-    visit("resumed", last.resumed);
-}
 
 namespace {
 
@@ -79,49 +71,43 @@ RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& las
         }
         if (is_a_bad_link(finding) && nodes != Strings{evidence.node}) of_peers.push_back(finding);
     }
-    Findings faults;
-    for (const Finding& finding : own) {
+    const Findings faults = filtered(own, [&](const Finding& finding) {
         const auto is_alike = [&](const Finding& other) { return share_a_port(finding, other); };
-        if (is_a_bad_link(finding) && !any(of_peers, is_alike)) faults.push_back(finding);
-    }
+        return is_a_bad_link(finding) && !any(of_peers, is_alike);
+    });
     if (!faults.empty()) {
         return {error_line(faults[0].code_name() + ": " + faults[0].message),
-                keyed::write(LastRetest{faults, evidence.time, last.resumed}).dump()};
+                keyed::write(LastRetest{faults, evidence.time, last.resumed})};
     }
     if (!starts_with(evidence.own_line, "OK")) return {evidence.own_line};
     if (any(own, is_a_bad_link)) {
         return inconclusive("a peer fails on the same rail, so a switch may be at fault");
     }
-    const auto doubt = std::find_if(own.begin(), own.end(), casts_doubt);
-    if (doubt != own.end()) return inconclusive(doubt->code_name() + ": " + doubt->message);
+    if (const Finding* doubt = find_where(own, casts_doubt)) {
+        return inconclusive(doubt->code_name() + ": " + doubt->message);
+    }
     const std::string gap = gap_in(report, evidence.node, last);
     if (!gap.empty()) return inconclusive(gap);
 
-    LastRetest next{{}, evidence.time};
-    for (const std::int64_t time : last.resumed) {
-        if (std::abs(evidence.time - time) < one_day) next.resumed.push_back(time);
-    }
+    const auto is_recent = [&](std::int64_t time) {
+        return std::abs(evidence.time - time) < one_day;
+    };
+    LastRetest next{{}, evidence.time, filtered(last.resumed, is_recent)};
     const bool is_worn = evidence.resumes && next.resumed.size() >= most_resumes_in_a_day;
     if (evidence.resumes && !is_worn) next.resumed.push_back(evidence.time);
     return {is_worn ? error_line("it is sound now, but retest has resumed it " +
                                  counted(next.resumed.size(), "time") + " within a day")
                     : "OK ib-preflight",
-            last.faults.empty() && !evidence.resumes ? "" : keyed::write(next).dump()};
+            last.faults.empty() && !evidence.resumes ? "" : keyed::write(next)};
 }
 
 void add_faults_of(const LastRetest& last, const std::string& node,
                    const Configuration& configuration, Findings& findings) {
     if (last.faults.empty()) return;
-    const std::time_t time = last.time;
-    std::tm parts{};
-    std::array<char, 64> when{};
-    if (gmtime_r(&time, &parts) == nullptr ||
-        std::strftime(when.data(), when.size(), "%F %R", &parts) == 0) {
-        return;
-    }
+
     for (Finding fault : last.faults) {
         fault.nodes.clear();
-        fault.message += std::string(" (by the retest of ") + when.data() + " UTC)";
+        fault.message += " (by the retest of " + time_text(last.time, "%F %R") + " UTC)";
         fault.remedy.text += "; after the repair, retest the node";
         fault.remedy.commands.push_back("ib-preflight retest --resume " + shell_word(node));
         // As with any failure, the line that could not be read may be the one that excuses it.

@@ -11,6 +11,7 @@ struct LastRetest {
     Findings faults;  // until a retest passes
     std::int64_t time = 0;
     std::vector<std::int64_t> resumed = {};
+    IBP_KEYS(faults, time, resumed)
 };
 
 // What is damaged counts as nothing.

@@ -6,7 +6,7 @@ namespace ibp {
 namespace {
 
 JobPorts named_by(const JobReview& job, const Selection& list, const std::string& item) {
-    return ports_where(job.ports, [&](const JobPort& port) {
+    return filtered(job.ports, [&](const JobPort& port) {
         return !item.empty() && list.matches(item, port.adapter->name, port.port->number);
     });
 }
@@ -34,7 +34,7 @@ std::string fault_of_item(const JobReview& job, const DeviceList& list, const st
                                                                              : "";
     }
     const JobPorts named = named_by(job, selection, item);
-    if (any(named, std::mem_fn(&JobPort::may_work)) || contains(list.not_ports, item)) return "";
+    if (any(named, &JobPort::may_work) || contains(list.not_ports, item)) return "";
     if (!named.empty()) return why_not_working(named[0]);
     if (meant != item) return why_misread(item);
     return job.lost_an_adapter ? "" : "there is no " + excerpt(item);
@@ -54,7 +54,7 @@ JobPorts ports_meant_by(const JobReview& job, const Selection& given) {
     wanted.everything = wanted.items.empty();
     unwanted.excludes = true;
     const auto is_kept = [&](const JobPort& port) { return port.is_picked_by(unwanted); };
-    const JobPorts meant = ports_where(job.used_under(wanted), is_kept);
+    const JobPorts meant = filtered(job.used_under(wanted), is_kept);
     return advisable(meant.empty() ? job.working_ports() : meant);
 }
 

@@ -67,7 +67,7 @@ JobReview::JobReview(const Evidence& evidence, Findings& findings)
 
 JobPorts JobReview::used_under(const Selection& list) const {
     const bool by_name = !list.excludes && !list.everything;
-    return ports_where(ports, [&](const JobPort& port) {
+    return filtered(ports, [&](const JobPort& port) {
         return port.works() && (port.counts || by_name) && port.is_picked_by(list);
     });
 }

@@ -37,7 +37,7 @@ bool is_lost_to_psm2(const JobPort& port) {
 }
 
 void judge_psm2_names(JobReview& job) {
-    const JobPorts renamed = ports_where(job.working_ports(), is_lost_to_psm2);
+    const JobPorts renamed = filtered(job.working_ports(), is_lost_to_psm2);
     if (renamed.empty() || job.settings.has("HFI_SYSFS_PATH")) return;
     Remedy remedy = by_administrator(
         "give it the kernel's name again, and keep that with NAME_KERNEL in a copy of "

@@ -10,14 +10,10 @@ using Addresses = std::vector<InterfaceAddress>;
 // Those that NCCL would consider at all.
 Addresses addresses_for_nccl(const JobReview& job) {
     const std::string family = job.settings.value("NCCL_SOCKET_FAMILY");
-    Addresses usable;
-    for (const InterfaceAddress& entry : job.facts.addresses) {
-        if (entry.address.empty() || entry.address == "::1") continue;
-        if (family != (contains(entry.address, ':') ? "AF_INET" : "AF_INET6")) {
-            usable.push_back(entry);
-        }
-    }
-    return usable;
+    return filtered(job.facts.addresses, [&](const InterfaceAddress& entry) {
+        return !entry.address.empty() && entry.address != "::1" &&
+               family != (contains(entry.address, ':') ? "AF_INET" : "AF_INET6");
+    });
 }
 
 // Empty if it would come down to docker or loopback.
@@ -81,7 +77,7 @@ void judge_nccl_ports(JobReview& job) {
     if (job.settings.has_any("NCCL_") || job.asked_on_a_gpu_node) judge_device_list(job, list);
 
     const JobPorts used = job.used_under(list.selection);
-    const JobPorts roce = ports_where(used, &JobPort::has_roce_address);
+    const JobPorts roce = filtered(used, &JobPort::has_roce_address);
     judge_gid_index(job, "NCCL_IB_GID_INDEX", roce, "-1");
     if (job.may_use(Library::nccl)) {
         judge_gid_search(job, "NCCL", wishes_of(Library::nccl, job.settings), roce);
@@ -114,8 +110,7 @@ bool plugin_replaces_verbs(const JobSettings& settings) {
     const std::string network = lower(settings.value("NCCL_NET"));
     if (!network.empty()) return !starts_with(network, "ib");
     const std::string plugin = lower(settings.value("NCCL_NET_PLUGIN"));
-    return !one_of(plugin, {"", "none"}) && plugin.find("sharp") == std::string::npos &&
-           plugin.find("spcx") == std::string::npos;
+    return !one_of(plugin, {"", "none"}) && !holds(plugin, "sharp") && !holds(plugin, "spcx");
 }
 
 }  // namespace

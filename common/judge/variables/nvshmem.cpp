@@ -13,7 +13,7 @@ bool asks_for_ibgda(const JobSettings& settings) {
 
 void judge_ibgda(JobReview& job, const JobPorts& used) {
     if (used.empty()) return;
-    const JobPorts mlx5 = ports_where(used, &JobPort::may_be_mlx5);
+    const JobPorts mlx5 = filtered(used, &JobPort::may_be_mlx5);
     if (mlx5.empty()) {
         return job.warn(Code::env_disables_rdma, job.settings["NVSHMEM_IB_ENABLE_IBGDA"],
                         "asks for IBGDA, which needs an mlx5 adapter and so cannot start on " +
@@ -25,7 +25,7 @@ void judge_ibgda(JobReview& job, const JobPorts& used) {
     const std::string part = job.settings.has(prefix.name) ? prefix.value : "mlx5";
     std::string common = mlx5[0].adapter->name;
     for (const JobPort& port : mlx5) {
-        if (port.adapter->name.find(part) != std::string::npos) return;
+        if (holds(port.adapter->name, part)) return;
         while (!starts_with(port.adapter->name, common)) common.pop_back();
     }
     job.warn(Code::env_no_such_device, prefix,
@@ -65,7 +65,7 @@ void judge_nvshmem(JobReview& job) {
     // It reaches EFA only through libfabric, which reads none of these variables.
     if (job.has_port(&JobPort::is_efa)) return;
     judge_device_list(job, list);
-    const JobPorts roce = ports_where(used, &JobPort::has_roce_address);
+    const JobPorts roce = filtered(used, &JobPort::has_roce_address);
     judge_gid_index(job, "NVSHMEM_IB_GID_INDEX", roce, "-1");
     judge_gid_search(job, "NVSHMEM", gid_search_of("NVSHMEM_IB_", job.settings), roce);
 }

@@ -1,18 +1,16 @@
 // A GID index or a partition key that a job forces, against the tables of the ports that it uses.
 
-#include <cstdio>
-
 #include "judge/variables/environment.h"
+#include "text/formats.h"
 
 namespace ibp {
 namespace {
 
 // Empty if they were not read.
 PortTables tables_of(const JobReview& job, const JobPort& port) {
-    for (const PortTables& tables : job.facts.tables) {
-        if (tables.port == port.name()) return tables;
-    }
-    return {};
+    const auto* found =
+        find_where(job.facts.tables, [&](auto& one) { return one.port == port.name(); });
+    return found != nullptr ? *found : PortTables();
 }
 
 // "is empty"; nothing if the entry will do, or if the port has no better one.
@@ -28,11 +26,7 @@ std::string fault_of_gid(const JobReview& job, const JobPort& port, int index, b
     return "";
 }
 
-std::string in_hexadecimal(int key) {
-    std::array<char, 16> text{};
-    (void)std::snprintf(text.data(), text.size(), "0x%x", static_cast<unsigned>(key));
-    return text.data();
-}
+std::string in_hexadecimal(int key) { return "0x" + hexadecimal(static_cast<unsigned>(key)); }
 
 // -1 if the table lacks it.
 int index_of_key(const std::vector<int>& keys, int key) {
@@ -55,7 +49,7 @@ std::string keys_in_words(const std::vector<int>& keys) {
 // The ports whose table was read and fails the test.
 JobPorts whose_keys_fail(const JobReview& job, const JobPorts& ports,
                          const std::function<bool(const std::vector<int>&)>& test) {
-    return ports_where(ports, [&](const JobPort& port) {
+    return filtered(ports, [&](const JobPort& port) {
         const std::vector<int> keys = tables_of(job, port).keys;
         return !keys.empty() && !test(keys);
     });
@@ -70,7 +64,7 @@ int best_gid_of_all(const JobPorts& ports) {
 
 // The ports that have a routable address, and on which the search ends elsewhere.
 JobPorts where_search_fails(const AddressWishes& wishes, const JobPorts& ports) {
-    return ports_where(ports, [&](const JobPort& port) {
+    return filtered(ports, [&](const JobPort& port) {
         const std::vector<RoceGid>& gids = port.port->gids;
         const int chosen = own_roce_gid(wishes, gids);
         const auto will_do = [&](const RoceGid& gid) {
@@ -115,7 +109,7 @@ void judge_gid_index(JobReview& job, const std::string& name, const JobPorts& po
 void judge_gid_search(JobReview& job, const std::string& library, const AddressWishes& wishes,
                       const JobPorts& roce) {
     // A front-end port often has IPv4 beside rails that have only IPv6.
-    const JobPorts rails = ports_where(roce, [](const JobPort& port) { return !port.front_end; });
+    const JobPorts rails = filtered(roce, [](const JobPort& port) { return !port.front_end; });
     const JobPorts& ports = rails.empty() ? roce : rails;
     const JobPorts failing = where_search_fails(wishes, ports);
     if (wishes.roce_gid_index || failing.empty()) return;

@@ -42,7 +42,7 @@ Advice better_transports(const Selection& list, const JobPorts& ports) {
     if (list.excludes || list.items.empty() || contains(join(list.items, ""), '^')) {
         return back_to_default("all");
     }
-    Strings items{any(ports, std::mem_fn(&JobPort::is_efa)) ? "ib" : "rc"};
+    Strings items{any(ports, &JobPort::is_efa) ? "ib" : "rc"};
     for (const std::string& given : list.items) {
         const std::string item = lower(without_strays(given));
         if (item == "all") return back_to_default("all");
@@ -80,7 +80,7 @@ void judge_ucx_transports(JobReview& job, const JobPorts& ports) {
 
 bool is_mana(const JobPort& port) { return port.is_made_as("mana"); }
 
-JobPorts without_mana(const JobPorts& ports) { return ports_where(ports, std::not_fn(is_mana)); }
+JobPorts without_mana(const JobPorts& ports) { return filtered(ports, std::not_fn(is_mana)); }
 
 // MANA has no datagrams. UCX opens ud_verbs on every port that it may, also to set up rc_verbs, and
 // stops if it cannot.
@@ -145,7 +145,7 @@ void judge_ucx_number(JobReview& job, const std::string& name, Code code, const 
 void judge_ucx(JobReview& job) {
     const JobPorts all = job.working_ports();
     const JobPorts picked = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
-    judge_ucx_on_mana(job, ports_where(picked, is_mana), without_mana(all));
+    judge_ucx_on_mana(job, filtered(picked, is_mana), without_mana(all));
     // No setting would give UCX RDMA here.
     if (!all.empty() && without_mana(all).empty()) return;
 
@@ -161,13 +161,13 @@ void judge_ucx(JobReview& job) {
         return infiniband(port) || port.has_roce_address();
     };
     judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
-    judge_gid_index(job, "UCX_IB_GID_INDEX", ports_where(used, has_gids), "auto");
+    judge_gid_index(job, "UCX_IB_GID_INDEX", filtered(used, has_gids), "auto");
     if (job.may_use(Library::ucx)) {
         judge_gid_search(job, "UCX", wishes_of(Library::ucx, job.settings),
-                         ports_where(used, &JobPort::has_roce_address));
+                         filtered(used, &JobPort::has_roce_address));
     }
     judge_ucx_number(job, "UCX_IB_PKEY", Code::env_bad_pkey, "a key that starts with 0x");
-    judge_key(job, "UCX_IB_PKEY", ports_where(used, infiniband));
+    judge_key(job, "UCX_IB_PKEY", filtered(used, infiniband));
 }
 
 }  // namespace ibp

@@ -4,15 +4,10 @@
 
 namespace ibp {
 
-template <class Visit>
-void keys(Answer& answer, Visit visit) {
-    visit("findings", answer.findings);
-    visit("under_strict", answer.under_strict);
-    visit("links", answer.links);
-    visit("usable_ports", answer.usable_ports);
-}
-
 namespace {
+
+// So that no other JSON passes for an answer without findings.
+constexpr std::string_view answer_start = R"({"answer":true,)";
 
 Finding why_unanswered(const Reply& reply, Milliseconds time_allowed) {
     const Subject probe{Subject::whole_probe, {"probe"}};
@@ -31,16 +26,14 @@ Finding why_unanswered(const Reply& reply, Milliseconds time_allowed) {
 }  // namespace
 
 std::string write_answer(const Answer& answer) {
-    keyed::Json json = keyed::write(answer);
-    json["answer"] = true;
-    return answer.text + json.dump();
+    return answer.text + std::string(answer_start) + keyed::write(answer).substr(1);
 }
 
 std::optional<Answer> read_answer(const std::string& output) {
     const std::string_view lines(output.data(), output.find_last_not_of('\n') + 1);
     const std::size_t last = lines.rfind('\n') + 1;
-    // No other JSON passes for an answer without findings.
-    if (!starts_with(lines.substr(last), R"({"answer":true)")) return std::nullopt;
+
+    if (!starts_with(lines.substr(last), answer_start)) return std::nullopt;
     auto answer = keyed::parse<Answer>(lines.substr(last));
     if (answer) answer->text = printable_lines(lines.substr(0, last));
     return answer;

@@ -14,6 +14,7 @@ struct Answer {
     std::string links = {};      // from `write_marks`
     std::int64_t usable_ports = 0;
     bool leaves_software_to_images = false;  // set by `without_software`, and never sent
+    IBP_KEYS(findings, under_strict, links, usable_ports)
 };
 
 // The text, and then a line of JSON.
@@ -26,16 +27,8 @@ Answer answer_in(const std::optional<Reply>& reply, const Request& request);
 
 void read_form(const keyed::Json& json, Request& request);
 
-template <class Test>
-Findings findings_where(const Findings& findings, Test test) {
-    Findings chosen;
-    std::copy_if(findings.begin(), findings.end(), std::back_inserter(chosen), test);
-    return chosen;
-}
-
 inline Findings without_notes(const Findings& findings) {
-    return findings_where(findings,
-                          [](const Finding& one) { return one.severity != Severity::note; });
+    return filtered(findings, [](const Finding& one) { return one.severity != Severity::note; });
 }
 
 // The only rule for refusing. A rank may be silent only because its node's prolog is slow.

@@ -58,7 +58,7 @@ Remedy mend_image(Code code) {
 
 // The node's faults as the host has them, and the job's settings as the image has them.
 Findings combined(const Findings& image, const Findings& host, bool host_lacks_software) {
-    Findings all = findings_where(host, [&](const Finding& finding) {
+    Findings all = filtered(host, [&](const Finding& finding) {
         // The image's own list of devices may leave out a dead rail.
         const bool unused = finding.code == Code::port_down && !has(image, Code::port_down);
         return !is_of_the_job(finding) && !is_of_software(finding) && !unused;
@@ -82,9 +82,8 @@ bool lacks_software(const Answer& answer) { return any(answer.under_strict, is_o
 
 Answer without_software(Answer host) {
     host.leaves_software_to_images = lacks_software(host);
-    for (Findings* list : {&host.findings, &host.under_strict}) {
-        *list = findings_where(*list, std::not_fn(is_of_software));
-    }
+    remove_where(host.findings, is_of_software);
+    remove_where(host.under_strict, is_of_software);
     return host;
 }
 
@@ -102,9 +101,8 @@ Answer for_unseen_image(Answer host, const Strings& variables) {
                    return starts_with(entry, finding.subject.text() + "=");
                });
     };
-    for (Findings* list : {&host.findings, &host.under_strict}) {
-        *list = findings_where(*list, holds_in_image);
-    }
+    host.findings = filtered(host.findings, holds_in_image);
+    host.under_strict = filtered(host.under_strict, holds_in_image);
     return without_software(host);
 }
 

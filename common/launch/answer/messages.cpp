@@ -3,7 +3,7 @@
 namespace ibp {
 namespace {
 
-constexpr std::size_t max_told = 8;
+constexpr std::ptrdiff_t max_told = 8;
 constexpr std::size_t max_commands = 8;
 
 std::string told(const Request& request, Finding finding) {
@@ -52,7 +52,7 @@ std::string field(const std::string& key, const std::string& value, std::size_t 
 }
 
 std::string origin_word(const Origin& origin) {
-    if (origin.kind != Origin::daemon) return words_for(origin.kind).at(origin.kind);
+    if (origin.kind != Origin::daemon) return name_of(origin.kind);
     return origin.service.empty() ? origin.program : origin.service;
 }
 
@@ -62,21 +62,17 @@ std::string job_message(const Request& request, const Findings& findings) {
     const Plan& plan = request.plan;
     const Audience& audience = request.audience;
     const Severity least = plan.strict() || audience.asked ? Severity::warning : Severity::unknown;
-    Findings shown = findings_where(findings, [&](const Finding& finding) {
+    Findings shown = filtered(findings, [&](const Finding& finding) {
         return (plan.raises() || audience.asked) && finding.severity <= least;
     });
     std::stable_partition(shown.begin(), shown.end(),
                           [&](const Finding& finding) { return refuses(plan.mode, finding); });
 
-    std::string text;
-    Findings rest;
-    for (std::size_t i = 0; i < shown.size(); ++i) {
-        if (i < (audience.one_line ? 1 : max_told)) {
-            text += told(request, shown[i]);
-        } else {
-            rest.push_back(shown[i]);
-        }
-    }
+    const auto end =
+        shown.begin() + std::min(audience.one_line ? 1 : max_told, shown.end() - shown.begin());
+    std::string text = join(
+        mapped(Findings(shown.begin(), end), [&](auto& one) { return told(request, one); }), "");
+    const Findings rest(end, shown.end());
     if (!rest.empty()) text += "  also: " + codes_of(rest, Severity::warning) + "\n";
     if (is_refused(plan, shown)) text += way_on(request, shown);
     if (!plan.complaint.empty()) {
@@ -108,11 +104,10 @@ std::string syslog_line(const JobName& name, Mode mode, const std::string& outco
         field("job", name.job),    field("step", name.step),
         field("user", name.user),  field("mode", name_of(mode)),
         field("outcome", outcome), field("findings", codes_of(findings, Severity::note), SIZE_MAX)};
-    fields.insert(fields.end(), more.begin(), more.end());
-    fields.insert(
-        fields.end(),
-        {field("node", name.node, SIZE_MAX), field("subjects", join(subjects, ","), SIZE_MAX),
-         field("would_refuse", codes_of(would_refuse, Severity::note), SIZE_MAX)});
+    extend(fields, more);
+    extend(fields,
+           {field("node", name.node, SIZE_MAX), field("subjects", join(subjects, ","), SIZE_MAX),
+            field("would_refuse", codes_of(would_refuse, Severity::note), SIZE_MAX)});
     return join(fields, " ");
 }
 
@@ -121,7 +116,7 @@ LogEntry log_entry(const Request& request, const Answer& answer, bool refused) {
     const Limits& limits = request.limits;
     Findings findings = answer.findings;
     if (!plan.complaint.empty()) findings.push_back({Code::config_invalid});
-    const Findings would_refuse = findings_where(answer.under_strict, [&](const Finding& finding) {
+    const Findings would_refuse = filtered(answer.under_strict, [&](const Finding& finding) {
         return !plan.held_back_by_typo() && refuses(Mode::strict, finding);
     });
     const bool raised = limits.raised() || !limits.also_raised.empty();
@@ -137,7 +132,7 @@ LogEntry log_entry(const Request& request, const Answer& answer, bool refused) {
     if (limits.raised() || has(findings, Code::memlock_low)) {
         more.push_back(field("origin", origin_word(limits.origin)));
     }
-    more.insert(more.end(), limits.also_raised.begin(), limits.also_raised.end());
+    extend(more, limits.also_raised);
     const std::vector<Problem>& problems = plan.configuration.problems;
     if (has(answer.findings, Code::config_invalid) && !problems.empty()) {
         more.push_back("config=" + keep_characters(problems[0].where.substr(0, 256), "._-/:"));

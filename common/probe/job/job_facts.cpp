@@ -48,8 +48,7 @@ using Assignments = std::vector<Assignment>;
 
 template <class Parse>
 void add_file(Parse parse, const std::string& path, const std::string& shown, Assignments& all) {
-    const Assignments found = parse(read_file(path, max_conf_bytes).text, printable(shown));
-    all.insert(all.end(), found.begin(), found.end());
+    extend(all, parse(read_file(path, max_conf_bytes).text, printable(shown)));
 }
 
 Assignments in_users_files(const FileSearch& search) {
@@ -103,12 +102,9 @@ std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& searc
     add_file(parse_ucx_conf, tree.locate("/etc/ucx/ucx.conf"), "/etc/ucx/ucx.conf", all);
 
     Variables decided = search.environment;
-    Assignments in_effect;
-    for (const Assignment& assignment : all) {
-        const bool first = decided.emplace(assignment.name, assignment.value).second;
-        if (first && !assignment.value.empty()) in_effect.push_back(assignment);
-    }
-    return in_effect;
+    return filtered(all, [&](const Assignment& line) {
+        return decided.emplace(line.name, line.value).second && !line.value.empty();
+    });
 }
 
 // As many items as a list of facts may have.
@@ -259,8 +255,7 @@ std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string&
         }
         conditional = conditional || one_of(name, {"CPU vendor", "CPU model", "Product name"});
         if (starts_with(name, "UCX_") && contains(job_variables, name)) {
-            const auto same = [&](const Assignment& earlier) { return earlier.name == name; };
-            found.erase(std::remove_if(found.begin(), found.end(), same), found.end());
+            remove_where(found, [&](const Assignment& earlier) { return earlier.name == name; });
             found.push_back({name, conditional ? "" : printable(value), file, number});
         }
     }

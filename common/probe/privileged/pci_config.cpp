@@ -68,11 +68,9 @@ bool may_use_data_direct(const Locate& locate, const std::string& address) {
 
 // From the root port down.
 Strings bridges_above(const Locate& locate, const std::string& address) {
-    Strings bridges;
-    for (const std::string& name : split(real_path(locate(pci_folder(address))), '/')) {
-        if (split(name, ':').size() == 3 && name != address) bridges.push_back(name);
-    }
-    return bridges;
+    return filtered(split(real_path(locate(pci_folder(address))), '/'), [&](const auto& name) {
+        return split(name, ':').size() == 3 && name != address;
+    });
 }
 
 // Those between two devices, if they share a root port and the upstream port of a switch below it.
@@ -102,7 +100,7 @@ void find_redirects(const Locate& locate, const std::string& adapter, const Stri
 bool vpd_names_nvswitch(const Locate& locate, const std::string& device) {
     const std::string folder = "/sys/class/infiniband/" + device + "/device";
     return to_number<int>(value_at(locate, folder + "/max_link_width")).value_or(0) < 8 &&
-           bytes_at(locate, folder + "/vpd", 0, 1024).find("SW_MNG") != std::string::npos;
+           holds(bytes_at(locate, folder + "/vpd", 0, 1024), "SW_MNG");
 }
 
 PciConfig look_at_pci(const Locate& locate, const Strings& ignore_devices) {
@@ -144,7 +142,7 @@ std::string gpu_driver_of(const Locate& locate, const std::string& address) {
 std::string read_pci_config(const Locate& locate, const Strings& ignore_devices,
                             Deadline deadline) {
     const auto work = [&] {
-        write_all(channel_fd, keyed::write(look_at_pci(locate, ignore_devices)).dump());
+        write_all(channel_fd, keyed::write(look_at_pci(locate, ignore_devices)));
     };
     return run_worker(work, deadline).output;
 }

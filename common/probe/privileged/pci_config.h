@@ -1,8 +1,6 @@
 // The two things that only root can read: a bridge's ACS and a card's VPD.
 #pragma once
 
-#include <functional>
-
 #include "model/pci.h"
 #include "os/deadline.h"
 

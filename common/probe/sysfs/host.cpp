@@ -10,12 +10,8 @@
 namespace ibp {
 namespace {
 
-Strings lines_in(const Tree& tree, const std::string& path) {
-    return split(read_file(tree.locate(path), 1 << 20).text, '\n');
-}
-
 std::int64_t total_memory(const Tree& tree) {
-    for (const std::string& line : lines_in(tree, "/proc/meminfo")) {
+    for (const std::string& line : tree.lines("/proc/meminfo")) {
         if (!starts_with(line, "MemTotal:")) continue;
         const auto size = parse_size(line.substr(line.find(':') + 1));
         return static_cast<std::int64_t>(value_of(size.value_or(Limit{0})));
@@ -32,7 +28,7 @@ bool lacks_library(const Tree& tree, const std::string& cache, const std::string
     // A capture that holds no libraries proves nothing about them.
     if (cache.empty() && !tree.has("/usr/lib") && !tree.has("/usr/lib64")) return false;
     if (contains(name, '/')) return tree.lacks(name);
-    return cache.find("/" + name + '\0') == std::string::npos && tree.lacks("/usr/lib64/" + name) &&
+    return !holds(cache, "/" + name + '\0') && tree.lacks("/usr/lib64/" + name) &&
            tree.lacks("/usr/lib/" + name);
 }
 
@@ -74,8 +70,8 @@ std::optional<std::int64_t> figure(const Strings& lines, const std::string& devi
 
 bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device,
                   bool wants_handle) {
-    const Strings limits = lines_in(tree, folder + "/rdma.max");
-    const Strings usage = lines_in(tree, folder + "/rdma.current");
+    const Strings limits = tree.lines(folder + "/rdma.max");
+    const Strings usage = tree.lines(folder + "/rdma.current");
     const auto has_less_than = [&](std::int64_t needed, const std::string& key) {
         const auto limit = figure(limits, device, key);
         return limit && *limit - figure(usage, device, key).value_or(0) < needed;
@@ -116,7 +112,7 @@ void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
 
     Strings names;
     for (const std::string& item : nonempty_pieces(settings.value("NCCL_NET_PLUGIN"), ',')) {
-        names.insert(names.end(), {item, "libnccl-net-" + item + ".so"});
+        extend(names, {item, "libnccl-net-" + item + ".so"});
     }
     if (names.empty()) names = {"libnccl-net.so", "librccl-net.so"};
     const auto holds_it = [&](const std::string& folder) {
@@ -137,13 +133,12 @@ void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
 
 std::vector<DatEntry> parse_dat_conf(const std::string& text) {
     std::vector<DatEntry> entries;
-    for (std::string line : lines_of(text)) {
-        std::replace(line.begin(), line.end(), '\t', ' ');
+    for (const std::string& line : lines_of(text)) {
         // Six fields, then the quoted "device port".
         const Strings quoted = split(line.substr(0, line.find('#')), '"');
         if (quoted.size() < 3) continue;
-        const Strings fields = nonempty_pieces(quoted[0], ' ');
-        const Strings where = nonempty_pieces(quoted[1], ' ');
+        const Strings fields = fields_of(quoted[0]);
+        const Strings where = fields_of(quoted[1]);
         const auto port = where.size() >= 2 ? to_number<std::uint8_t>(where[1]) : std::nullopt;
         if (fields.size() == 6 && port) entries.push_back({fields[0], fields[4], where[0], *port});
     }
@@ -173,7 +168,7 @@ std::vector<StaleEntry> find_stale_entries(const Tree& tree) {
 }
 
 std::string find_exhausted_cgroup(const Tree& tree, const std::string& device, bool wants_handle) {
-    for (const std::string& line : lines_in(tree, "/proc/self/cgroup")) {
+    for (const std::string& line : tree.lines("/proc/self/cgroup")) {
         // "0::/path" under cgroup v2, and "7:rdma:/path" under v1.
         const Strings fields = split(line, ':');
         if (fields.size() < 3 || !one_of(fields[1], {"", "rdma"})) continue;

@@ -35,24 +35,22 @@ constexpr Family families[] = {
 };
 
 const Family* family_of(const std::string& vendor, const std::string& id) {
-    for (const Family& family : families) {
-        const auto begins_id = [&](const std::string& start) { return starts_with(id, start); };
-        if (family.vendor == vendor && any(split(family.ids, ' '), begins_id)) return &family;
-    }
-    return nullptr;
+    const auto begins_id = [&](const std::string& start) { return starts_with(id, start); };
+    return find_where(families, [&](const Family& family) {
+        return family.vendor == vendor && any(split(family.ids, ' '), begins_id);
+    });
 }
 
 Kind kind_of_mellanox(const Tree& tree, const std::string& folder, const std::string& pci_class) {
     // A ConnectX-3 that can do both may have been set to "eth", or have sensed "auto (eth)".
     const std::string types =
         tree.value(folder + "/mlx4_port1") + tree.value(folder + "/mlx4_port2");
-    const bool fabric =
-        types.empty() ? pci_class != "0x0200" : types.find("ib") != std::string::npos;
+    const bool fabric = types.empty() ? pci_class != "0x0200" : holds(types, "ib");
     return fabric ? Kind::fabric : Kind::ethernet;
 }
 
 bool is_kept_for_guests(const std::string& driver) {
-    return driver.find("vfio") != std::string::npos || one_of(driver, {"pci-stub", "pciback"});
+    return holds(driver, "vfio") || one_of(driver, {"pci-stub", "pciback"});
 }
 
 using Make = Gpus::Make;
@@ -77,18 +75,16 @@ Access access_by_kernel(const Tree& tree) {
     const auto minor = to_number<int>(parts[1]);
     if (!major || !minor) return Access::unknown;
     if (std::pair(*major, *minor) >= std::pair(5, 12)) return Access::dma_buf;
-    const bool enterprise = any(Strings{".el", ".amzn", "-default"}, [&](const std::string& mark) {
-        return release.find(mark) != std::string::npos;
-    });
+    const bool enterprise = any(Strings{".el", ".amzn", "-default"},
+                                [&](const std::string& mark) { return holds(release, mark); });
     return enterprise && *major >= 4 ? Access::unknown : Access::old_kernel;
 }
 
 // amdgpu needs no module of its own where the kernel takes peer memory, and may leave no folder.
 bool kernel_may_take_peer_memory(const Tree& tree) {
     const FileText symbols = read_file(tree.locate("/proc/kallsyms"), 64 << 20);
-    return symbols.error == 0
-               ? symbols.text.find(" ib_register_peer_memory_client") != std::string::npos
-               : tree.live();
+    return symbols.error == 0 ? holds(symbols.text, " ib_register_peer_memory_client")
+                              : tree.live();
 }
 
 }  // namespace
@@ -124,10 +120,7 @@ std::vector<Gpus> find_gpus(const Tree& tree) {
         Strings& addresses = found[driver == "nvidia" ? Make::nvidia : Make::amd];
         if (addresses.size() < 128) addresses.push_back(address);
     }
-    std::vector<Gpus> gpus;
-    gpus.reserve(found.size());
-    for (const auto& [make, addresses] : found) gpus.push_back({make, addresses});
-    return gpus;
+    return mapped(found, [](const auto& make) { return Gpus{make.first, make.second}; });
 }
 
 Access find_access(const Tree& tree, Make make) {
@@ -139,9 +132,8 @@ Access find_access(const Tree& tree, Make make) {
     }
     // Only NVIDIA's open module exports dma-buf.
     const std::string version = tree.value("/proc/driver/nvidia/version");
-    if (version.find("Open Kernel Module") != std::string::npos) return by_kernel;
-    return version.find("Kernel Module") != std::string::npos ? Access::closed_module
-                                                              : Access::unknown;
+    if (holds(version, "Open Kernel Module")) return by_kernel;
+    return holds(version, "Kernel Module") ? Access::closed_module : Access::unknown;
 }
 
 // NVIDIA's own mark is in the VPD, which a job may not read.

@@ -3,8 +3,6 @@
 // The verbs objects that traffic between nodes needs. Constructors throw std::runtime_error.
 
 #include <memory>
-#include <string_view>
-#include <vector>
 
 #include "probe/verbs/endpoint.h"
 

@@ -1,0 +1,68 @@
+#pragma once
+
+// The standard algorithms for a whole container. A test or a projection may be a pointer to a
+// member.
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+namespace ibp {
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+    return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+// Null if no item passes.
+template <class Range, class Test>
+auto* find_where(Range& range, const Test& test) {
+    const auto found = std::find_if(std::begin(range), std::end(range), std::cref(test));
+    return found == std::end(range) ? nullptr : &*found;
+}
+
+template <class Range, class Test>
+bool any(const Range& range, const Test& test) {
+    return std::any_of(std::begin(range), std::end(range), std::cref(test));
+}
+
+template <class Range, class Test>
+std::size_t count_where(const Range& range, const Test& test) {
+    return static_cast<std::size_t>(
+        std::count_if(std::begin(range), std::end(range), std::cref(test)));
+}
+
+template <class Item, class Test>
+std::vector<Item> filtered(const std::vector<Item>& list, const Test& test) {
+    std::vector<Item> kept;
+    std::copy_if(list.begin(), list.end(), std::back_inserter(kept), std::cref(test));
+    return kept;
+}
+
+template <class Range, class Projection>
+auto mapped(const Range& range, const Projection& projection) {
+    std::vector<std::decay_t<decltype(std::invoke(projection, *std::begin(range)))>> results;
+    std::transform(std::begin(range), std::end(range), std::back_inserter(results),
+                   std::cref(projection));
+    return results;
+}
+
+template <class Item, class Test>
+void remove_where(std::vector<Item>& list, const Test& test) {
+    list.erase(std::remove_if(list.begin(), list.end(), std::cref(test)), list.end());
+}
+
+// Those with the same key keep their order.
+template <class Item, class Projection>
+void sort_by(std::vector<Item>& list, const Projection& key) {
+    std::stable_sort(list.begin(), list.end(), [&](const Item& a, const Item& b) {
+        return std::invoke(key, a) < std::invoke(key, b);
+    });
+}
+
+template <class List, class More = List>
+void extend(List& list, const More& more) {
+    list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace ibp
