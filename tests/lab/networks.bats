@@ -242,8 +242,16 @@ for_each_row() {
     return $wrong
 }
 
-@test "on each network, and with each of NCCL's variables and files, we agree with NCCL and UCX" {
-    for_each_row agrees < <(networks && nccl_settings)
+# One row for each way in which the three can agree: a sound network, a node's fault, one library's, a variable and a file.
+SAMPLE='^(flat|missing_route|dropped_class) |NCCL_IB_GID_INDEX=5|NCCL_IB_HCA="rxe0"'
+
+@test "on a sample of networks, variables and files, we agree with NCCL and UCX" {
+    for_each_row agrees < <({ networks && nccl_settings; } | grep -E "$SAMPLE")
+}
+
+# bats test_tags=long
+@test "so we do on all the others" {
+    for_each_row agrees < <({ networks && nccl_settings; } | grep -vE "$SAMPLE")
 }
 
 @test "the full probe does not fail a port in a VRF" {
