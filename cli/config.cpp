@@ -29,7 +29,6 @@ Strings doubts_about(const Census& census, std::int64_t slowest) {
     const auto ports = [&](const PortTest& test) { return names_of(filtered(counted, test)); };
     const bool rates_differ =
         any(counted, [&](const PortView& view) { return view.port->rate > slowest; });
-
     Strings bare;
     for (const BareCard& card : census.survey->bare_cards) {
         if (card.kind == BareCard::Kind::fabric) bare.push_back(card.address);

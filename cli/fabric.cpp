@@ -33,7 +33,6 @@ ExitCode print_report(const FabricReport& report, const Options& options) {
 int run_as_rank(Site site, const Options& options,
                 const std::function<void(const FabricReport&)>& conclude = {}) {
     const bool takes_part = options.for_launch.empty() || adopt_plan_of_node(site, options);
-
     fabric::Rank rank({printable(started_by_mpirun() ? short_name(site.host) : site.node),
                        site.configuration.settings, options.bandwidth, !options.for_launch.empty(),
                        takes_part});

@@ -194,7 +194,6 @@ std::variant<Options, ExitCode> parse_options(const Strings& arguments,
 SettingsSources sources_of(const Options& options) {
     SettingsSources sources{options.node.empty() ? host_name() : options.node, options.settings,
                             flags_name, geteuid() == 0};
-
     if (options.node.empty() && options.sysroot.empty() && !options.from && !started_by_mpirun()) {
         sources.node = environment_value("SLURMD_NODENAME");
     }

@@ -1,6 +1,6 @@
 add_folder(text ROOT text.cpp)
 add_folder(os KNOWS text Threads::Threads ${CAP_LIBRARY}
-  ROOT channel.cpp child.cpp files.cpp  privilege.cpp process.cpp syslog.cpp)
+  ROOT channel.cpp child.cpp files.cpp privilege.cpp process.cpp syslog.cpp)
 # Apart, so that the plugin gets none of libcap.
 set_source_files_properties(os/privilege.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_folder(model KNOWS text ROOT codes.cpp limit.cpp pci.cpp)

@@ -51,7 +51,7 @@ std::string why_not(const TorqueJob& job, const Request& request,
 int count_requeues(const std::string& record) {
     int count = 0;
     for (const std::string& line : nonempty_pieces(record, '\n')) {
-        count = !holds(line, not_requeued) ? count + 1 : 0;
+        count = holds(line, not_requeued) ? 0 : count + 1;
     }
     return count;
 }

@@ -87,11 +87,9 @@ std::optional<LikelyCause> networks_that_differ(const LogEvidence& evidence) {
     }
     const auto first = first_of(evidence, LineKind::names_network);
     if (users.size() < 2 || !first) return std::nullopt;
-    const auto fewest = std::min_element(users.begin(), users.end(), [](auto& a, auto& b) {
-        return a.second.size() < b.second.size();
-    });
+    const auto& fewest = least_by(users, [](auto& network) { return network.second.size(); });
     LikelyCause cause{Code::library_missing, {}, first->line};
-    cause.reported_by = fewest->second;
+    cause.reported_by = fewest.second;
     cause.meaning = {
         "",
         "NCCL's network plugin on these nodes is not that of the others, so they cannot connect",

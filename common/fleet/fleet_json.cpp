@@ -89,7 +89,6 @@ std::string fleet_as_json(const Fleet& fleet) {
         all["nodes"][name_of(verdict)] = fold_hosts(fleet.nodes_with(verdict));
     }
     all["nodes"]["missing"] = fold_hosts(fleet.missing);
-
     for (const NodeCard& card : cards_of(fleet)) {
         all["cards"].push_back(card_object(*card.card));
         all["cards"].back().update({{"node", card.node}, {"probe", text_or_null(card.probe)}});

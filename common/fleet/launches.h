@@ -28,7 +28,8 @@ inline std::size_t jobs_in(std::size_t count) { return count; }
 template <class Key, class Jobs>
 auto most_jobs_first(const std::map<Key, Jobs>& sets) {
     auto sorted = mapped(sets, [](auto& set) { return std::pair(set.first, &set.second); });
-    sort_by(sorted, [](auto& set) { return SIZE_MAX - jobs_in(*set.second); });
+    sort_by(
+        sorted, [](auto& set) { return jobs_in(*set.second); }, std::greater<>());
     return sorted;
 }
 

@@ -34,7 +34,6 @@ bool would_count(const BareCard& card, const Evidence& evidence) {
     if (!(card.kind == Kind::fabric ? census.fabric_counts : census.ethernet_counts)) return false;
     if (card.kind != Kind::onboard) return true;
     // Beside cards of another make, it is the management NIC.
-
     const auto is_alike = [&](const PortView& view) {
         return view.counts && view.adapter->hardware.driver == card.bound_driver;
     };

@@ -70,8 +70,9 @@ void visit_request(AnyRequest& request, Visit visit) {
 // The settings are as an administrator would write them, since those words are kept for good.
 inline std::string write_form(const Request& request) {
     std::map<std::string, std::string> words;
-    for (const Setting& setting : setting_table())
+    for (const Setting& setting : setting_table()) {
         words.emplace(setting.key, setting.show(request.plan.settings()));
+    }
     std::string form = "{\"settings\":" + keyed::write(words);
     visit_request(request, [&](const std::string& key, const auto& member) {
         form += ",\"" + key + "\":" + keyed::write(member);

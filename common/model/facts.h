@@ -1,7 +1,7 @@
 #pragma once
 
-// What is known about a node, as plain values. All of its text is printable. Under their keys they
-// are the probe's reply, and a capture.
+// What is known about a node, as plain values with printable text. As keyed JSON, they are the
+// probe's reply and a capture.
 
 #include <chrono>
 #include <map>

@@ -45,7 +45,7 @@ Json object_of(const Finding& finding) {
             {"nodes", finding.nodes},
             {"blames_nodes", finding.blames_nodes},
             {"expects_repair", finding.expects_repair},
-            {"cards", keyed::as_tree(finding.cards)}};
+            {"cards", finding.cards.empty() ? Json::array() : keyed::as_tree(finding.cards)}};
 }
 
 void read_form(const Json& json, Finding& finding) {
@@ -64,7 +64,6 @@ void read_form(const Json& json, Finding& finding) {
                from_name<Severity>(line_of(json, "severity")).value_or(Severity::unknown),
                line_of(json, "nodes")};
     if (finding.code == Code::unrecognised) finding.later_code = code;
-
     keyed::read_key(json, "blames_nodes", finding.blames_nodes);
     keyed::read_key(json, "expects_repair", finding.expects_repair);
     keyed::read_key(json, "cards", finding.cards);

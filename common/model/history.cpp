@@ -82,8 +82,12 @@ PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, in
     const auto is_it = [&](const PortHistory& port) {
         return port.card == card && port.reading.port == number;
     };
-    PortHistory port = any(ports, is_it) ? *find_where(ports, is_it) : PortHistory();
-    remove_where(ports, is_it);
+    const auto found = std::find_if(ports.begin(), ports.end(), is_it);
+    PortHistory port;
+    if (found != ports.end()) {
+        port = std::move(*found);
+        ports.erase(found);
+    }
     port.card = card;
     port.device = adapter.name;
     return port;

@@ -28,7 +28,9 @@ std::string write(const Value& value) {
     if constexpr (has_form<Value>) {
         text = write_form(value);
     } else if constexpr (std::is_same_v<Value, std::string>) {
-        text = '"' + replaced(replaced(printable(value), "\\", "\\\\"), "\"", "\\\"") + '"';
+        text = '"';
+        for (const char c : printable(value)) (c == '"' || c == '\\' ? text += '\\' : text) += c;
+        text += '"';
     } else if constexpr (std::is_same_v<Value, Limit>) {
         text = value == Limit::unlimited ? "\"unlimited\"" : std::to_string(value_of(value));
     } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// How records and enums get the names under which keyed_write.h writes them. Captures, histories
-// and reports are stored, so none of their members or words is renamed: tests/stored holds that.
+// How records and enums get the names under which keyed_write.h writes them. Captures and histories
+// are stored, and a running plugin talks to an upgraded command, so no such member or word is
+// renamed.
 
 #include "text/text.h"
 
@@ -20,8 +21,8 @@ template <class Visit, class... Members>
 void visit_named(std::string_view names, Visit& visit, Members&... members) {
     const auto next_name = [&] {
         const std::string_view name = names.substr(0, names.find(','));
-        names.remove_prefix(std::min(name.size() + 2, names.size()));
-        return name;
+        names.remove_prefix(std::min(name.size() + 1, names.size()));
+        return trim(name);
     };
     (visit(next_name(), members), ...);
 }

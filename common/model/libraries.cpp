@@ -24,12 +24,12 @@ int gid_of_nccl(const AddressWishes& wishes, const std::vector<RoceGid>& table) 
 }
 
 // RoCE v2 before v1, and in each IPv4, then IPv6, then IPv6's link-local address.
-int gid_of_ucx(std::vector<RoceGid> table) {
-    sort_by(table, [](const RoceGid& entry) {
+int gid_of_ucx(const std::vector<RoceGid>& table) {
+    const auto rank = [](const RoceGid& entry) {
         const GidKind kind = classify_gid(parse_gid(entry.address).value_or(Gid()), true);
         return std::make_tuple(!entry.v2, kind != GidKind::ipv4, kind != GidKind::routable);
-    });
-    return table.empty() ? 0 : table[0].index;
+    };
+    return table.empty() ? 0 : least_by(table, rank).index;
 }
 
 }  // namespace

@@ -31,7 +31,6 @@ std::optional<Process> find_process(pid_t pid) {
     if (status.error != 0) return std::nullopt;
     Process process{pid, 0, "", false};
     // A process whose first thread has ended is a zombie too, while its others run on.
-
     process.dying = holds(status.text, "\nState:\tZ") && holds(status.text, "\nThreads:\t1\n");
     for (const std::string& line : split(status.text, '\n')) {
         if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));

@@ -30,7 +30,6 @@ std::string formatted(const Report& report, const std::string& node, const std::
                       bool colour);
 
 // With null for what is not known.
-
 nlohmann::json card_object(Card card);
 
 // One word for how the probe of an adapter went: "ok", "failed", ...

@@ -31,9 +31,8 @@ template <class Value, class Parse>
 bool assign(std::vector<Value>& target, const std::string& text, Parse parse) {
     target.clear();
     const Strings list = nonempty_pieces(replaced(lower(text), " ", ","), ',');
-    return means_unset(join(list, ",")) || !any(list, [&](const std::string& item) {
-               return !assign(target.emplace_back(), item, parse);
-           });
+    const auto add = [&](auto& item) { return assign(target.emplace_back(), item, parse); };
+    return means_unset(join(list, ",")) || std::all_of(list.begin(), list.end(), add);
 }
 
 std::optional<int> parse_small_number(std::string_view text) {
@@ -42,7 +41,8 @@ std::optional<int> parse_small_number(std::string_view text) {
 }
 
 std::optional<int> parse_positive(std::string_view text) {
-    return parse_small_number(text) > 0 ? parse_small_number(text) : std::nullopt;
+    const auto number = parse_small_number(text);
+    return number == 0 ? std::nullopt : number;
 }
 
 // A user's or a device's name, or a glob of those.

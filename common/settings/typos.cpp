@@ -49,10 +49,8 @@ void lower_to(Configuration& configuration, const std::string& key, const std::s
 }  // namespace
 
 std::string nearest_key(std::string_view word) {
-    Strings keys = all_keys();
-    sort_by(keys,
-            [&](const auto& key) { return edit_distance(word.substr(0, max_key_bytes), key); });
-    return keys[0];
+    word = word.substr(0, max_key_bytes);
+    return least_by(all_keys(), [&](auto& key) { return edit_distance(word, key); });
 }
 
 Strings likely_keys(const std::string& word) {

@@ -52,11 +52,18 @@ void remove_where(std::vector<Item>& list, const Test& test) {
     list.erase(std::remove_if(list.begin(), list.end(), std::cref(test)), list.end());
 }
 
+// The first of those with the least key. There must be one.
+template <class Range, class Projection>
+const auto& least_by(const Range& range, const Projection& key) {
+    return *std::min_element(range.begin(), range.end(),
+                             [&](auto& a, auto& b) { return key(a) < key(b); });
+}
+
 // Those with the same key keep their order.
-template <class Item, class Projection>
-void sort_by(std::vector<Item>& list, const Projection& key) {
+template <class Item, class Projection, class Order = std::less<>>
+void sort_by(std::vector<Item>& list, const Projection& key, Order order = {}) {
     std::stable_sort(list.begin(), list.end(), [&](const Item& a, const Item& b) {
-        return std::invoke(key, a) < std::invoke(key, b);
+        return order(std::invoke(key, a), std::invoke(key, b));
     });
 }
 

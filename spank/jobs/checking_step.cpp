@@ -127,7 +127,8 @@ void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline d
         setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
     }
     for (std::size_t part = 0; part < parts.size(); ++part) {
-        const Nodes nodes = without(parts[part], without(parts[part], suspects));
+        const Nodes elsewhere = without(suspects, parts[part]);
+        const Nodes nodes = without(suspects, elsewhere);
         if (nodes.empty()) continue;
         Strings options{"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
                         "--nodes=" + std::to_string(nodes.size())};

@@ -12,7 +12,6 @@
 #include <thread>
 #include <tuple>
 
-#include "os/identity.h"
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -138,12 +137,9 @@ DrainLock::DrainLock(Deadline deadline, const char* path)
 
 void prepare_to_drain(const std::string& node, Milliseconds longest) {
     // SINFO_PARTITION, SLURM_CLUSTERS and their like would change what is counted, and where.
-    keep_only_variables([](std::string_view name) {
-        return (name == "PATH" || leads_to_controller(name)) &&
-               !environment_value(std::string(name)).empty();
-    });
+    keep_only_variables([](auto name) { return name == "PATH" || leads_to_controller(name); });
     // Slurm gives a prolog no PATH, so any that is set comes from the site's own script.
-    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
+    if (environment_value("PATH").empty()) setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
     setenv("SLURM_TIME_FORMAT", "%s", 1);
     const auto most = static_cast<std::size_t>(longest.count());
     std::this_thread::sleep_for(Milliseconds(std::hash<std::string>()(node) % (most + 1)));

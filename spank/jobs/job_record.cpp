@@ -50,12 +50,17 @@ Nodes without(Nodes nodes, const Nodes& others) {
 }
 
 bool is_passing_trouble(const ChildResult& result) {
-    constexpr std::string_view signs =
-        "unable to contact slurm controller|socket timed out|standby mode|zero bytes|"
-        "rate limit|connection refused|connection reset|temporarily";
+    const Strings signs{"unable to contact slurm controller",
+                        "socket timed out",
+                        "standby mode",
+                        "zero bytes",
+                        "rate limit",
+                        "connection refused",
+                        "connection reset",
+                        "temporarily"};
     const std::string said = lower(result.output + result.errors);
     const auto was_said = [&](const std::string& sign) { return holds(said, sign); };
-    return result.timed_out || (!result.ok() && any(split(signs, '|'), was_said));
+    return result.timed_out || (!result.ok() && any(signs, was_said));
 }
 
 ChildResult ask_patiently(const Strings& command, Deadline deadline) {

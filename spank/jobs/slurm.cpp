@@ -11,10 +11,10 @@ ChildResult ask_slurm(Strings command, Deadline deadline) {
 }
 
 Strings command_for_ranks(const Strings& options, const Strings& flags) {
+    Strings command{"srun", "--mpi=pmi2", "--overlap", "--input=none", "--job-name=ib-preflight"};
+    extend(command, {"--cpu-bind=none", "--export=ALL"});
     // A rank that fails must not take rank 0 with it before that has reported.
-    Strings command = fields_of(
-        "srun --mpi=pmi2 --overlap --input=none --kill-on-bad-exit=0 --wait=0 --cpu-bind=none "
-        "--export=ALL --job-name=ib-preflight");
+    extend(command, {"--kill-on-bad-exit=0", "--wait=0"});
     extend(command, options);
     extend(command, {real_path("/proc/self/exe"), "fabric"});
     extend(command, flags);

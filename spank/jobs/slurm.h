@@ -2,12 +2,14 @@
 #pragma once
 
 #include "os/child.h"
+#include "os/identity.h"
 
 namespace ibp {
 
-// The variables by which they find their controller.
+// Whether they find their controller by this variable of ours.
 inline bool leads_to_controller(std::string_view name) {
-    return one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"});
+    return one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) &&
+           !environment_value(std::string(name)).empty();
 }
 
 // Runs "scontrol", "sinfo" or the like from the Slurm that this was built for, or else from PATH.

@@ -60,6 +60,13 @@ TEST_F(Runs, APortIsNamedAtItsThirdOutageAndClearsAfterADay) {
     EXPECT_EQ(run_after(0), "failure:link-flapping");
 }
 
+TEST_F(Runs, TwoDevicesOnOneCardEachKeepTheirHistory) {
+    others = {card};
+    others[0].name = "mlx5_1";
+    run_after(0);
+    EXPECT_EQ(run_after(60, 3), "link-flapping");
+}
+
 TEST_F(Runs, OutagesThatAreFarApartAreNoFlapping) {
     run_after(0);
     for (int run = 0; run < 10; ++run) EXPECT_EQ(run_after(9 * one_hour, 1), "");

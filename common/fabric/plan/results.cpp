@@ -238,8 +238,7 @@ void list_rails(const Network& network, const std::vector<Pairs>& pairs,
         results.rails.push_back({rail.name, rail.link_layer, nodes_of(network, ports), speeds[id]});
         add_slow(network, rail, speeds[id], results);
     }
-    std::stable_sort(results.rails.begin(), results.rails.end(),
-                     [](auto& a, auto& b) { return comes_before(a.name, b.name); });
+    sort_by(results.rails, &TestedRail::name, comes_before);
 }
 
 }  // namespace

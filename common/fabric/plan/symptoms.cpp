@@ -175,7 +175,8 @@ std::vector<PortIds> groups_of(const Pairs& pairs, Symptom bound) {
         }
         groups[group_of[lowest(port)]].push_back(port);
     }
-    sort_by(groups, [](const PortIds& group) { return SIZE_MAX - group.size(); });
+    sort_by(
+        groups, [](const PortIds& group) { return group.size(); }, std::greater<>());
     return groups;
 }
 

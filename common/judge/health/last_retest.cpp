@@ -104,7 +104,6 @@ RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& las
 void add_faults_of(const LastRetest& last, const std::string& node,
                    const Configuration& configuration, Findings& findings) {
     if (last.faults.empty()) return;
-
     for (Finding fault : last.faults) {
         fault.nodes.clear();
         fault.message += " (by the retest of " + time_text(last.time, "%F %R") + " UTC)";

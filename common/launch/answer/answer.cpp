@@ -26,13 +26,13 @@ Finding why_unanswered(const Reply& reply, Milliseconds time_allowed) {
 }  // namespace
 
 std::string write_answer(const Answer& answer) {
+    // The rest is never empty, since a number is always written.
     return answer.text + std::string(answer_start) + keyed::write(answer).substr(1);
 }
 
 std::optional<Answer> read_answer(const std::string& output) {
     const std::string_view lines(output.data(), output.find_last_not_of('\n') + 1);
     const std::size_t last = lines.rfind('\n') + 1;
-
     if (!starts_with(lines.substr(last), answer_start)) return std::nullopt;
     auto answer = keyed::parse<Answer>(lines.substr(last));
     if (answer) answer->text = printable_lines(lines.substr(0, last));

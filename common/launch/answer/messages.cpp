@@ -3,7 +3,7 @@
 namespace ibp {
 namespace {
 
-constexpr std::ptrdiff_t max_told = 8;
+constexpr std::size_t max_told = 8;
 constexpr std::size_t max_commands = 8;
 
 std::string told(const Request& request, Finding finding) {
@@ -68,11 +68,15 @@ std::string job_message(const Request& request, const Findings& findings) {
     std::stable_partition(shown.begin(), shown.end(),
                           [&](const Finding& finding) { return refuses(plan.mode, finding); });
 
-    const auto end =
-        shown.begin() + std::min(audience.one_line ? 1 : max_told, shown.end() - shown.begin());
-    std::string text = join(
-        mapped(Findings(shown.begin(), end), [&](auto& one) { return told(request, one); }), "");
-    const Findings rest(end, shown.end());
+    std::string text;
+    Findings rest;
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+        if (i < (audience.one_line ? 1 : max_told)) {
+            text += told(request, shown[i]);
+        } else {
+            rest.push_back(shown[i]);
+        }
+    }
     if (!rest.empty()) text += "  also: " + codes_of(rest, Severity::warning) + "\n";
     if (is_refused(plan, shown)) text += way_on(request, shown);
     if (!plan.complaint.empty()) {

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <malloc.h>
 #include <net/if.h>
 #include <pwd.h>
 #include <unistd.h>
@@ -83,6 +84,8 @@ Assignments in_users_files(const FileSearch& search) {
 std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) {
     std::packaged_task<Assignments()> task([search] { return in_users_files(search); });
     std::future<Assignments> result = task.get_future();
+    // A heap of its own would cost the thread more than its work.
+    mallopt(M_ARENA_MAX, 1);
     std::thread(std::move(task)).detach();
     if (result.wait_for(time_for_users_files) != std::future_status::ready) return std::nullopt;
     return result.get();
@@ -102,9 +105,12 @@ std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& searc
     add_file(parse_ucx_conf, tree.locate("/etc/ucx/ucx.conf"), "/etc/ucx/ucx.conf", all);
 
     Variables decided = search.environment;
-    return filtered(all, [&](const Assignment& line) {
-        return decided.emplace(line.name, line.value).second && !line.value.empty();
-    });
+    Assignments in_effect;
+    for (const Assignment& assignment : all) {
+        const bool first = decided.emplace(assignment.name, assignment.value).second;
+        if (first && !assignment.value.empty()) in_effect.push_back(assignment);
+    }
+    return in_effect;
 }
 
 // As many items as a list of facts may have.
