@@ -42,6 +42,7 @@ struct FileSearch {
     Variables environment;
     Strings nccl_files;    // the names of NCCL's, of RCCL's or of both
     bool in_a_job = true;  // or only as its user, with none of its variables and in another folder
+    bool has_gpu = false;
 };
 
 // Each of these functions puts what wins first.
@@ -54,7 +55,10 @@ void add_file(Parse parse, const std::string& path, const std::string& shown, As
 
 Assignments in_users_files(const FileSearch& search) {
     const JobSettings places(search.environment);
-    const passwd* account = getpwuid(getuid());
+    // Only NCCL reads what is there and not in HOME, so a node without a GPU is spared a directory
+    // server's time.
+    const bool home_is_enough = !search.has_gpu && places.has("HOME");
+    const passwd* account = home_is_enough ? nullptr : getpwuid(getuid());
     const std::string listed_home = account != nullptr ? account->pw_dir : "";
     const std::string home = search.in_a_job ? places.value("HOME") : listed_home;
 
@@ -278,7 +282,7 @@ JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
     job.has_gpu = nvidia || amd;
     Strings nccl_files{"nccl.conf", "rccl.conf"};
     if (nvidia != amd) nccl_files = {nvidia ? "nccl.conf" : "rccl.conf"};
-    job.assignments = read_job_files(tree, {environment, nccl_files, in_job});
+    job.assignments = read_job_files(tree, {environment, nccl_files, in_job, job.has_gpu});
 
     const JobSettings settings(environment, job.assignments);
     const bool asked_on_a_gpu_node = asked && job.has_gpu;
