@@ -1,3 +1,5 @@
+#include <cstdio>
+
 #include "commands.h"
 #include "jobs/serve.h"
 #include "os/privilege.h"
@@ -42,7 +44,10 @@ int dispatch(const Strings& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        return ibp::dispatch({argv + std::min(argc, 1), argv + argc});
+        const int status = ibp::dispatch({argv + std::min(argc, 1), argv + argc});
+        // Running the libraries' destructors would add a hundredth to a check.
+        (void)std::fflush(stdout);
+        _exit(status);
     } catch (const std::exception& error) {
         return ibp::complain(ibp::printable(error.what()), ibp::exit_unknown);
     }

@@ -168,7 +168,7 @@ void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 void isolate(bool keeps_stderr) {
     die_with_parent();
     setsid();
-    for (int number = 1; number < NSIG; ++number) (void)std::signal(number, SIG_DFL);
+    for (int number = 1; number < SIGRTMIN; ++number) (void)std::signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -60,8 +60,8 @@ ChildResult run_worker(const Work& work, Deadline deadline);
 // At the deadline it gets SIGTERM, on which srun kills its tasks, and then two seconds more.
 ChildResult run_program(const Strings& command, Deadline deadline, bool keep_errors = true);
 
-// Gives this process a session of its own, default signals, no core dump, /dev/null for stdio and
-// no other descriptor than channel_fd. It is killed when its parent ends.
+// Gives this process a session of its own, the standard signals' defaults, no core dump, /dev/null
+// for stdio and no other descriptor than channel_fd. It is killed when its parent ends.
 void isolate(bool keeps_stderr = false);
 // The last of those, which a fork or a change of user undoes.
 void die_with_parent();

@@ -2,6 +2,7 @@
 # What `health` remembers of a real link, and what its file survives.
 # shellcheck disable=SC2154 # `run` sets stderr
 load guest/testing
+load guest/outages
 
 STATE=/var/lib/ib-preflight
 
@@ -10,20 +11,6 @@ setup() {
     # A quarter of this is what the disk is given, and the emulator can stall for seconds.
     settings timeout=60s
     undo ip link set lab0 up
-}
-
-# flap TIMES [INTERFACE]
-flap() {
-    local outage
-    for ((outage = 0; outage < $1; ++outage)); do
-        printf 'link set %s %s\n' "${2:-lab0}" down "${2:-lab0}" up
-    done | ip -batch -
-}
-
-# outages_are COUNT [WRAPPER...]: the sum over all ports, by a run of `health` that passes.
-outages_are() {
-    run -0 "${@:2}" ib-preflight health --format=prometheus
-    equal "$(awk '/^ib_preflight_port_outages/ { sum += $2 } END { print sum }' <<<"$output")" "$1"
 }
 
 # later SECONDS COMMAND...: the kernel shows it a longer uptime.

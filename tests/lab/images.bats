@@ -208,6 +208,7 @@ TWO=$'unlimited\nunlimited'
 # bats test_tags=long
 @test "under real pyxis, a container with a network of its own is not refused" {
     need_real_pyxis
+    grep -q UNSHARE_NET /opt/enroot/lib/enroot/runtime.sh || skip 'enroot has network namespaces only after release 4.1.2'
     run -0 step good -N2 --ib-preflight=strict --container-unshare=net
     equal "$output" "$TWO"
     has "$(logged)" 'the node was not checked: its container has a network of its own'

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2016,SC2154 # sed's $ is its own; `run` sets stderr
 # bats file_tags=long
 load guest/testing
+load guest/outages
 
 OLD=(/lab/files/1.1/ib-preflight{_,-slurm_}*.deb)
 NEW=(/lab/files/ib-preflight{_,-slurm_}*.deb)
@@ -42,13 +43,6 @@ replace_with() {
     has "$(ib-preflight --version)" "ib-preflight $(dpkg-deb -f "$1" Version | cut -d+ -f1)"
 }
 
-flap() { printf 'link set lab0 %s\n' down up | ip -batch -; }
-
-outages_are() {
-    run -0 ib-preflight health --format=prometheus
-    equal "$(awk '/^ib_preflight_port_outages/ { print $2 }' <<<"$output")" "$1"
-}
-
 # files_open PREFIX: a capture and a report of a closed device.
 files_open() {
     run -1 ib-preflight check --from "$1.capture" --format=json
@@ -73,7 +67,7 @@ store_files() {
     strict_works
     store_files old
     outages_are 0
-    flap
+    flap 1
     outages_are 1
 }
 
@@ -85,7 +79,7 @@ store_files() {
     ib-preflight config
     strict_works
     files_open old
-    flap
+    flap 1
     outages_are 2
     run -1 ib-preflight summary /var/log/syslog
     has "$output" device-denied
