@@ -22,21 +22,25 @@ template <class Value>
 inline constexpr bool has_form<Value, std::void_t<decltype(write_form(std::declval<Value>()))>> =
     true;
 
+inline std::string in_quotes(std::string_view text) {
+    std::string quoted = "\"";
+    for (const char c : printable(text)) (c == '"' || c == '\\' ? quoted += '\\' : quoted) += c;
+    return quoted + '"';
+}
+
 template <class Value>
 std::string write(const Value& value) {
     std::string text;
     if constexpr (has_form<Value>) {
         text = write_form(value);
     } else if constexpr (std::is_same_v<Value, std::string>) {
-        text = '"';
-        for (const char c : printable(value)) (c == '"' || c == '\\' ? text += '\\' : text) += c;
-        text += '"';
+        text = in_quotes(value);
     } else if constexpr (std::is_same_v<Value, Limit>) {
         text = value == Limit::unlimited ? "\"unlimited\"" : std::to_string(value_of(value));
     } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
         text = std::to_string(value.count());
     } else if constexpr (std::is_enum_v<Value>) {
-        text = '"' + name_of(value) + '"';
+        text = in_quotes(name_of(value));
     } else if constexpr (std::is_same_v<Value, bool>) {
         text = value ? "true" : "false";
     } else if constexpr (std::is_integral_v<Value>) {

@@ -3,19 +3,19 @@
 namespace ibp {
 namespace {
 
-ModeOption state;
+ModeOption the_option;
 
 int take_option(int /*unused*/, const char* value, int /*remote*/) noexcept {
     // An empty value is a mistake, not a missing option.
-    state.given = value != nullptr && *value != '\0' ? value : " ";
+    the_option.given = value != nullptr && *value != '\0' ? value : " ";
     return 0;
 }
 
 }  // namespace
 
 void register_option(spank_t spank) {
-    state.inherited = environment_value(inherited_option);
-    state.in_job = !environment_value("SLURM_JOB_ID").empty();
+    the_option.inherited = environment_value(inherited_option);
+    the_option.in_job = !environment_value("SLURM_JOB_ID").empty();
     // Slurm copies the strings and never writes to them.
     spank_option option{
         const_cast<char*>("ib-preflight"),
@@ -27,6 +27,6 @@ void register_option(spank_t spank) {
     spank_option_register(spank, &option);
 }
 
-const ModeOption& mode_option() { return state; }
+const ModeOption& mode_option() { return the_option; }
 
 }  // namespace ibp

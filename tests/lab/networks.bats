@@ -11,6 +11,7 @@ setup() {
     needs_nccl
     cd /home/alice || return
     undo everywhere network flat
+    undo rm -f .nccl.conf other.conf
 }
 
 # The columns are the network, what NCCL and UCX do on it, our verdict, whom we exclude, our findings above a note,

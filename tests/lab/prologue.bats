@@ -94,7 +94,7 @@ mom() {
     equal "$output" "$REFUSED"
     local trace
     trace=$(</run/lab/trace)
-    has "${trace#*setresuid(1000}" 'recvfrom(3,' '"{\"asked'
+    has "${trace#*setresuid(1000}" 'recvfrom(3,' '"{\"settings'
     lacks "${trace%%setresuid(1000*}" 'recvfrom(3,'
     has "${trace#*setresuid(65534}" 'write(2, "ib-preflight: n1: job refused'
 }

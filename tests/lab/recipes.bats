@@ -14,7 +14,7 @@ setup() {
 }
 
 drain() {
-    undo scontrol update nodename="$1" state=resume
+    undo scontrol update nodename="$1" state=undrain
     scontrol update nodename="$1" state=drain reason=repair
 }
 
