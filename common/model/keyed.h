@@ -36,7 +36,7 @@ Number read_number(const Json& json) {
 }
 
 template <class Value>
-void read_key(const Json& object, std::string_view key, Value& value);
+void read_key(const Json& object, const std::string& key, Value& value);
 
 // Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
 template <class Value>
@@ -74,17 +74,18 @@ void read(const Json& json, Value& value) {
         }
     } else {
         require(json.is_object(), " is not an object");
-        value.visit_keys([&](std::string_view key, auto& member) { read_key(json, key, member); });
+        value.visit_keys(
+            [&](const std::string& key, auto& member) { read_key(json, key, member); });
     }
 }
 
 template <class Value>
-void read_key(const Json& object, std::string_view key, Value& value) {
-    const auto found = object.find(std::string(key));
+void read_key(const Json& object, const std::string& key, Value& value) {
+    const auto found = object.find(key);
     try {
         if (found != object.end() && !found->is_null()) read(*found, value);
     } catch (const Error& error) {
-        throw Error("." + std::string(key) + error.what());
+        throw Error("." + key + error.what());
     }
 }
 

@@ -22,47 +22,68 @@ template <class Value>
 inline constexpr bool has_form<Value, std::void_t<decltype(write_form(std::declval<Value>()))>> =
     true;
 
-inline std::string in_quotes(std::string_view text) {
-    std::string quoted = "\"";
-    for (const char c : printable(text)) (c == '"' || c == '\\' ? quoted += '\\' : quoted) += c;
-    return quoted + '"';
+inline void append_text(std::string& json, std::string_view text) {
+    json += '"';
+    for (const char c : printable(text)) (c == '"' || c == '\\' ? json += '\\' : json) += c;
+    json += '"';
+}
+
+inline void close_list(std::string& json, char bracket) {
+    if (json.back() == ',') json.pop_back();
+    json += bracket;
+}
+
+// With a comma behind it.
+template <class Value>
+void append(std::string& json, const Value& value) {
+    if constexpr (has_form<Value>) {
+        json += write_form(value);
+    } else if constexpr (std::is_same_v<Value, std::string>) {
+        append_text(json, value);
+    } else if constexpr (std::is_same_v<Value, Limit>) {
+        json += value == Limit::unlimited ? "\"unlimited\"" : std::to_string(value_of(value));
+    } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
+        json += std::to_string(value.count());
+    } else if constexpr (std::is_enum_v<Value>) {
+        append_text(json, name_of(value));
+    } else if constexpr (std::is_same_v<Value, bool>) {
+        json += value ? "true" : "false";
+    } else if constexpr (std::is_integral_v<Value>) {
+        json += std::to_string(value);
+    } else if constexpr (is_a<std::optional, Value>) {
+        if (value) return append(json, *value);
+        json += "null";
+    } else if constexpr (is_a<std::vector, Value>) {
+        json += '[';
+        for (const auto& item : value) append(json, item);
+        close_list(json, ']');
+    } else if constexpr (is_a<std::map, Value>) {
+        json += '{';
+        for (const auto& [key, item] : value) {
+            append_text(json, key);
+            append(json += ':', item);
+        }
+        close_list(json, '}');
+    } else {
+        json += '{';
+        const_cast<Value&>(value).visit_keys([&](std::string_view key, const auto& member) {
+            const std::size_t start = json.size();
+            const std::size_t written = json.append("\"").append(key).append("\":").size();
+            append(json, member);
+            const std::string_view text = std::string_view(json).substr(written);
+            if (one_of(text, {"\"\",", "false,", "null,", "[],", "{},"})) json.resize(start);
+        });
+        close_list(json, '}');
+    }
+    json += ',';
 }
 
 template <class Value>
 std::string write(const Value& value) {
-    std::string text;
-    if constexpr (has_form<Value>) {
-        text = write_form(value);
-    } else if constexpr (std::is_same_v<Value, std::string>) {
-        text = in_quotes(value);
-    } else if constexpr (std::is_same_v<Value, Limit>) {
-        text = value == Limit::unlimited ? "\"unlimited\"" : std::to_string(value_of(value));
-    } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
-        text = std::to_string(value.count());
-    } else if constexpr (std::is_enum_v<Value>) {
-        text = in_quotes(name_of(value));
-    } else if constexpr (std::is_same_v<Value, bool>) {
-        text = value ? "true" : "false";
-    } else if constexpr (std::is_integral_v<Value>) {
-        text = std::to_string(value);
-    } else if constexpr (is_a<std::optional, Value>) {
-        text = value ? write(*value) : "null";
-    } else if constexpr (is_a<std::vector, Value>) {
-        text = '[' + join(mapped(value, write<typename Value::value_type>), ",") + ']';
-    } else if constexpr (is_a<std::map, Value>) {
-        const auto entry = [](const auto& one) {
-            return write(one.first) + ':' + write(one.second);
-        };
-        text = '{' + join(mapped(value, entry), ",") + '}';
-    } else {
-        const_cast<Value&>(value).visit_keys([&](std::string_view key, const auto& member) {
-            const std::string written = write(member);
-            if (one_of(written, {"\"\"", "false", "null", "[]", "{}"})) return;
-            text.append(text.empty() ? "{\"" : ",\"").append(key).append("\":").append(written);
-        });
-        text += text.empty() ? "{}" : "}";
-    }
-    return text;
+    std::string json;
+    append(json, value);
+    json.pop_back();
+    return json;
 }
 
 }  // namespace ibp::keyed

@@ -6,8 +6,8 @@
 
 #include "text/text.h"
 
-// Calls `visit` with the name of each of these members, and with the member.
-#define IBP_VISIT(...) visit_named(#__VA_ARGS__, visit, __VA_ARGS__)
+// Calls `visit` with the name of each of these members, and with the member. A record has it once.
+#define IBP_VISIT(...) visit_named<decltype(this)>(#__VA_ARGS__, visit, __VA_ARGS__)
 // In a record whose keys are all the names of its members.
 #define IBP_KEYS(...)              \
     template <class Visit>         \
@@ -17,14 +17,16 @@
 
 namespace ibp {
 
-template <class Visit, class... Members>
-void visit_named(std::string_view names, Visit& visit, Members&... members) {
-    const auto next_name = [&] {
-        const std::string_view name = names.substr(0, names.find(','));
-        names.remove_prefix(std::min(name.size() + 1, names.size()));
-        return trim(name);
-    };
-    (visit(next_name(), members), ...);
+template <class Record>
+const Strings& keys_of(const char* names) {
+    static const Strings keys = nonempty_pieces(names, ',');
+    return keys;
+}
+
+template <class Record, class Visit, class... Members>
+void visit_named(const char* names, Visit& visit, Members&... members) {
+    auto key = keys_of<Record>(names).begin();
+    (visit(*key++, members), ...);
 }
 
 // For an enum that has a function `words_for`, which lists its words in its own order.

@@ -16,10 +16,12 @@
 
 namespace ibp {
 
-// `start` is what comes before the key.
+// `line` has what comes before the key.
 template <class Value>
-void send(const char* key, const Value& value, const std::string& start = "{") {
-    write_all(channel_fd, start + '"' + key + "\":" + keyed::write(value) + "}\n");
+void send(const char* key, const Value& value, std::string line = "{") {
+    keyed::append(line.append("\"").append(key).append("\":"), value);
+    keyed::close_list(line, '}');
+    write_all(channel_fd, line += '\n');
 }
 
 template <class Value>

@@ -53,8 +53,8 @@ json adapter_array(const Census& census) {
 
 json card_object(Card card) {
     json object;
-    card.visit_keys([&](std::string_view key, const std::string& value) {
-        object[std::string(key)] = text_or_null(value);
+    card.visit_keys([&](const std::string& key, const std::string& value) {
+        object[key] = text_or_null(value);
     });
     return object;
 }
