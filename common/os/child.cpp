@@ -93,11 +93,13 @@ bool Child::ends_by(Deadline deadline) const {
 // The channel can outlast the child, in the hands of a grandchild that cannot be killed.
 void Child::read_to_end(Deadline deadline) {
     while (pid_ > 0 && !channel.closed && !channel.overflowed()) {
-        // While the reply is too short to fill the socket, only its end is worth waking up for.
-        const short events = channel.unread.size() > 4096 ? POLLIN : 0;
+        // Waking up for each line would slow the child, so a short reply is only fetched before it
+        // can fill the socket.
+        const short events = channel.unread.size() > 65536 ? POLLIN : 0;
+        const int pause = channel.unread.size() > 4096 ? 15 : 50;
         std::array<pollfd, 2> ends{{{channel.socket.get(), events, 0},
                                     {errors_.closed ? -1 : errors_.socket.get(), POLLIN, 0}}};
-        poll(ends.data(), ends.size(), std::min(deadline.poll_timeout(), 50));
+        poll(ends.data(), ends.size(), std::min(deadline.poll_timeout(), pause));
         const bool last_look = deadline.passed() || ends_by(Deadline(Milliseconds(0)));
         channel.receive();
         errors_.receive();
