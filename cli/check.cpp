@@ -10,21 +10,13 @@
 namespace ibp {
 namespace {
 
-bool on_path(const std::string& program) {
-    return any(nonempty_pieces(environment_value("PATH"), ':'),
-               [&](const std::string& folder) { return exists(folder + "/" + program); });
-}
-
 std::string hint_about_jobs() {
-    if (!environment_value("SLURM_JOB_ID").empty() || !environment_value("PBS_JOBID").empty()) {
-        return "";
-    }
-    const std::string way = on_path("srun")   ? "srun ib-preflight"
-                            : on_path("qsub") ? "echo ib-preflight | qsub"
-                                              : "";
-    if (way.empty()) return "";
+    const std::string path = environment_value("PATH");
+    const bool slurm = !found_on_path("srun", path).empty();
+    if (!slurm && found_on_path("qsub", path).empty()) return "";
+    if (has_variable("SLURM_JOB_ID") || has_variable("PBS_JOBID")) return "";
     return "\nThis is not a job, and a job's limits and devices may differ. To ask there:\n      " +
-           way + "\n";
+           std::string(slurm ? "srun ib-preflight\n" : "echo ib-preflight | qsub\n");
 }
 
 }  // namespace

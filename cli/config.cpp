@@ -12,7 +12,7 @@ namespace {
 // A front-end port is no rail, unless the node has no other.
 bool is_beside_rails(const PortView& view, const Census& census) {
     return view.front_end && any(census.ports, [](const PortView& other) {
-               return other.counts && other.active() && !other.front_end;
+               return other.counts_and_is_active() && !other.front_end;
            });
 }
 
@@ -91,8 +91,7 @@ int config_command(const Options& options) {
     for (const Setting& setting : setting_table()) {
         const std::string key(setting.key);
         const std::string value = setting.show(configuration.settings);
-        const std::string source =
-            configuration.sources.count(key) > 0 ? configuration.sources.at(key) : "default";
+        const std::string source = value_or(configuration.sources, key, "default");
         rows.push_back({key + "=" + value, "# " + source});
         settings[key] = {{"value", value}, {"source", source}};
     }

@@ -39,9 +39,7 @@ int run_as_rank(Site site, const Options& options,
     const fabric::RankResult result = rank.run([&](const Settings& settings) {
         site.configuration.settings = settings;
         // The mode fix has no word for a node without RDMA.
-        const Report report = check_site(site, false, parse_mode(options.for_launch) != Mode::fix);
-        return fabric::NodeCheck{report.judgement, settings_of_job(report.facts),
-                                 report.facts.survey && report.facts.survey->job.has_gpu};
+        return check_site(site, false, parse_mode(options.for_launch) != Mode::fix);
     });
     ExitCode status = result.report ? print_report(*result.report, options) : exit_pass;
     if (result.report && conclude) conclude(*result.report);

@@ -107,7 +107,7 @@ int summary_command(const Options& options, std::vector<InputFile> files) {
                 "names, not '" +
                 excerpt(text) + "'");
         }
-        expected.insert(expected.end(), names->begin(), names->end());
+        extend(expected, *names);
     }
 
     Sweep sweep;

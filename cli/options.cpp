@@ -47,64 +47,61 @@ void add_setting_flags(CLI::App& app, Options& options) {
     for (const Setting& setting : setting_table()) add(setting.key, setting.meaning, "VALUE");
 }
 
+// A list takes one item each time that its flag is given.
+template <class Target>
+CLI::Option* add_flag_for(Target& target, CLI::App& app, const std::string& name,
+                          const char* meaning) {
+    if constexpr (std::is_same_v<Target, bool>) {
+        return app.add_flag(name, target, meaning);
+    } else if constexpr (std::is_same_v<Target, Strings>) {
+        const auto add = [&target](const std::string& item) { target.push_back(item); };
+        return app.add_option_function<std::string>(name, add, meaning)->trigger_on_parse();
+    } else {
+        const auto set = [&target](const std::string& value) { target = value; };
+        return app.add_option_function<std::string>(name, set, meaning);
+    }
+}
+
 // Those of one subcommand. Flags may also stand before their subcommand, so the top level, whose
 // name is empty, has them all, and shows those of `check`.
 void add_flags(CLI::App& app, const std::string& name, const std::string& version,
                Options& options) {
-    const auto flag = [&](CLI::Option* option, const char* value_name,
-                          std::initializer_list<std::string_view> owners) {
-        option->type_name(value_name);
-        if (one_of(name.empty() ? "check" : name, owners)) return;
-        name.empty() ? (void)option->group("") : (void)app.remove_option(option);
+    // Without a meaning it is hidden.
+    const auto flag = [&](const char* owners, const char* spelling, auto& target,
+                          const char* meaning = "") {
+        const bool is_own = contains(fields_of(owners), name.empty() ? "check" : name);
+        if (!is_own && !name.empty()) return;
+        const Strings words = split(spelling, ' ');
+        CLI::Option* option = add_flag_for(target, app, words[0], meaning);
+        if (words.size() > 1) option->type_name(words[1]);
+        if (!is_own || *meaning == '\0') option->group("");
     };
     app.set_version_flag("--version", version, "Print the version and exit");
     app.footer(footer(name));
-    flag(app.add_option("--format", options.format,
-                        name == "health" ? "text, json, line, prometheus" : "text, json"),
-         "FORMAT", {"check", "fabric", "explain", "health", "retest", "summary", "config"});
-    flag(
-        app.add_option("--sysroot", options.sysroot, "use a copy of a node's sys/, proc/ and etc/"),
-        "DIR", {"check", "capture", "config"});
-    flag(app.add_option("--user", options.user, "check as this user (for root only)"), "NAME",
-         {"check", "capture"});
-    flag(app.add_option_function<std::string>(
-             "--from", [&options](const std::string& path) { options.from = path; },
-             "check a file from `capture`; - is standard input"),
-         "FILE", {"check"});
-    flag(app.add_option("--node", options.node, "show the settings of another host"), "NAME",
-         {"config"});
-    flag(app.add_flag("--suggest", options.suggest,
-                      "print a line that requires this node's ports and rate"),
-         "", {"config"});
-    flag(app.add_option_function<std::string>(
-                "--expect", [&options](const std::string& list) { options.expect.push_back(list); },
-                "the nodes that should have answered")
-             ->trigger_on_parse(),
-         "LIST", {"summary"});
-    flag(app.add_flag("--bandwidth", options.bandwidth,
-                      "also measure bandwidth, and name slow ports"),
-         "", {"fabric", "retest"});
-    flag(app.add_option("--jobid", options.jobid,
-                        "test this running job's nodes, as its owner or as root")
-             ->check([](const std::string& id) { return id.empty() ? "it takes a job's id" : ""; }),
-         "N", {"fabric"});
-    flag(
-        app.add_flag("--resume", options.resume, "resume a node that passes, if the drain is ours"),
-        "", {"retest"});
-    flag(app.add_flag("--drained", options.drained, "take all nodes whose drain is ours"), "",
-         {"retest"});
-    flag(app.add_option("--peers", options.peers, "the nodes to send to; by default two idle ones"),
-         "LIST", {"retest"});
-    flag(app.add_option("--for-retest", options.for_retest)->group(""), "", {"fabric"});
-    flag(app.add_flag("--json-first", options.json_first)->group(""), "", {"fabric"});
-    flag(app.add_option("--for-launch", options.for_launch)->group(""), "", {"fabric"});
-    flag(app.add_flag("--no-traffic", options.no_traffic)->group(""), "", {"fabric"});
-    flag(app.add_flag("--as-strict", options.as_strict,
-                      "also fail if the mode strict would refuse every job"),
-         "", {"health"});
-    flag(
-        app.add_flag("--forget", options.forget, "drop the history of link faults, after a repair"),
-        "", {"health"});
+    flag("check fabric explain health retest summary config", "--format FORMAT", options.format,
+         name == "health" ? "text, json, line, prometheus" : "text, json");
+    flag("check capture config", "--sysroot DIR", options.sysroot,
+         "use a copy of a node's sys/, proc/ and etc/");
+    flag("check capture", "--user NAME", options.user, "check as this user (for root only)");
+    flag("check", "--from FILE", options.from, "check a file from `capture`; - is standard input");
+    flag("config", "--node NAME", options.node, "show the settings of another host");
+    flag("config", "--suggest", options.suggest,
+         "print a line that requires this node's ports and rate");
+    flag("summary", "--expect LIST", options.expect, "the nodes that should have answered");
+    flag("fabric retest", "--bandwidth", options.bandwidth,
+         "also measure bandwidth, and name slow ports");
+    flag("fabric", "--jobid N", options.jobid,
+         "test this running job's nodes, as its owner or as root");
+    flag("retest", "--resume", options.resume, "resume a node that passes, if the drain is ours");
+    flag("retest", "--drained", options.drained, "take all nodes whose drain is ours");
+    flag("retest", "--peers LIST", options.peers, "the nodes to send to; by default two idle ones");
+    flag("fabric", "--for-retest", options.for_retest);
+    flag("fabric", "--json-first", options.json_first);
+    flag("fabric", "--for-launch", options.for_launch);
+    flag("fabric", "--no-traffic", options.no_traffic);
+    flag("health", "--as-strict", options.as_strict,
+         "also fail if the mode strict would refuse every job");
+    flag("health", "--forget", options.forget, "drop the history of link faults, after a repair");
     if (one_of(name, {"summary", "explain"})) {
         app.add_option("FILE", options.operands, "what to read; standard input by default")
             ->take_all();
@@ -127,6 +124,7 @@ void complete(Options& options, const CLI::App& top, const CLI::App& chosen, con
             throw CLI::ExtrasError({name});
         }
     }
+    if (options.jobid == "") throw CLI::ValidationError("--jobid", "it takes a job's id");
     options.format = lower(options.format);
     if (!one_of(options.format, {"text", "json"}) &&
         (options.subcommand != "health" || !one_of(options.format, {"line", "prometheus"}))) {
@@ -209,9 +207,7 @@ std::optional<Configuration> load_or_complain(const SettingsSources& sources,
                                               const Options& options, bool needs_valid_file) {
     Configuration configuration = load_settings(sources);
     std::vector<Problem> problems = configuration.problems;
-    if (options.subcommand == "config") {
-        extend(problems, configuration.problems_elsewhere);
-    }
+    if (options.subcommand == "config") extend(problems, configuration.problems_elsewhere);
     bool good = true;
     for (const Problem& problem : problems) {
         if (!needs_valid_file && problem.where != flags_name) continue;
@@ -222,8 +218,7 @@ std::optional<Configuration> load_or_complain(const SettingsSources& sources,
 }
 
 Strings flags_for_ranks(const Options& options) {
-    Strings flags = as_flags(sources_of(options).arguments);
-    flags.push_back("--format=" + options.format);
+    Strings flags = joined(as_flags(sources_of(options).arguments), {"--format=" + options.format});
     if (options.bandwidth) flags.emplace_back("--bandwidth");
     return flags;
 }

@@ -28,7 +28,7 @@ struct Options {
     std::string for_launch;   // the mode of the launch for which the plugin runs `fabric`
     std::string for_retest;   // "PURPOSE:NODE", as in jobs/retest.h
     bool json_first = false;  // the report comes twice, for `fabric --jobid` to log and to print
-    std::string jobid;
+    std::optional<std::string> jobid;
     bool resume = false;
     bool drained = false;
     std::string peers;
@@ -42,15 +42,14 @@ inline ExitCode complain(const std::string& message, ExitCode code = exit_usage)
 }
 
 inline bool wants_colour() {
-    return isatty(STDOUT_FILENO) == 1 && environment_value("NO_COLOR").empty() &&
+    return isatty(STDOUT_FILENO) == 1 && !has_variable("NO_COLOR") &&
            environment_value("TERM") != "dumb";
 }
 
 // Open MPI's mpirun and MPICH's mpiexec may hand every rank the SLURMD_NODENAME of the node where
 // they were started.
 inline bool started_by_mpirun() {
-    return !environment_value("OMPI_COMM_WORLD_RANK").empty() ||
-           !environment_value("MPI_LOCALRANKID").empty();
+    return has_variable("OMPI_COMM_WORLD_RANK") || has_variable("MPI_LOCALRANKID");
 }
 
 // An exit code where there is nothing more to do: after --help, --version or a mistake.

@@ -42,8 +42,7 @@ std::pair<ExitCode, std::string> resume(const std::string& node, bool was_ours) 
                 ", and stays out of service for the reason '" + excerpt(own.reason) + "'"};
     }
     // RESUME would also call off a reboot.
-    const ChildResult resumed = ask_slurm(
-        {"scontrol", "update", "NodeName=" + node, "State=UNDRAIN"}, for_the_controller());
+    const ChildResult resumed = ask_slurm(update_node(node, "UNDRAIN"), for_the_controller());
     if (resumed.ok()) return {exit_pass, ", and is resumed"};
     return {exit_unknown, ", but is not resumed: scontrol failed: " + complaint_of(resumed)};
 }
@@ -115,15 +114,14 @@ int retest_rank_command(const Options& options) {
     const auto configuration = load_or_complain(sources_of(options), options, false);
     if (geteuid() != 0 || !configuration) return exit_usage;
     const Settings& settings = configuration->settings;
-    if (purpose_and_node.back() != node_name()) {
-        raise_own_limits(targets_of(settings, true), settings.needed_memlock());
+    const bool is_peer = purpose_and_node.back() != node_name();
+    if (is_peer || purpose == "alarm") raise_own_limits(settings, true);
+    if (is_peer) {
         become(settings.health_user, "");
         return rank_of_retest(options, *configuration, std::nullopt);
     }
     SubjectOfRetest subject{"OK", "", purpose == "resume"};
-    if (purpose == "alarm") {
-        raise_own_limits(targets_of(settings, true), settings.needed_memlock());
-    } else {
+    if (purpose != "alarm") {
         Request request{{*configuration}, {}, {"", "", "", node_name()}};
         request.inspection = Inspection{"health", "line", host_name(), false, true, false, true};
         request.inspection->without_last_retest = true;
@@ -157,17 +155,18 @@ int retest_rank_command(const Options& options) {
 int job_test_command(const Options& options) {
     const auto configuration = load_or_complain(sources_of(options), options, false);
     if (!configuration) return exit_usage;
-    const ChildResult jobs = ask_slurm(
-        {"squeue", "-ah", "-t", "running", "--jobs=" + options.jobid, "-o", "%A %U %G %u"},
-        for_the_controller());
+    const std::string id = options.jobid.value_or("");
+    const ChildResult jobs =
+        ask_slurm({"squeue", "-ah", "-t", "running", "--jobs=" + id, "-o", "%A %U %G %u"},
+                  for_the_controller());
     Strings job;
     // The id of an array's last task, and of a heterogeneous job's leader, also lists the others.
     for (const std::string& line : nonempty_pieces(printable_lines(jobs.output), '\n')) {
-        if (job.empty() || starts_with(line, options.jobid + " ")) job = split(line, ' ');
+        if (job.empty() || starts_with(line, id + " ")) job = split(line, ' ');
     }
     const auto uid = job.size() == 4 ? to_number<uid_t>(job[1]) : std::nullopt;
     if (!uid) {
-        return complain("job " + excerpt(options.jobid) + " is not running" +
+        return complain("job " + excerpt(id) + " is not running" +
                             (jobs.ok() ? "" : " (" + complaint_of(jobs) + ")"),
                         exit_unknown);
     }

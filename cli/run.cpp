@@ -7,10 +7,8 @@
 namespace ibp {
 namespace {
 
-// As `env` has them.
+// As `env` has it.
 constexpr int exit_refused = 125;
-constexpr int exit_cannot_execute = 126;
-constexpr int exit_not_found = 127;
 
 JobName job_name(const Site& site) {
     const std::string slurm = environment_value("SLURM_JOB_ID");
@@ -43,9 +41,7 @@ int run_command(const Options& options) {
 
     const Settings& settings = plan.settings();
     const Limits limits =
-        plan.mode == Mode::off
-            ? Limits()
-            : raise_own_limits(targets_of(settings, plan.raises()), settings.needed_memlock());
+        plan.mode == Mode::off ? Limits() : raise_own_limits(settings, plan.raises());
     const Request request{plan, limits, job_name(*site), {"--mode=", "", false, true}, true};
     const Answer answer = answer_in(check_apart(request), request);
     const bool refused = is_refused(plan, answer.findings);
@@ -53,11 +49,7 @@ int run_command(const Options& options) {
     send_to_syslog(log_entry(request, answer, refused));
     if (refused) return exit_refused;
 
-    const std::vector<char*> argv = c_strings(options.operands);
-    execvp(argv[0], argv.data());
-    const int error = errno;
-    complain("cannot run " + excerpt(options.operands[0]) + ": " + error_text(error));
-    return error == ENOENT ? exit_not_found : exit_cannot_execute;
+    execute(options.operands, "ib-preflight: ");
 }
 
 }  // namespace ibp

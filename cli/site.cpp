@@ -78,7 +78,7 @@ Report check_site(const Site& site, bool asked, bool strict) {
     ProbeOptions options{site.sysroot, tree.live(), asked, asked};
     std::optional<Limits> limits;
     if (tree.live()) {
-        limits = raise_own_limits(targets_of(settings, false), settings.needed_memlock());
+        limits = raise_own_limits(settings, false);
     }
     if (asked && plan.probes(limits)) {
         const auto locate = [&](const std::string& path) { return tree.locate(path); };

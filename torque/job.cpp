@@ -8,7 +8,7 @@ namespace {
 
 Strings read_nodes() {
     // With this variable, pbs_mom fills the file with the user's text instead of the job's nodes.
-    if (!environment_value("BEOWULF_JOB_MAP").empty()) return {};
+    if (has_variable("BEOWULF_JOB_MAP")) return {};
     return parse_node_file(read_file(environment_value("PBS_NODEFILE"), 64 << 20).text);
 }
 

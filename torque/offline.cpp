@@ -20,17 +20,13 @@ struct Node {
 };
 
 void read_attribute(std::string_view line, Node& node) {
-    const std::size_t equals = line.find(" = ");
-    if (equals == std::string::npos) return;
-    const std::string_view key = line.substr(0, equals);
-    const std::string_view value = line.substr(equals + 3);
+    const std::string_view key = line.substr(0, line.find(" = "));
+    const std::string_view value = after(line, " = ");
     if (key == "state") node.offline = contains(split(value, ','), "offline");
     if (key == "note") node.note = value;
     if (key != "status") return;
-    for (const std::string& field : split(value, ',')) {
-        const Strings words = starts_with(field, "uname=") ? split(field, ' ') : Strings();
-        if (words.size() > 1) node.host = words[1];
-    }
+    const std::string fields = "," + std::string(value);
+    node.host = between(between(fields, ",uname=", ','), " ", ' ');
 }
 
 std::vector<Node> read_nodes(const ChildResult& listing) {

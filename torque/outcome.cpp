@@ -14,8 +14,8 @@
 namespace ibp {
 namespace {
 
-constexpr std::string_view requeued = "is requeued";
-constexpr std::string_view not_requeued = "is not requeued: ";
+std::string requeued(const std::string& how = "") { return "is requeued" + how; }
+std::string not_requeued(const std::string& why = "") { return "is not requeued: " + why; }
 
 struct Refusal {
     std::string host;
@@ -51,7 +51,7 @@ std::string why_not(const TorqueJob& job, const Request& request,
 int count_requeues(const std::string& record) {
     int count = 0;
     for (const std::string& line : nonempty_pieces(record, '\n')) {
-        count = holds(line, not_requeued) ? 0 : count + 1;
+        count = holds(line, not_requeued()) ? 0 : count + 1;
     }
     return count;
 }
@@ -63,25 +63,21 @@ std::string delay(const TorqueJob& job, int minutes, const std::string& qalter) 
         run_program({qalter, "-a", time_text(start, "%Y%m%d%H%M.%S", localtime_r), job.id},
                     Deadline(time_for_torque));
     if (!result.ok()) {
-        return std::string(not_requeued) +
-               "its tries are used, and qalter could not make it wait: " + complaint_in(result);
+        return not_requeued("its tries are used, and qalter could not make it wait: " +
+                            complaint_in(result));
     }
-    return std::string(requeued) + ", and waits " + std::to_string(minutes) +
-           " minutes for a repair or for other nodes";
+    return requeued(", and waits " + std::to_string(minutes) +
+                    " minutes for a repair or for other nodes");
 }
 
 std::string next_step(const TorqueJob& job, int earlier, int tries, bool may_wait,
                       const std::string& qalter) {
     if (earlier < tries) {
-        return std::string(requeued) + " (" + std::to_string(earlier + 1) + " of " +
-               std::to_string(tries) + ")";
+        return requeued(" (" + std::to_string(earlier + 1) + " of " + std::to_string(tries) + ")");
     }
-    if (!may_wait) {
-        return std::string(not_requeued) + "its tries are used, and no repair is expected";
-    }
+    if (!may_wait) return not_requeued("its tries are used, and no repair is expected");
     const int minutes = minutes_to_wait(earlier - tries);
-    return minutes == 0 ? std::string(not_requeued) + "it has waited for a week"
-                        : delay(job, minutes, qalter);
+    return minutes == 0 ? not_requeued("it has waited for a week") : delay(job, minutes, qalter);
 }
 
 }  // namespace
@@ -150,11 +146,10 @@ std::string prepare_requeue(const TorqueJob& job, const Request& request,
     }
     if (refusals.empty()) return "";
     const std::string obstacle = why_not(job, request, refusals, way);
-    if (!obstacle.empty()) return std::string(not_requeued) + obstacle;
+    if (!obstacle.empty()) return not_requeued(obstacle);
 
     // A requeue that is not counted could be repeated for ever.
-    std::string uncounted =
-        std::string(not_requeued) + "its requeues cannot be counted in its folder";
+    std::string uncounted = not_requeued("its requeues cannot be counted in its folder");
     if (!enter_folder(job)) return uncounted;
     const std::string name =
         replaced(refusal_prefix(job), ".ib-preflight.", ".ib-preflight-requeues.") + "log";
@@ -199,9 +194,9 @@ int conclude(const TorqueJob& job, const Request& request, const std::optional<R
     send_to_syslog(log_entry(request, answer, refused));
     if (!refused || !job.first_node) return 0;
     const std::string told =
-        fate.empty() ? "is not requeued: its folder did not answer" : printable(fate);
+        fate.empty() ? not_requeued("its folder did not answer") : printable(fate);
     send_to_syslog({"job " + printable(job.id) + " " + told, true});
-    if (!starts_with(told, requeued)) return 1;
+    if (!starts_with(told, requeued())) return 1;
     write_all(STDERR_FILENO, "ib-preflight: the job " + told + "\n");
     return 2;
 }

@@ -48,9 +48,9 @@ std::optional<Reply> check_as_user(const TorqueJob& job, const Request& request)
 std::string without_root(const std::function<std::string()>& work) {
     const auto answer = [&] {
         give_up_root();
-        write_all(channel_fd, work());
+        return work();
     };
-    const ChildResult result = run_worker(answer, Deadline(time_for_torque));
+    const ChildResult result = ask_worker(answer, Deadline(time_for_torque));
     return result.ok() ? result.output : "";
 }
 
@@ -79,7 +79,7 @@ void take_offline_if_unfit(const TorqueJob& job, const Request& request, pid_t d
 int prologue(const Strings& arguments) {
     const auto job = read_job(arguments);
     const std::vector<pid_t> moms = find_moms();
-    const bool under_pbs_mom = !moms.empty() || !environment_value("PBS_NODENUM").empty();
+    const bool under_pbs_mom = !moms.empty() || has_variable("PBS_NODENUM");
     if (under_pbs_mom && switched_off()) return 0;
     if (!job || moms.empty() || geteuid() != 0) return explain_usage(under_pbs_mom);
 
@@ -126,11 +126,11 @@ int prologue(const Strings& arguments) {
                   isatty(STDERR_FILENO) != 0, torque_command(moms.front(), "qalter")};
     const auto as_owner = [&] {
         become(job->user, job->group);
-        write_all(channel_fd, prepare_requeue(*job, request, reply, sisters, way));
+        return prepare_requeue(*job, request, reply, sisters, way);
     };
     const bool may_be_refused = job->first_node && (!admitted || !sisters.empty());
     const std::string fate =
-        may_be_refused ? run_worker(as_owner, Deadline(2 * time_for_torque)).output : "";
+        may_be_refused ? ask_worker(as_owner, Deadline(2 * time_for_torque)).output : "";
     give_up_root();
     return conclude(*job, request, reply, !sisters.empty(), fate);
 }

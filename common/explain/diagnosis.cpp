@@ -91,12 +91,10 @@ bool warning_matters(const LogEvidence& evidence, std::size_t signature) {
 
 // The order of lines says nothing across files.
 bool peer_was_gone(const LogEvidence& evidence, std::size_t signature) {
+    const std::size_t file = evidence.signatures[signature]->file;
     for (std::size_t i = 0; i < markers().size(); ++i) {
         const auto& line = evidence.markers[i];
-        if (markers()[i].kind == LineKind::ended && line &&
-            line->file == evidence.signatures[signature]->file) {
-            return true;
-        }
+        if (markers()[i].kind == LineKind::ended && line && line->file == file) return true;
     }
     return failed_by_itself(evidence);
 }
@@ -218,13 +216,6 @@ SignatureList unexplained_failures(const LogEvidence& evidence) {
     return failures;
 }
 
-// libibverbs gives the reason for a fallback, and NCCL the host.
-void add_hosts_that_fell_back(const LogEvidence& evidence, LikelyCause& cause) {
-    for (const std::size_t signature : seen_of(evidence, Weight::fallback)) {
-        if (fits(signature, cause.code)) add_reporters(evidence, signature, cause);
-    }
-}
-
 // Lines are weighed from those that say most to those that say least, since the first line that
 // fits a fault names it.
 std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
@@ -264,8 +255,10 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
 
     // A fallback alone is the last resort.
     if (causes.empty() && fallback_matters(evidence, *fallback)) add(*fallback);
-    if (!causes.empty() && fits(*fallback, causes[0].code) && !causes[0].is_our_own) {
-        add_hosts_that_fell_back(evidence, causes[0]);
+    if (causes.empty() || !fits(*fallback, causes[0].code) || causes[0].is_our_own) return causes;
+    // libibverbs gives the reason for a fallback, and NCCL the host.
+    for (const std::size_t signature : seen_of(evidence, Weight::fallback)) {
+        if (fits(signature, causes[0].code)) add_reporters(evidence, signature, causes[0]);
     }
     return causes;
 }

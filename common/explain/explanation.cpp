@@ -113,9 +113,7 @@ constexpr AdviceRow advice_table[] = {
 
 // srun takes no address, and a long list is no command to read.
 std::string srun_on(Strings hosts, std::size_t peers = 0) {
-    const auto is_address = [](const std::string& host) {
-        return contains(host, '.') || contains(host, ':');
-    };
+    const auto is_address = [](auto& host) { return contains(host, '.') || contains(host, ':'); };
     if (any(hosts, is_address)) hosts.clear();
     const std::string list = fold_hosts(hosts);
     const bool named = !list.empty() && list.size() <= 200;
@@ -140,9 +138,7 @@ Strings other_codes(const LikelyCause& cause) {
 // Empty where the log favours one code.
 Strings candidates(const LikelyCause& cause) {
     if (!cause.meaning.is_undecided) return {};
-    Strings names{name_of(cause.code)};
-    for (const Code code : cause.others) names.push_back(name_of(code));
-    return names;
+    return mapped(joined({cause.code}, cause.others), [](Code code) { return name_of(code); });
 }
 
 std::string headline(const LikelyCause& cause, bool colour) {
@@ -166,12 +162,10 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
             "  together with " + place_of(*cause.hint, files) + ":\n" + quoted_line(*cause.hint);
     }
     if (!cause.peer.empty()) {
-        text +=
-            wrapped("the silent peer is " + cause.peer +
-                        (cause.reported_by.empty()
-                             ? ""
-                             : "; the errors come from " + few_hosts(cause.reported_by, see_json)),
-                    2, 4);
+        const std::string from = cause.reported_by.empty() ? "" : "; the errors come from ";
+        text += wrapped(
+            "the silent peer is " + cause.peer + from + few_hosts(cause.reported_by, see_json), 2,
+            4);
     }
     if (cause.meaning.is_undecided) {
         text += wrapped("candidates: " + join(candidates(cause), ", "), 2, 4);
@@ -196,13 +190,12 @@ nlohmann::json quote_object(const Quote& quote, const Strings& files) {
 }  // namespace
 
 std::string confirming_command(const LikelyCause& cause) {
-    const Scope scope = scope_of(cause.code);
-    if (scope == Scope::link || scope == Scope::fabric || cause.code == Code::rdma_error) {
+    if (needs_traffic(cause.code) || cause.code == Code::rdma_error) {
         // Blame needs healthy nodes too.
         return srun_on(cause.nodes, 2) + "--mpi=pmi2 ib-preflight fabric" +
                (cause.code == Code::link_slow ? " --bandwidth" : "");
     }
-    if (scope == Scope::monitored) return "sudo ib-preflight health";
+    if (scope_of(cause.code) == Scope::monitored) return "sudo ib-preflight health";
     return srun_on(cause.nodes) +
            (cause.code == Code::nofile_low ? "prlimit --nofile" : "ib-preflight check");
 }

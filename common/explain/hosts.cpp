@@ -12,8 +12,7 @@ std::pair<std::string, std::size_t> most_named_peer(const LogEvidence& evidence)
     std::map<std::string, std::set<std::string>> naming;
     for (const auto& [name, host] : evidence.hosts) {
         for (const std::string& peer : host.silent_peers) {
-            const auto known = evidence.host_by_address.find(peer);
-            naming[known == evidence.host_by_address.end() ? peer : known->second].insert(name);
+            naming[value_or(evidence.host_by_address, peer, peer)].insert(name);
         }
     }
     std::pair<std::string, std::size_t> most;
@@ -57,10 +56,7 @@ bool blames_closed_adapter(const LogEvidence& evidence, LikelyCause& cause) {
 }  // namespace
 
 void implicate(const LogEvidence& evidence, LikelyCause& cause) {
-    Strings& hosts = cause.reported_by;
-    std::sort(hosts.begin(), hosts.end());
-    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-    cause.nodes = hosts;
+    cause.nodes = cause.reported_by = distinct(cause.reported_by);
     if (cause.code != Code::link_unreachable || cause.is_our_own) return;
     if (only_crossings_fail(evidence)) {
         cause.others = {std::exchange(cause.code, Code::rails_isolated)};

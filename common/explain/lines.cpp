@@ -228,11 +228,6 @@ std::string JsonStrings::text_of(std::string_view part) {
     return text;
 }
 
-std::string_view after(std::string_view line, std::string_view before) {
-    const std::size_t at = line.find(before);
-    return at == nowhere ? std::string_view() : line.substr(at + before.size());
-}
-
 std::optional<unsigned> number_at_start(std::string_view text) {
     return to_number<unsigned>(leading(trim(text), is_digit));
 }
@@ -251,10 +246,9 @@ std::string peer_of(std::string_view line) {
     for (const std::string_view before :
          {"from peer ", "peer_nic: ", "server_host=", "Peer host:", "Peer host id: ",
           "Peer EFA addr: fi_addr_efa://[", "remote GID ", "dgid=", " dgid ", " to: "}) {
-        const std::size_t at = line.find(before);
-        if (at == nowhere) continue;
-        const std::string_view peer = trim(line.substr(at + before.size()));
-        if (!is_placeholder(peer)) return std::string(address_at_start(peer));
+        const std::string_view peer = trim(after(line, before));
+        if (holds(line, before) && !is_placeholder(peer))
+            return std::string(address_at_start(peer));
     }
     const std::string_view lid = leading(after(line, " rlid ").substr(0, 5), is_digit);
     return lid.empty() || lid == "0" ? "" : "LID " + std::string(lid);

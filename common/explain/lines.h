@@ -43,8 +43,6 @@ private:
 };
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-// What follows the first `before`; empty if there is none.
-std::string_view after(std::string_view line, std::string_view before);
 std::optional<unsigned> number_at_start(std::string_view text);
 
 // The hosts and addresses in a line. Each result is empty where there is none, and otherwise holds

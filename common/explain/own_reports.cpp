@@ -9,23 +9,11 @@ constexpr std::size_t max_open_bytes = 32 << 20;
 constexpr std::uint64_t max_gap = 1000;  // lines of other ranks, between two of one report
 constexpr std::size_t srun_piece = 1024;
 
-// The others are notes, or are about ib-preflight, and make no job fail.
-bool can_explain_a_failure(Code code) {
-    return code != Code::unrecognised && code != Code::config_invalid &&
-           severity_of(code) != Severity::note;
-}
-
 void add_finding(Findings& findings, std::string_view name, bool fails, std::string_view nodes) {
     const auto code = parse_code(name);
-    if (!code || !can_explain_a_failure(*code)) return;
+    if (!code || !can_fail(*code)) return;
     findings.push_back(
         {*code, {}, "", {}, "", fails ? Severity::failure : Severity::warning, std::string(nodes)});
-}
-
-// What stands after the first `before`, up to `until` or the end.
-std::string_view between(std::string_view text, std::string_view before, char until) {
-    const std::string_view rest = after(text, before);
-    return rest.substr(0, rest.find(until));
 }
 
 // "ib-preflight: n2: job refused: ... [device-denied]", or the line for syslog.
@@ -69,20 +57,20 @@ bool has_prefix(std::string_view line, const std::string& prefix) {
 
 }  // namespace
 
-Findings TextReports::findings_in(std::string_view line, std::size_t at) {
+Findings findings_in_text(std::string_view line, std::size_t at, std::string& node) {
     const std::string_view text = line.substr(at);
     if (starts_with(text, "ib-preflight: ")) return from_launch(text);
     Findings findings;
     if (starts_with(text, ": ")) {
         const std::string_view before = line.substr(0, at);
-        node_ = host_at_start(before.substr(before.find_last_of(" :]") + 1));
+        node = host_at_start(before.substr(before.find_last_of(" :]") + 1));
         return findings;
     }
     // "failure [link-mtu] n[3-4]"
     std::string_view nodes = between(text, "] ", ' ');
     if (nodes.empty()) nodes = speaker_of(line, at);
     add_finding(findings, between(text, " [", ']'), !starts_with(text, "warning"),
-                nodes.empty() ? node_ : nodes);
+                nodes.empty() ? node : nodes);
     return findings;
 }
 
@@ -119,13 +107,9 @@ void JsonReports::OpenReport::add_findings(const LinePart& line,
     if (!has_findings || nesting.deepest > JsonNesting::max_depth) return;
     try {
         for (Finding& finding : findings_in_report(keyed::Json::parse(text, nullptr, false))) {
-            if (finding.severity == Severity::note || !can_explain_a_failure(finding.code)) {
-                continue;
-            }
-            const auto quote = quotes.find(finding.code);
-            found.emplace_back(std::move(finding), quote != quotes.end()
-                                                       ? quote->second
-                                                       : quote_of(line.place, line.text, 0));
+            if (finding.severity == Severity::note || !can_fail(finding.code)) continue;
+            const Quote quote = value_or(quotes, finding.code, quote_of(line.place, line.text, 0));
+            found.emplace_back(std::move(finding), quote);
         }
     } catch (const keyed::Error&) {
         return;  // It is damaged, or is some other program's.

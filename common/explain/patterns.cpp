@@ -38,14 +38,8 @@ bool cuts_a_number(std::string_view line, std::size_t end) {
 std::size_t bucket_of(std::uint64_t key) { return key * 0x9e3779b97f4a7c15U >> (64 - bucket_bits); }
 
 std::vector<Strings> parts_of(std::string_view pattern) {
-    constexpr std::string_view gap = " ... ";
-    std::vector<Strings> parts;
-    for (;;) {
-        const std::size_t end = pattern.find(gap);
-        parts.push_back(split(lower(pattern.substr(0, end)), '|'));
-        if (end == std::string_view::npos) return parts;
-        pattern.remove_prefix(end + gap.size());
-    }
+    const Strings parts = split(replaced(lower(pattern), " ... ", "\n"), '\n');
+    return mapped(parts, [](const std::string& part) { return split(part, '|'); });
 }
 
 }  // namespace
@@ -55,6 +49,7 @@ PatternSet::PatternSet(const std::vector<std::string_view>& patterns, std::size_
       key_mask_((std::uint64_t{1} << 8 * min_opening) - 1),
       buckets_(std::size_t{1} << bucket_bits) {
     for (const std::string_view pattern : patterns) {
+        if (pattern.empty()) break;
         const std::vector<Strings> parts = parts_of(pattern);
         for (const std::string& text : parts[0]) add_opening(text);
         patterns_.push_back({{parts.begin() + 1, parts.end()}});

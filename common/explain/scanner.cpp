@@ -61,7 +61,7 @@ void Scanner::end_of_file() {
     earlier_output_ = earlier_output_ || place_.position > 0;
     cutter_ = new_cutter();
     json_strings_.reset();
-    text_reports_ = {};
+    node_of_report_.clear();
     json_reports_ = {};
     library_failed_ = false;
     message_.reset();
@@ -233,7 +233,7 @@ bool Scanner::take_json(std::size_t repeated) {
 bool Scanner::take_text(const std::vector<PatternMatch>& matches) {
     for (const PatternMatch& match : matches) {
         if (!marks(match, LineKind::our_text)) continue;
-        const Findings findings = text_reports_.findings_in(line_, match.start);
+        const Findings findings = findings_in_text(line_, match.start, node_of_report_);
         for (const Finding& finding : findings) {
             take_own(finding, quote_of(place_, line_, match.start));
         }

@@ -9,14 +9,9 @@ namespace ibp::explain {
 // What ib-preflight itself wrote into a log: refusals, warnings, syslog lines, and the reports of
 // `check`, `health`, `fabric` and `summary`. Only findings that can explain a failure are given.
 
-class TextReports {
-public:
-    // Only their codes, severities and nodes. `at` is where the line's marker starts.
-    Findings findings_in(std::string_view line, std::size_t at);
-
-private:
-    std::string node_;  // of the last headline, since a node's report names it only there
-};
+// This gives only their codes, severities and nodes. `at` is where the line's marker starts. `node`
+// is that of the last headline, since a node's report names it only there.
+Findings findings_in_text(std::string_view line, std::size_t at, std::string& node);
 
 // A report may be indented, or be one line that the line cutter or srun has cut into parts.
 class JsonReports {
@@ -102,7 +97,7 @@ private:
     LineCutter cutter_ = new_cutter();
     LineCutter json_cutter_ = new_json_cutter();
     std::optional<JsonStrings> json_strings_;  // while the line is one of JSON
-    TextReports text_reports_;
+    std::string node_of_report_;
     JsonReports json_reports_;
     LogEvidence evidence_;
 

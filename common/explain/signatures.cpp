@@ -166,13 +166,8 @@ const std::vector<Marker>& markers() {
 }
 
 PatternSet& all_patterns() {
-    const auto all = [] {
-        std::vector<std::string_view> patterns = mapped(markers(), &Marker::pattern);
-        extend(patterns, mapped(filtered(signatures(), std::not_fn(&Signature::is_our_own)),
-                                &Fragment::pattern));
-        return patterns;
-    };
-    static PatternSet set(all(), 6);
+    static PatternSet set(
+        joined(mapped(markers(), &Marker::pattern), mapped(signatures(), &Fragment::pattern)), 6);
     return set;
 }
 

@@ -20,7 +20,8 @@ struct PatternMatch {
 // "{2-9}" or "{2-}" is the range of the number that comes next.
 class PatternSet {
 public:
-    // Throws std::invalid_argument for an opening that is too short.
+    // The first empty pattern ends the list. Throws std::invalid_argument for an opening that is
+    // too short.
     PatternSet(const std::vector<std::string_view>& patterns, std::size_t min_opening);
 
     // Each pattern that the line has, once. Valid until the next call.

@@ -13,8 +13,7 @@ void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeI
     node.crosses_rails =
         nccl && variables.number("NCCL_CROSS_NIC").value_or(Forced{2, ""}).value != 0;
 
-    const PortViews usable =
-        judgement.census->where([](const PortView& view) { return view.counts && view.usable(); });
+    const PortViews usable = judgement.census->where(&PortView::serves);
     const auto selected = [&](const PortView& view) { return job_selects(variables, view); };
     // A list that keeps one library off RDMA leaves every port to the other.
     const bool all = !any(usable, selected) && (variables.value("NCCL_IB_HCA").empty() ||

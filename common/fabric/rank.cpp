@@ -17,9 +17,12 @@ NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Work
     Settings settings = options.settings;
     settings.timeout = std::min(settings.timeout, deadline.left() / 2 + Milliseconds(1));
     settings.probe = std::max(settings.probe, Depth::quick);
-    const auto [judgement, variables, has_gpu] = check(settings);
+    const Report report = check(settings);
+    const Judgement& judgement = report.judgement;
+    const JobSettings variables = settings_of_job(report.facts);
     NodeInfo node{options.node, judgement.findings, {}, "", settings.ignore, settings.fail};
-    offer_ports(judgement, variables, node, has_gpu);
+    offer_ports(judgement, variables, node,
+                report.facts.survey && report.facts.survey->job.has_gpu);
     if (node.ports.empty() || !judgement.census) return node;
     TrafficSetup setup{{wishes_of(Library::nccl, variables), wishes_of(Library::ucx, variables)},
                        {},
@@ -29,7 +32,7 @@ NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Work
         setup.wishes[1].own_traffic_class = false;
     }
     for (const Adapter& adapter : judgement.census->survey->adapters) {
-        if (is_identified(card_of(adapter))) setup.cards.push_back(card_of(adapter));
+        if (card_of(adapter).is_identified()) setup.cards.push_back(card_of(adapter));
     }
     worker.start(node, setup, Deadline(deadline.left() / 2));
     return node;
@@ -47,13 +50,10 @@ RankResult Rank::run(const CheckNode& check) {
     NodeInfo own;
     const ProtocolResult test = run_test(check, own);
     if (rendezvous_->rank() == 0) duty_ = Duty::report;
-    if (test.failure) {
-        duty_ = duty_after_failure();
-        if (duty_ == Duty::complain_and_abort) {
-            return {
-                {},
-                "rank 0 has not reported: " + std::string(test.failure->what()) + " [peer-silent]"};
-        }
+    if (test.failure) duty_ = duty_after_failure();
+    if (test.failure && duty_ == Duty::complain_and_abort) {
+        const std::string why = test.failure->what();
+        return {{}, "rank 0 has not reported: " + why + " [peer-silent]"};
     }
     return duty_ == Duty::none ? RankResult() : RankResult{make_report(test, own)};
 }
@@ -66,7 +66,7 @@ void Rank::leave(int status) {
     }
     if (duty_ == Duty::report_and_abort) let_others_act();
     // Under PMI-1 we do not wait to be killed: srun would then exit with that signal.
-    const bool pmi1 = !environment_value("PMI_FD").empty();
+    const bool pmi1 = has_variable("PMI_FD");
     rendezvous_->abort(status, Deadline(pmi1 ? Milliseconds(0) : parting_time));
 }
 
@@ -128,21 +128,19 @@ Finding Rank::name_silent_ranks(const MeetingFailed& failure, const Network* net
                              {});
     }
     const Deadline deadline(margin());
-    std::set<std::string> nodes;
-    Strings ranks;
+    Strings nodes, ranks;
     for (int rank = 0; rank < rendezvous_->size() && !deadline.passed(); ++rank) {
         if (rendezvous_->reached_barrier(rank, deadline).value_or(true)) continue;
         ranks.push_back("rank " + std::to_string(rank));
-        std::string node =
+        const std::string name =
             network != nullptr ? network->nodes[static_cast<std::size_t>(rank)].name : "";
-        if (node.empty()) node = rendezvous_->host_of(rank, deadline);
-        if (!node.empty()) nodes.insert(node);
+        nodes.push_back(name.empty() ? rendezvous_->host_of(rank, deadline) : name);
     }
     const std::string message =
         (ranks.empty() ? "a rank that the launcher does not name" : in_words(ranks)) +
         " did not answer within " + thousandths(options_.settings.fabric_timeout.count()) +
         " s, so the test was not finished";
-    return without_blame(peer_silent(message), {nodes.begin(), nodes.end()});
+    return without_blame(peer_silent(message), without_empty(nodes));
 }
 
 FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) {
@@ -158,8 +156,7 @@ FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) 
         require_a_rail(network, results);
     }
     const auto is_told = [&](const Finding& finding) {
-        return options_.links_only && scope_of(finding.code) != Scope::link &&
-               scope_of(finding.code) != Scope::fabric;
+        return options_.links_only && !needs_traffic(finding.code);
     };
     for (Findings& own_faults : results.by_rank) remove_where(own_faults, is_told);
     if (test.failure) {

@@ -9,6 +9,7 @@
 #include "fabric/pmi/rendezvous.h"
 #include "judge/judge.h"
 #include "model/variables.h"
+#include "report/report.h"
 
 namespace ibp::fabric {
 
@@ -51,13 +52,8 @@ struct RankOptions {
     bool takes_part = true;   // or it only passes the barriers, and its node is not reported
 };
 
-struct NodeCheck {
-    Judgement judgement;
-    JobSettings variables;
-    bool has_gpu = false;
-};
 // Runs the node's own check under these settings.
-using CheckNode = std::function<NodeCheck(const Settings&)>;
+using CheckNode = std::function<Report(const Settings&)>;
 
 // One rank has a report or an error to print, and an exit status to go with it. All others exit 0,
 // since launchers differ in how they combine several.

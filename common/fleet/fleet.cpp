@@ -60,10 +60,8 @@ void compare_family(const NodeFamily& family, DifferingNodes& found) {
     // A node that lacks a port lacks its name too, and that is no second difference.
     NodeFamily complete;
     for (const auto& kind : family) {
-        const auto ports = kind.first->find("usable_ports");
-        if (ports != kind.first->end() && ports->second == usual.at("usable_ports")) {
-            complete.insert(kind);
-        }
+        const std::string ports = value_or(*kind.first, "usable_ports");
+        if (!ports.empty() && ports == usual.at("usable_ports")) complete.insert(kind);
     }
     compare(complete, usual_traits(complete), true, found);
 }
@@ -71,10 +69,7 @@ void compare_family(const NodeFamily& family, DifferingNodes& found) {
 }  // namespace
 
 bool operator<(const Card& a, const Card& b) {
-    const auto parts = [](const Card& c) {
-        return std::tie(c.name, c.model, c.board_id, c.pci_address, c.slot, c.guid, c.firmware);
-    };
-    return parts(a) < parts(b);
+    return a.name != b.name ? a.name < b.name : a.details() < b.details();
 }
 
 bool operator<(const Finding& a, const Finding& b) {
@@ -89,10 +84,6 @@ bool operator<(const Finding& a, const Finding& b) {
 bool NodeResult::operator<(const NodeResult& other) const {
     return std::tie(verdict, doubt, probe, traits, findings) <
            std::tie(other.verdict, other.doubt, other.probe, other.traits, other.findings);
-}
-
-void Fleet::add_node(const std::string& node, const Findings& found) {
-    add_result(node, {verdict_of(found), "", found});
 }
 
 void Fleet::add_between(const Strings& nodes, Finding finding) {
@@ -135,11 +126,7 @@ Strings Fleet::nodes_with(Verdict verdict) const {
 Strings Fleet::nodes_to_avoid() const {
     // A log tells of the past.
     if (is_only_a_log()) return {};
-    Strings nodes = missing;
-    for (const auto& entry : verdicts) {
-        if (entry.second != Verdict::pass) nodes.push_back(entry.first);
-    }
-    return nodes;
+    return joined(missing, joined(nodes_with(Verdict::fail), nodes_with(Verdict::unknown)));
 }
 
 std::vector<Section> sections_of(const Fleet& fleet) {
@@ -163,11 +150,9 @@ std::vector<NodeCard> cards_of(const Fleet& fleet) {
     std::set<std::pair<std::string, std::string_view>> listed;
     const auto add = [&](const std::string& node, const Finding& finding) {
         if (finding.severity == Severity::note) return;
-        const auto probe = fleet.probes.find(node);
         for (const Card& card : finding.cards) {
             if (!listed.emplace(node, card.name).second) continue;
-            cards.push_back(
-                {node, &card, finding.severity, probe == fleet.probes.end() ? "" : probe->second});
+            cards.push_back({node, &card, finding.severity, value_or(fleet.probes, node)});
         }
     };
     for (const auto& [finding, nodes] : fleet.findings) {

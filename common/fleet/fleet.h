@@ -32,7 +32,9 @@ struct NodeResult {
 struct Fleet {
     // Once for each node, with the findings that it is to blame for. Unless it passes, it is
     // excluded. Names and findings must be printable.
-    void add_node(const std::string& node, const Findings& found);
+    void add_node(const std::string& node, const Findings& found) {
+        add_result(node, {verdict_of(found), "", found});
+    }
     // A finding that blames none of its nodes: it decides the fleet's verdict and not theirs.
     void add_between(const Strings& nodes, Finding finding);
     void add_result(const std::string& node, const NodeResult& result);

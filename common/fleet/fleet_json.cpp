@@ -14,7 +14,7 @@ json object_on(Finding finding, const Strings& nodes) {
 }
 
 // What holds for all of its nodes.
-Finding joined(const Section& section) {
+Finding as_one(const Section& section) {
     Finding finding = section.first();
     // JSON gives one message. Where nodes differ, it says whose it is.
     const auto& [message, nodes] = *section.messages.begin();
@@ -30,7 +30,7 @@ Finding joined(const Section& section) {
 
 json section_object(const Section& section) {
     const bool alike = section.variants.size() == 1;
-    json object = object_on(alike ? section.first() : joined(section), section.nodes);
+    json object = object_on(alike ? section.first() : as_one(section), section.nodes);
     object["subjects"] = json::array();
     for (const auto& [subject, nodes] : section.subjects) {
         object["subjects"].push_back({{"subject", subject}, {"nodes", fold_hosts(nodes)}});

@@ -103,15 +103,8 @@ std::string names_only_in(const std::string& list, const std::string& other) {
 }
 
 std::string differences_text(const Fleet& fleet) {
-    const std::map<std::string, std::string> titles{{"usable_ports", "usable ports"},
-                                                    {"port_names", "port names"},
-                                                    {"rate_gbps", "Gb/s"},
-                                                    {"link_layer", "link layer"},
-                                                    {"firmware", "firmware"},
-                                                    {"mtu", "MTU"},
-                                                    {"mode", "mode"},
-                                                    {"settings_digest", "settings"},
-                                                    {"version", "version"}};
+    // The others are their keys, with spaces.
+    const Traits titles{{"rate_gbps", "Gb/s"}, {"mtu", "MTU"}, {"settings_digest", "settings"}};
     std::string text;
     for (const auto& [mode, nodes] : modes_of(fleet)) {
         text += "mode " + mode + ": " + few_hosts(nodes) + "\n";
@@ -119,7 +112,7 @@ std::string differences_text(const Fleet& fleet) {
     for (const auto& [difference, nodes] : differences_of(fleet)) {
         const auto& [trait, value, usual] = difference;
         const bool names = trait == "port_names";
-        text += "differs in " + titles.at(trait) + " (" +
+        text += "differs in " + value_or(titles, trait, replaced(trait, "_", " ")) + " (" +
                 (names ? names_only_in(value, usual) : value) + ", not " +
                 (names ? names_only_in(usual, value) : usual) +
                 "): " + fold_hosts_for_people(nodes) + "\n";
@@ -244,8 +237,7 @@ std::string fleet_as_text(const Fleet& fleet, bool colour) {
     parts.push_back(doubts_text(fleet));
     const Strings avoid = fleet.nodes_to_avoid();
     if (!avoid.empty()) parts.push_back("--exclude=" + shell_word(fold_hosts(avoid)) + "\n");
-    remove_where(parts, [](const std::string& part) { return part.empty(); });
-    return join(parts, "\n");
+    return join(without_empty(parts), "\n");
 }
 
 }  // namespace ibp

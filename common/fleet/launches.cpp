@@ -56,23 +56,19 @@ Verdict Launches::verdict() const {
 }
 
 void Launches::add(const LogLine& line, const std::string& host) {
-    if (line.kind == LogLine::Kind::remark) return;
-    if (line.kind == LogLine::Kind::requeue) {
+    using Kind = LogLine::Kind;
+    const std::string nodes = line.node.value_or(host);
+    if (line.kind == Kind::requeue) {
         ++requeues;
         requeued.insert(line.job);
-        return;
-    }
-    if (line.kind == LogLine::Kind::drain) {
+    } else if (line.kind == Kind::drain) {
         ++drains;
-        drained.insert(line.node.value_or(host));
-        return;
+        drained.insert(nodes);
+    } else if (line.kind != Kind::remark) {
+        ++lines;
     }
-    ++lines;
-    if (line.kind == LogLine::Kind::unreadable) {
-        ++unreadable_lines;
-        return;
-    }
-    const std::string nodes = line.node.value_or(host);
+    if (line.kind == Kind::unreadable) ++unreadable_lines;
+    if (line.kind != Kind::launch) return;
     const std::optional<Strings> codes = line.outcome == "off" ? Strings() : refusing_codes(line);
     if (const char* doubt = doubt_about(line, codes)) {
         why_cannot_tell.emplace(doubt);

@@ -73,7 +73,7 @@ NodeResult result_of_node(const keyed::Json& report, Verdict verdict) {
             if (!finding.subject.is_about(value_at(adapter, "name"))) continue;
             Card card;
             keyed::read(adapter, card);
-            if (is_identified(card)) finding.cards.push_back(card);
+            if (card.is_identified()) finding.cards.push_back(card);
         }
     }
     return result;

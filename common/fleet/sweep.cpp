@@ -24,8 +24,7 @@ public:
     }
     // As n1.a.example and n1.b.example do. Their short name is then neither's.
     bool several_share(const std::string& short_form) const {
-        const auto found = full_names_.find(lower(short_form));
-        return found != full_names_.end() && found->second > 1;
+        return value_or(full_names_, lower(short_form)) > 1;
     }
 
 private:
@@ -120,9 +119,7 @@ bool Sweep::add_log_line(std::string_view line, const std::string& label) {
     const std::string sender = host_in(label);
     const std::string& host = logged->host.empty() ? sender : logged->host;
     launches_.add(*logged, is_address(host) ? host : short_name(host));
-    logging_.insert(sender);
-    logging_.insert(host);
-    logging_.insert(logged->node.value_or(""));
+    logging_.insert({sender, host, logged->node.value_or("")});
     file_has_content_ = file_has_content_ || logged->kind != LogLine::Kind::remark;
     return true;
 }
@@ -225,10 +222,8 @@ Fleet Sweep::fleet_of_logs(const Strings& expected) const {
     HostSet accounted_for = all_labels();
     for (const std::string& host : logging_) accounted_for.add(host);
     for (const auto& [host, complaint] : complaints_) {
-        const auto last_line = last_lines_.find(host);
         fleet.missing.push_back(host);
-        fleet.errors[last_line == last_lines_.end() ? complaint : last_line->second].push_back(
-            host);
+        fleet.errors[value_or(last_lines_, host, complaint)].push_back(host);
     }
     for (const std::string& name : expected) {
         if (!accounted_for.has(name)) fleet.missing.push_back(name);

@@ -17,34 +17,22 @@ std::string describe_last_step(const Adapter& adapter) {
     constexpr std::array ordinals{"a", "the first", "the second", "the third", "the fourth"};
     const Trial& trial = adapter.trial;
     const auto nth = static_cast<std::size_t>(trial.nth);
-    switch (trial.step) {
-        case Step::queued:
-            return "starting";
-        case Step::sysfs:
-        case Step::uverbs:
-            return "reading its files in /sys";
-        case Step::node:
-            return "opening " + adapter.node.path;
-        case Step::library:
-        case Step::list:
-        case Step::provider:
-            return "getting the list of devices from libibverbs";
-        case Step::open:
-            return "opening the device";
-        case Step::cq:
-            return std::string("creating ") + ordinals.at(nth < ordinals.size() ? nth : 0) +
-                   " completion queue (" + std::to_string(trial.amount) + " entries)";
-        case Step::mr:
-            return "registering " + describe_size(Limit{static_cast<rlim_t>(trial.amount)}) +
-                   (trial.nth > 1 ? " more" : " of memory");
-        case Step::qp:
-            return "creating a queue pair";
-        case Step::loopback:
-            return "sending a message to itself";
-        case Step::close:
-            break;
+    const Step step = trial.step;
+    if (step == Step::queued) return "starting";
+    if (step < Step::node) return "reading its files in /sys";
+    if (step == Step::node) return "opening " + adapter.node.path;
+    if (step < Step::open) return "getting the list of devices from libibverbs";
+    if (step == Step::open) return "opening the device";
+    if (step == Step::cq) {
+        return std::string("creating ") + ordinals.at(nth < ordinals.size() ? nth : 0) +
+               " completion queue (" + std::to_string(trial.amount) + " entries)";
     }
-    return "closing the device";
+    if (step == Step::mr) {
+        return "registering " + describe_size(Limit{static_cast<rlim_t>(trial.amount)}) +
+               (trial.nth > 1 ? " more" : " of memory");
+    }
+    if (step == Step::qp) return "creating a queue pair";
+    return step == Step::loopback ? "sending a message to itself" : "closing the device";
 }
 
 Code code_of(const Adapter& adapter) {
@@ -56,13 +44,11 @@ Code code_of(const Adapter& adapter) {
         return trial.error == EACCES || trial.error == EPERM ? Code::device_denied
                                                              : Code::open_failed;
     }
-    if (!adapter.exhausted_cgroup.empty() && trial.step != Step::loopback) {
-        return Code::cgroup_limit;
-    }
+    if (trial.step == Step::loopback) return Code::loopback_failed;
+    if (!adapter.exhausted_cgroup.empty()) return Code::cgroup_limit;
     if (trial.step == Step::cq) return Code::cq_failed;
     if (trial.step == Step::mr) return Code::mr_failed;
-    if (trial.step == Step::qp) return Code::qp_failed;
-    return trial.step == Step::loopback ? Code::loopback_failed : Code::open_failed;
+    return trial.step == Step::qp ? Code::qp_failed : Code::open_failed;
 }
 
 // NCCL and UCX pass over a device that libibverbs cannot list or open. That costs a job nothing if
@@ -74,13 +60,12 @@ bool is_passed_over(const Adapter& adapter, const Census& census) {
         const auto outclasses = [&](const PortView& other) {
             const bool alike =
                 step == Step::open && other.adapter->hardware.driver == adapter.hardware.driver;
-            return other.counts && other.usable() && !other.front_end &&
-                   !other.port->lacks_address &&
+            return other.serves() && !other.front_end && !other.port->lacks_address &&
                    ((view.port->rate > 0 && 2 * view.port->rate < other.port->rate) ||
                     (!alike && (view.front_end || view.port->lacks_address)));
         };
         return view.adapter == &adapter && view.active() &&
-               (!view.port->ethernet() || shortfall.needs(view) || !any(census.ports, outclasses));
+               (!view.ethernet() || shortfall.needs(view) || !any(census.ports, outclasses));
     };
     return (step == Step::provider || step == Step::open) && !adapter.ports.empty() &&
            !any(census.ports, is_a_rail);
@@ -207,8 +192,7 @@ void judge_library(const Evidence& evidence, Findings& findings) {
     if (evidence.survey.host.library_error.empty()) return;
     findings.push_back(note_unless(
         any(evidence.census.ports, &PortView::counts_and_is_active),
-        {Code::library_missing,
-         {Subject::file, {"libibverbs.so.1"}},
+        {Code::library_missing, about_file("libibverbs.so.1"),
          "libibverbs, which every RDMA program needs, cannot be loaded",
          by_administrator("install the packages libibverbs1 and ibverbs-providers (Debian) or "
                           "libibverbs (RHEL)" +
@@ -287,8 +271,7 @@ void judge_unfinished(const Evidence& evidence, Findings& findings) {
         constexpr std::array doing{"starting", "looking up the user", "listing the devices",
                                    "loading libibverbs and its providers", "trying the adapters"};
         const auto stage = static_cast<std::size_t>(std::min(survey.stage, Stage::adapters));
-        findings.push_back(
-            unfinished(evidence, {Subject::whole_probe, {"probe"}}, doing.at(stage), ""));
+        findings.push_back(unfinished(evidence, about_probe(), doing.at(stage), ""));
     }
 }
 

@@ -17,17 +17,16 @@ Survey without_the_ignored(Survey survey, const Settings& settings) {
     }
     // Sites with nodes that have no RDMA ignore no-adapter, and need not learn of another code.
     const bool none_expected = settings.ignores(Code::no_adapter) && !settings.expects_rdma();
-    const auto is_ignored = [&](const BareCard& card) {
+    remove_where(survey.bare_cards, [&](const BareCard& card) {
         return (card.kind == BareCard::Kind::onboard && none_expected) ||
                is_named_by(settings.ignore_devices, "", card.address);
-    };
-    remove_where(survey.bare_cards, is_ignored);
+    });
     return survey;
 }
 
 // Many ordinary NICs have an RDMA device that nobody has set up.
 bool is_unused_nic(const PortView& view, const Host& host) {
-    return !view.port->fabric() &&
+    return !view.fabric() &&
            ((!view.active() && view.sign_of_use().empty()) || !host.library_error.empty() ||
             view.adapter->trial.step == Step::provider);
 }
@@ -49,7 +48,7 @@ bool is_front_end(const Port& port, const IpNetwork& network) {
 // taken for rails only if they are fast and at least twice as many.
 bool has_roce_rails(const Census& census, const PortViews& fabric) {
     const PortViews rails = census.where([](const PortView& view) {
-        return view.port->ethernet() && !view.front_end &&
+        return view.ethernet() && !view.front_end &&
                (view.active() ? view.port->address_gid >= 0 : !view.sign_of_use().empty());
     });
     std::int64_t fast = 100'000;
@@ -96,11 +95,6 @@ bool withheld(const Adapter& adapter) {
     return hidden(adapter) && adapter.trial.step == Step::node && adapter.trial.error == EPERM;
 }
 
-std::string PortView::sign_of_use() const {
-    const auto found = adapter->signs_of_use.find(std::to_string(port->number));
-    return found == adapter->signs_of_use.end() ? "" : found->second;
-}
-
 bool on_one_card(const Adapter& a, const Adapter& b) {
     return &a == &b ||
            (!a.pci_address.empty() && split(a.pci_address, '.')[0] == split(b.pci_address, '.')[0]);
@@ -127,9 +121,8 @@ bool PortView::is(const PortName& wanted) const {
            (wanted.number == 0 || wanted.number == port->number);
 }
 
-bool Shortfall::needs(const PortView& view) const {
-    return view.counts &&
-           (too_few || any(named, [&](const PortName& wanted) { return view.is(wanted); }));
+bool PortView::is_among(const std::vector<PortName>& names) const {
+    return any(names, [&](const PortName& wanted) { return is(wanted); });
 }
 
 Census::Census(const Survey& found, const Settings& settings)
@@ -145,15 +138,13 @@ Census::Census(const Survey& found, const Settings& settings)
         }
     }
 
-    const bool bare_fabric = any(survey->bare_cards, [](const BareCard& card) {
-        return card.kind == BareCard::Kind::fabric;
-    });
+    const auto is_fabric = [](const BareCard& card) { return card.kind == BareCard::Kind::fabric; };
+    const bool bare_fabric = any(survey->bare_cards, is_fabric);
     choose_kinds(settings, bare_fabric, *this);
 
     has_rdma = unread > 0 || (bare_fabric && fabric_counts);
     for (PortView& view : ports) {
-        view.counts = is_of_the_kind(*view.port, *this) ||
-                      any(named, [&](const PortName& wanted) { return view.is(wanted); });
+        view.counts = is_of_the_kind(*view.port, *this) || view.is_among(named);
         has_rdma = has_rdma || (view.counts && !is_unused_nic(view, survey->host));
     }
     expects_rdma = has_rdma || any(ports, &PortView::counts_and_is_active) ||
@@ -165,24 +156,17 @@ Census::Census(const Survey& found, const Settings& settings)
 Shortfall Census::shortfall(const PortTest& works) const {
     const PortViews working =
         where([&](const PortView& view) { return view.counts && works(view); });
-    Shortfall shortfall;
-    for (const PortName& wanted : named) {
-        if (!any(working, [&](const PortView& view) { return view.is(wanted); })) {
-            shortfall.named.push_back(wanted);
-        }
-    }
+    Shortfall shortfall{filtered(named, [&](const PortName& wanted) {
+        return !any(working, [&](const PortView& view) { return view.is(wanted); });
+    })};
     // An adapter that was not read may have any number of working ports.
     shortfall.too_few = unread == 0 && working.size() + shortfall.named.size() < needed;
     return shortfall;
 }
 
-std::size_t Census::usable() const {
-    return where([](const PortView& view) { return view.counts && view.usable(); }).size();
-}
-
 bool Census::counts(const Adapter& adapter) const {
     return adapter.ports.empty() || any(ports, [&](const PortView& view) {
-               return view.adapter == &adapter && view.counts && view.active();
+               return view.adapter == &adapter && view.counts_and_is_active();
            });
 }
 

@@ -25,16 +25,20 @@ struct PortView {
 
     std::string name() const { return adapter->name + ":" + std::to_string(port->number); }
     bool is(const PortName& wanted) const;
+    bool is_among(const std::vector<PortName>& names) const;
     bool active() const { return port->active(); }
     bool ethernet() const { return port->ethernet(); }
     bool fabric() const { return port->fabric(); }
     bool counts_and_is_active() const { return counts && active(); }
     // Why this port, which is down, is taken to be meant for use. Empty if nothing says so.
-    std::string sign_of_use() const;
+    std::string sign_of_use() const {
+        return value_or(adapter->signs_of_use, std::to_string(port->number));
+    }
     bool in_reach() const { return active() && !hidden(*adapter); }
     bool usable() const {
         return active() && !port->lacks_gid_table && adapter->trial.state == Trial::State::passed;
     }
+    bool serves() const { return counts && usable(); }
 };
 using PortViews = std::vector<PortView>;
 using PortTest = std::function<bool(const PortView&)>;
@@ -54,7 +58,7 @@ std::vector<View> without_link_local(const std::vector<View>& ports) {
 // For a device list that we advise. NCCL cannot mix RoCE rails with InfiniBand for storage.
 template <class View>
 std::vector<View> advisable(const std::vector<View>& ports) {
-    const auto is_rail = [](const View& view) { return view.counts && view.port->ethernet(); };
+    const auto is_rail = [](const View& view) { return view.counts && view.ethernet(); };
     const std::vector<View> rails = filtered(ports, is_rail);
     return without_link_local(2 * rails.size() > ports.size() ? rails : ports);
 }
@@ -73,7 +77,9 @@ struct Shortfall {
     bool too_few = false;         // for `min_ports`, even once the named ones are mended
 
     // Whether mending this port would make it smaller. If not, the port is a spare.
-    bool needs(const PortView& view) const;
+    bool needs(const PortView& view) const {
+        return view.counts && (too_few || view.is_among(named));
+    }
 };
 
 // A node as the settings see it.
@@ -82,7 +88,8 @@ struct Census {
 
     Shortfall shortfall(const PortTest& works) const;
     PortViews where(const PortTest& test) const { return filtered(ports, test); }
-    std::size_t usable() const;
+    PortViews every_port() const { return joined(ports, without_gids); }
+    std::size_t usable() const { return count_where(ports, &PortView::serves); }
     // Whether jobs would use it. One with no known port might have such a port.
     bool counts(const Adapter& adapter) const;
 
@@ -108,7 +115,7 @@ inline Finding note_unless(bool matters, Finding finding) {
 // Items with one fault between them make one finding. Keeps the order of first appearance.
 template <class Item, class KeyOf>
 std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, KeyOf key_of) {
-    std::map<std::decay_t<std::invoke_result_t<KeyOf, Item>>, std::size_t> places;
+    std::map<std::decay_t<std::invoke_result_t<KeyOf, const Item&>>, std::size_t> places;
     std::vector<std::vector<Item>> groups;
     for (const Item& item : items) {
         const auto [place, is_new] = places.emplace(std::invoke(key_of, item), groups.size());

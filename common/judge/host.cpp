@@ -28,16 +28,14 @@ void judge_mtt(const Evidence& evidence, Findings& findings) {
         const std::string& driver = view.adapter->hardware.driver;
         return view.counts && (driver.empty() || starts_with(driver, "mlx4"));
     };
+    const std::string message = "mlx4 can register only " + in_mib(most) + " of this node's " +
+                                in_mib(host.memory) + "; twice the memory is advised";
+    const Remedy remedy = by_administrator(
+        "put `" + line + "` in /etc/modprobe.d, in place of any other log_num_mtt, then reboot",
+        {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"});
     findings.push_back(
         note_unless(any(evidence.census.ports, in_use),
-                    {Code::mtt_low,
-                     {Subject::module, {"mlx4_core"}},
-                     "mlx4 can register only " + in_mib(most) + " of this node's " +
-                         in_mib(host.memory) + "; twice the memory is advised",
-                     by_administrator(
-                         "put `" + line +
-                             "` in /etc/modprobe.d, in place of any other log_num_mtt, then reboot",
-                         {"echo '" + line + "' \\", "  >/etc/modprobe.d/mlx4-mtt.conf"})}));
+                    {Code::mtt_low, {Subject::module, {"mlx4_core"}}, message, remedy}));
 }
 
 void judge_link_layers(const Evidence& evidence, Findings& findings) {
@@ -66,12 +64,10 @@ void judge_link_layers(const Evidence& evidence, Findings& findings) {
 void judge_pcie(const Evidence& evidence, Findings& findings) {
     for (const PortView& view : evidence.census.ports) {
         // Up to QDR, InfiniBand's nominal rate includes two coding bits in ten.
-        const bool coded = !view.port->ethernet() && view.port->rate <= 40'000;
+        const bool coded = !view.ethernet() && view.port->rate <= 40'000;
         const Hardware& hardware = view.adapter->hardware;
-        if (hardware.pcie_rate <= 0 ||
-            hardware.pcie_rate >= view.port->rate * (coded ? 8 : 10) / 10) {
-            continue;
-        }
+        const std::int64_t payload = view.port->rate * (coded ? 8 : 10) / 10;
+        if (hardware.pcie_rate <= 0 || hardware.pcie_rate >= payload) continue;
         findings.push_back(
             {Code::pcie_limited, subject_of({view}),
              view.name() + " runs at " + thousandths(view.port->rate) +
@@ -85,8 +81,7 @@ void judge_dat_conf(const Evidence& evidence, Findings& findings) {
     for (const auto& group : group_by(evidence.survey.stale_entries, &StaleEntry::file)) {
         const Strings entries = mapped(group, &StaleEntry::what);
         findings.push_back(
-            {Code::dat_conf_stale,
-             {Subject::file, {group[0].file}},
+            {Code::dat_conf_stale, about_file(group[0].file),
              group[0].file + " has stale entries: " + join(entries, "; "),
              by_administrator("only if jobs use uDAPL, remove those entries or correct them")});
     }
@@ -94,10 +89,9 @@ void judge_dat_conf(const Evidence& evidence, Findings& findings) {
 
 // Other drivers have a way of their own to a GPU, as EFA's and Omni-Path's do, or have none.
 bool could_reach_gpus(const PortView& view) {
-    const Adapter& adapter = *view.adapter;
-    const std::string& driver = adapter.hardware.driver;
-    const std::string& kind = driver.empty() ? adapter.name : driver;
-    return view.counts && view.usable() && (starts_with(kind, "mlx") || starts_with(kind, "bnxt"));
+    const std::string& driver = view.adapter->hardware.driver;
+    const std::string& kind = driver.empty() ? view.adapter->name : driver;
+    return view.serves() && (starts_with(kind, "mlx") || starts_with(kind, "bnxt"));
 }
 
 Finding gpudirect_missing(const Gpus& gpus) {
@@ -119,9 +113,7 @@ Finding gpudirect_missing(const Gpus& gpus) {
 }
 
 void judge_acs(const Evidence& evidence, const PortViews& ports, Findings& findings) {
-    Strings adapters;
-    Strings bridges;
-    Strings gpus;
+    Strings adapters, bridges, gpus;
     for (const Redirect& redirect : evidence.facts.redirects) {
         for (const PortView& view : ports) {
             if (view.adapter->pci_address != redirect.adapter) continue;
@@ -165,8 +157,7 @@ void judge_host(const Evidence& evidence, Findings& findings) {
     constexpr auto least_shm = static_cast<std::int64_t>(256 * MiB);
     judge_mtt(evidence, findings);
     if (host.shm_free >= 0 && host.shm_free < least_shm) {
-        findings.push_back({Code::shm_low,
-                            {Subject::file, {"/dev/shm"}},
+        findings.push_back({Code::shm_low, about_file("/dev/shm"),
                             "/dev/shm has " + in_mib(host.shm_free) + " free; MPI and NCCL need " +
                                 in_mib(least_shm) + " or more",
                             container
@@ -178,8 +169,7 @@ void judge_host(const Evidence& evidence, Findings& findings) {
     judge_dat_conf(evidence, findings);
     if (host.lacks_rdma_cm && any(evidence.census.ports, &PortView::usable)) {
         findings.push_back(
-            {Code::rdma_cm_missing,
-             {Subject::file, {"/dev/infiniband/rdma_cm"}},
+            {Code::rdma_cm_missing, about_file("/dev/infiniband/rdma_cm"),
              "there is no /dev/infiniband/rdma_cm, which programs that connect through librdmacm "
              "need",
              container ? by_user("pass it into the container")

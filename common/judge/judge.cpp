@@ -8,7 +8,7 @@ namespace {
 void add_cards(const Survey& survey, Finding& finding) {
     if (scope_of(finding.code) == Scope::layout) return;
     for (const Adapter& adapter : survey.adapters) {
-        if (finding.subject.is_about(adapter.name) && is_identified(card_of(adapter))) {
+        if (finding.subject.is_about(adapter.name) && card_of(adapter).is_identified()) {
             finding.cards.push_back(card_of(adapter));
         }
     }
@@ -18,7 +18,7 @@ void add_cards(const Survey& survey, Finding& finding) {
 bool container_lacks_rdma_software(const Evidence& evidence) {
     return evidence.facts.asked && evidence.facts.container && evidence.settings.min_ports != 0 &&
            any(evidence.census.ports, [](const PortView& view) {
-               return view.counts && view.active() && !view.port->lacks_address;
+               return view.counts_and_is_active() && !view.port->lacks_address;
            });
 }
 

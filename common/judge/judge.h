@@ -21,10 +21,4 @@ inline Card card_of(const Adapter& adapter) {
             adapter.slot, hardware.guid,  hardware.firmware};
 }
 
-// Whether anything but its name is known.
-inline bool is_identified(const Card& card) {
-    return !(card.model + card.board_id + card.pci_address + card.slot + card.guid + card.firmware)
-                .empty();
-}
-
 }  // namespace ibp

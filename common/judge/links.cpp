@@ -9,7 +9,7 @@ namespace {
 std::string period_in_words(std::int64_t seconds) {
     const auto in_units_of = [&](std::int64_t unit, const char* name) {
         const std::int64_t count = std::max<std::int64_t>((seconds + unit - 1) / unit, 1);
-        return counted(static_cast<std::size_t>(count), name);
+        return counted(count, name);
     };
     if (seconds < 120) return in_units_of(1, "second");
     if (seconds < 2 * one_hour) return in_units_of(60, "minute");
@@ -27,8 +27,7 @@ void judge_flaps(const PortView& view, const Reading& reading, int max_flaps, Fi
     const Tally outages = tally_of(reading, outage_counter);
     if (outages.in_window < max_flaps) return;
     findings.push_back({Code::link_flapping, subject_of({view}),
-                        view.name() + " went down " +
-                            counted(static_cast<std::size_t>(outages.amount), "time") +
+                        view.name() + " went down " + counted(outages.amount, "time") +
                             " within the last " + period_in_words(outages.period) +
                             "; max_flaps is " + std::to_string(max_flaps) + " in 24 hours",
                         mend_the_link()});
@@ -52,12 +51,10 @@ void judge_errors(const PortView& view, const Reading& reading, Findings& findin
 Strings stuck_counters(const PortView& view) {
     const Reading* reading = reading_of(*view.adapter, *view.port);
     Strings stuck;
-    if (reading == nullptr || !view.port->fabric()) return stuck;
+    if (reading == nullptr || !view.fabric()) return stuck;
     for (const CounterEntry& counter : counter_table) {
-        const auto value = reading->values.find(counter.name);
-        if (value != reading->values.end() && value->second == counter.maximum) {
-            stuck.push_back(value->first + "=" + std::to_string(value->second));
-        }
+        if (value_or(reading->values, counter.name, -1) != counter.maximum) continue;
+        stuck.push_back(counter.name + ("=" + std::to_string(counter.maximum)));
     }
     return stuck;
 }
@@ -71,7 +68,7 @@ bool is_in_use(const PortView& view, const Evidence& evidence) {
 
 void judge_stuck_counters(const Census& census, Findings& findings) {
     const PortViews blind = census.where([](const PortView& view) {
-        return view.counts && view.active() && !stuck_counters(view).empty();
+        return view.counts_and_is_active() && !stuck_counters(view).empty();
     });
     for (const PortViews& group : group_by(blind, stuck_counters)) {
         Remedy remedy = by_administrator("reset the counters, with infiniband-diags");
@@ -99,10 +96,8 @@ void judge_links(const Evidence& evidence, Findings& findings) {
         Findings of_port;
         judge_flaps(view, *reading, evidence.settings.max_flaps, of_port);
         judge_errors(view, *reading, of_port);
-        for (Finding& finding : of_port) {
-            findings.push_back(
-                note_unless(view.active() || shortfall.needs(view), std::move(finding)));
-        }
+        const bool matters = view.active() || shortfall.needs(view);
+        for (const Finding& finding : of_port) findings.push_back(note_unless(matters, finding));
     }
     judge_stuck_counters(census, findings);
 }

@@ -56,7 +56,7 @@ Finding memlock_low(const Limits& limits, const Settings& settings, const std::s
     const auto [cause, fix] = cause_and_fix(limits.origin);
     const std::string message =
         "locked memory is limited to " + describe_size(limits.memlock) + "; " + need;
-    Finding finding{Code::memlock_low, {Subject::limit, {"memlock"}}, message, fix, cause};
+    Finding finding{Code::memlock_low, about_memlock(), message, fix, cause};
     const Origin::Kind kind = limits.origin.kind;
     if (limits.blocked) {
         finding.cause += kind == Origin::daemon ? ", which may not raise it (no CAP_SYS_RESOURCE)"
@@ -95,7 +95,7 @@ void judge_raise(const Limits& limits, Findings& findings) {
     const std::string message = "the locked-memory limit was raised from " +
                                 describe_size(limits.before) + " to " +
                                 describe_size(limits.memlock);
-    findings.push_back({Code::memlock_raised, {Subject::limit, {"memlock"}}, message, fix, cause});
+    findings.push_back({Code::memlock_raised, about_memlock(), message, fix, cause});
 }
 
 void judge_memlock(const Evidence& evidence, Findings& findings) {
@@ -112,8 +112,7 @@ void judge_memlock(const Evidence& evidence, Findings& findings) {
         }
     } else if (evidence.facts.exempt) {
         findings.push_back(
-            {Code::memlock_exempt,
-             {Subject::limit, {"memlock"}},
+            {Code::memlock_exempt, about_memlock(),
              "locked memory is limited to " + describe_size(limits.memlock) +
                  ", which applies to ordinary users but not to this process (CAP_IPC_LOCK)",
              by_administrator(

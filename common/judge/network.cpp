@@ -8,11 +8,9 @@ namespace {
 void judge_bond(const PortView& view, Findings& findings) {
     const Strings& dead = view.port->dead_members;
     if (dead.empty()) return;
-    Remedy remedy =
-        by_administrator("bring the member up; if it is up, check its cable and its switch port");
-    for (const std::string& member : dead) {
-        remedy.commands.push_back("ip link set dev " + shell_word(member) + " up");
-    }
+    const Remedy remedy =
+        by_administrator("bring the member up; if it is up, check its cable and its switch port",
+                         mapped(dead, command_to_bring_up));
     findings.push_back(note_unless(
         view.counts, {Code::bond_degraded, subject_of({view}),
                       view.name() + " is on " + view.port->netdev + ", a bond of " +
@@ -33,9 +31,7 @@ std::vector<Sharer> find_sharers(const Evidence& evidence) {
     for (const SubnetMember& member : evidence.survey.network.shared) {
         for (const PortView& view : evidence.census.ports) {
             const RoceGid* gid = find_where(view.port->gids, [&](const RoceGid& entry) {
-                return entry.interface == member.interface &&
-                       is_in_subnet(parse_gid(entry.address).value_or(Gid()), member.subnet) ==
-                           true;
+                return member.has(entry.interface, entry.address);
             });
             if (gid == nullptr || !view.counts || !view.in_reach()) continue;
             sharers.push_back({view.name(), gid->address, member});
@@ -99,12 +95,10 @@ void judge_network(const Evidence& evidence, Findings& findings) {
             if (cause.empty()) cause = fault_of_arp(sharer.member, source_routed);
         }
         if (ports.size() < 2 || cause.empty()) continue;
-        findings.push_back({Code::roce_shared_subnet,
-                            {Subject::ports, ports},
+        findings.push_back({Code::roce_shared_subnet, about_ports(ports),
                             in_words(ports) + " share the subnet " + subnet_of(group[0]) +
                                 ", and what is sent to one can arrive at another and be lost",
-                            separate(group, table),
-                            cause});
+                            separate(group, table), cause});
     }
 }
 

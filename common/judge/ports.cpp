@@ -12,13 +12,13 @@ namespace {
 enum class Condition { down, unsettled, active };
 
 bool awaits_subnet_manager(const PortView& view) {
-    return !view.port->ethernet() && one_of(view.port->state, {"INIT", "ARMED"});
+    return !view.ethernet() && one_of(view.port->state, {"INIT", "ARMED"});
 }
 
 Condition condition_of(const PortView& view) {
     if (view.active()) return Condition::active;
-    return view.port->state.empty() || awaits_subnet_manager(view) ? Condition::unsettled
-                                                                   : Condition::down;
+    const bool unsettled = view.port->state.empty() || awaits_subnet_manager(view);
+    return unsettled ? Condition::unsettled : Condition::down;
 }
 
 bool was_given_to_the_job(const Adapter& adapter) {
@@ -60,18 +60,10 @@ Severity as_dead_rail(const PortView& view, const Evidence& evidence) {
 }
 
 // A RoCE function needs none, and often has none.
-bool lacks_guid(const PortView& view) {
-    return view.port->fabric() && view.adapter->hardware.lacks_guid;
-}
+bool lacks_guid(const PortView& view) { return view.fabric() && view.adapter->hardware.lacks_guid; }
 
-Remedy bring_interfaces_up(const PortViews& group) {
-    Remedy remedy = by_administrator(
-        "bring the network interface up; if it is up, check the cable and the switch port");
-    for (const PortView& view : group) {
-        if (view.port->netdev.empty()) continue;
-        remedy.commands.push_back("ip link set dev " + shell_word(view.port->netdev) + " up");
-    }
-    return remedy;
+Strings interfaces_of(const PortViews& ports) {
+    return without_empty(mapped(ports, [](const PortView& view) { return view.port->netdev; }));
 }
 
 Finding explain_inactive(const PortViews& group) {
@@ -85,7 +77,9 @@ Finding explain_inactive(const PortViews& group) {
         finding.severity = Severity::unknown;
         finding.remedy = by_administrator("look for the driver's own message in `dmesg`");
     } else if (port.ethernet()) {
-        finding.remedy = bring_interfaces_up(group);
+        finding.remedy = by_administrator(
+            "bring the network interface up; if it is up, check the cable and the switch port",
+            mapped(interfaces_of(group), command_to_bring_up));
     } else if (lacks_guid(group[0])) {
         finding.cause = "its GUID is zero, as a virtual function's is until one is assigned";
         finding.remedy = by_administrator(
@@ -133,7 +127,7 @@ void judge_inactive(const Evidence& evidence, Findings& findings) {
     }
     const auto fault_of = [](const Inactive& view) {
         return std::make_tuple(view.needed, view.why_a_rail, view.port->state, view.port->physical,
-                               view.port->ethernet(), lacks_guid(view));
+                               view.ethernet(), lacks_guid(view));
     };
     for (const auto& group : group_by(inactive, fault_of)) {
         Finding finding = explain_inactive({group.begin(), group.end()});
@@ -169,14 +163,10 @@ void judge_addresses(const Evidence& evidence, Findings& findings) {
     const auto needed = [&](const PortView& view) { return shortfall.needs(view); };
     const PortViews bare = census.where(
         [](const PortView& view) { return view.in_reach() && view.port->lacks_address; });
-    const PortViews others = advisable(census.where([](const PortView& view) {
-        return view.counts && view.usable() && !view.port->lacks_address;
-    }));
+    const PortViews others = advisable(census.where(
+        [](const PortView& view) { return view.serves() && !view.port->lacks_address; }));
     for (const PortViews& group : group_by(bare, needed)) {
-        Strings interfaces;
-        for (const PortView& view : group) {
-            if (!view.port->netdev.empty()) interfaces.push_back(view.port->netdev);
-        }
+        const Strings interfaces = interfaces_of(group);
         Remedy remedy = by_administrator(
             "give " + (interfaces.empty() ? "the network interface" : in_words(interfaces)) +
             " an IP address");

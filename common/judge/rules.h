@@ -15,7 +15,11 @@ struct Evidence {
     const Census& census;
 };
 
-inline Subject subject_of(const PortViews& ports) { return {Subject::ports, names_of(ports)}; }
+inline Subject subject_of(const PortViews& ports) { return about_ports(names_of(ports)); }
+
+inline std::string command_to_bring_up(const std::string& interface) {
+    return "ip link set dev " + shell_word(interface) + " up";
+}
 
 // Omni-Path counts each packet that a link replays, as sound links often do.
 inline bool counts_errors(const CounterEntry& counter, const Adapter& adapter) {

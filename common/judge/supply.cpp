@@ -44,8 +44,8 @@ bool would_count(const BareCard& card, const Evidence& evidence) {
 
 // Tells whether they explain a want of ports.
 bool judge_bare_cards(const Evidence& evidence, bool short_of_ports, Findings& findings) {
-    const auto fault_of = [](const BareCard& card) {
-        return std::make_tuple(card.kind, card.module, card.bound_driver);
+    const auto fault_of = [](auto& card) {
+        return std::tuple(card.kind, card.module, card.bound_driver);
     };
     bool explained = false;
     for (const auto& group : group_by(evidence.survey.bare_cards, fault_of)) {
@@ -60,8 +60,11 @@ bool judge_bare_cards(const Evidence& evidence, bool short_of_ports, Findings& f
 }
 
 std::string skipped_as(Adapter::Skipped reason, const Survey& survey) {
-    const auto is_it = [&](const Adapter& adapter) { return adapter.skipped == reason; };
-    return in_words(mapped(filtered(survey.adapters, is_it), &Adapter::name));
+    Strings names;
+    for (const Adapter& adapter : survey.adapters) {
+        if (adapter.skipped == reason) names.push_back(adapter.name);
+    }
+    return in_words(names);
 }
 
 // What the node has that looks like a port for jobs, and is none.
@@ -81,11 +84,9 @@ std::string lookalikes(const Evidence& evidence) {
 
 Finding no_adapter(const Evidence& evidence) {
     const Census& census = evidence.census;
-    Finding finding{Code::no_adapter,
-                    {Subject::node, {"node"}},
+    Finding finding{Code::no_adapter, about_node(),
                     "this node has no RDMA adapter that jobs can use",
-                    by_administrator("check `lspci` for the adapter"),
-                    lookalikes(evidence)};
+                    by_administrator("check `lspci` for the adapter"), lookalikes(evidence)};
     if (!census.ports.empty()) {
         const std::string kind = census.ethernet_counts ? "Ethernet" : "InfiniBand";
         finding.message = "this node has no " + kind + " port, which is what link_layer asks for";
@@ -111,9 +112,8 @@ Finding no_adapter(const Evidence& evidence) {
 // Where no fabric port is up but Ethernet is, the site may simply not use the fabric.
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding) {
     const PortViews active = evidence.census.where(&PortView::active);
-    const bool only_ethernet_is_up = !active.empty() && !any(active, [](const PortView& view) {
-        return view.counts || !view.port->ethernet();
-    });
+    const auto is_spare = [](const PortView& view) { return !view.counts && view.ethernet(); };
+    const bool only_ethernet_is_up = !active.empty() && !any(active, std::not_fn(is_spare));
     if (finding.severity == Severity::failure && only_ethernet_is_up &&
         evidence.settings.link_layer == LinkChoice::automatic && evidence.census.named.empty()) {
         finding.remedy.text = "if jobs here run over Ethernet, set link_layer=ethernet; if not, " +
@@ -149,16 +149,14 @@ void judge_supply(const Evidence& evidence, Findings& findings) {
         findings.push_back(no_adapter(evidence));
     } else if (!absent.empty()) {
         findings.push_back(
-            {Code::too_few_ports,
-             {Subject::ports, absent},
+            {Code::too_few_ports, about_ports(absent),
              "this node has no " + in_words(absent) + ", which the setting `ports` requires",
              by_administrator("compare the setting with `ib-preflight config --suggest`, and check "
                               "`lspci` for a lost adapter"),
              lookalikes(evidence)});
     } else {
         findings.push_back(
-            {Code::too_few_ports,
-             {Subject::node, {"node"}},
+            {Code::too_few_ports, about_node(),
              "this node has " + counted(present, "port") + " for jobs; min_ports is " +
                  std::to_string(census.needed),
              by_administrator(

@@ -37,9 +37,9 @@ LastRetest stored_retest(const std::string& sysroot, const Settings& settings) {
     const auto read = [&] {
         const FileText file =
             read_file(Tree(sysroot).locate(settings.state_dir + last_retest_name), 1 << 20);
-        if (file.only_root_writes) write_all(channel_fd, file.text);
+        return file.only_root_writes ? file.text : "";
     };
-    return read_last_retest(run_worker(read, Deadline(settings.timeout / 4)).output);
+    return read_last_retest(ask_worker(read, Deadline(settings.timeout / 4)).output);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ Reply inspect(Request& request, const std::string& user, bool raising, const std
     const Settings& settings = request.plan.settings();
     Inspection& inspection = request.inspection.value();
     request.plan.checks = !probe_in_doubt(request.plan.configuration);
-    request.limits = raise_own_limits(targets_of(settings, raising), settings.needed_memlock());
+    request.limits = raise_own_limits(settings, raising);
     inspection.container = in_container();
     inspection.slurm_conf = environment_value("SLURM_CONF");
 

@@ -9,6 +9,8 @@ namespace ibp {
 // Whom a launch is for, as syslog has it.
 struct JobName {
     std::string job, step, user, node;
+
+    IBP_KEYS(job, step, user, node)
 };
 
 // How the job is spoken to.
@@ -17,6 +19,8 @@ struct Audience {
     std::string exclude_option;  // how a user keeps off nodes, if there is a way
     bool one_line = false;
     bool asked = false;  // by a user, through `run`, who is then told all
+
+    IBP_KEYS(mode_option, exclude_option, one_line, asked)
 };
 
 // A report for an administrator, in place of a launch.
@@ -42,42 +46,27 @@ struct Request {
     std::optional<Inspection> inspection = {};
     Milliseconds time_left = plan.settings().timeout;
     bool notes_links = false;  // the answer is to say how the ports' counters stand
+
+    IBP_KEYS(plan.configuration.problems, plan.configuration.in_doubt, plan.mode, plan.picked,
+             plan.checks, plan.complaint, limits, job, audience, in_job, inspection, time_left,
+             notes_links)
 };
 
-template <class AnyRequest, class Visit>
-void visit_request(AnyRequest& request, Visit visit) {
-    visit("problems", request.plan.configuration.problems);
-    visit("in_doubt", request.plan.configuration.in_doubt);
-    visit("mode", request.plan.mode);
-    visit("picked", request.plan.picked);
-    visit("checks", request.plan.checks);
-    visit("complaint", request.plan.complaint);
-    visit("limits", request.limits);
-    visit("job", request.job.job);
-    visit("step", request.job.step);
-    visit("user", request.job.user);
-    visit("node", request.job.node);
-    visit("mode_option", request.audience.mode_option);
-    visit("exclude_option", request.audience.exclude_option);
-    visit("one_line", request.audience.one_line);
-    visit("asked", request.audience.asked);
-    visit("in_job", request.in_job);
-    visit("inspection", request.inspection);
-    visit("time_left", request.time_left);
-    visit("notes_links", request.notes_links);
-}
-
 // The settings are as an administrator would write them, since those words are kept for good.
-inline std::string write_form(const Request& request) {
+// Nothing is left out for being false.
+inline std::string write_form(Request request) {
     std::map<std::string, std::string> words;
     for (const Setting& setting : setting_table()) {
         words.emplace(setting.key, setting.show(request.plan.settings()));
     }
-    std::string form = "{\"settings\":" + keyed::write(words);
-    visit_request(request, [&](const std::string& key, const auto& member) {
-        form += ",\"" + key + "\":" + keyed::write(member);
-    });
-    return form + "}";
+    std::string form = "{";
+    const auto add = [&](auto key, auto& value) {
+        keyed::append(keyed::append_key(form, key), value);
+    };
+    add("settings", words);
+    request.visit_keys(add);
+    keyed::close_list(form, '}');
+    return form;
 }
 
 }  // namespace ibp

@@ -6,11 +6,6 @@
 namespace ibp {
 namespace {
 
-bool opens_pam_sessions(const std::string& name) {
-    return one_of(name,
-                  {"sshd", "sshd-session", "login", "su", "sudo", "runuser", "cron", "crond"});
-}
-
 bool is_shell(const std::string& name) {
     return one_of(name,
                   {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "slurm_script"});
@@ -22,25 +17,9 @@ std::optional<Origin> as_known_source(const Ancestor& process) {
     if (one_of(process.name, {"pbs_mom", "qnoded"})) {
         return Origin{Origin::daemon, "pbs_mom", process.service};
     }
-    return opens_pam_sessions(process.name) ? std::optional(Origin{Origin::pam}) : std::nullopt;
-}
-
-// The eldest that runs in a systemd service, since systemd itself may share the limit by chance;
-// otherwise the eldest of all. Null if there is none.
-const Ancestor* eldest_of(const std::vector<Ancestor>& heirs) {
-    const auto in_service = std::find_if(
-        heirs.rbegin(), heirs.rend(), [](const Ancestor& heir) { return !heir.service.empty(); });
-    if (in_service != heirs.rend()) return &*in_service;
-    return heirs.empty() ? nullptr : &heirs.back();
-}
-
-bool is_named(const Ancestor* process, const char* name) {
-    return process != nullptr && process->name == name;
-}
-
-bool starts_a_service(const Ancestor* process, const Ancestor* above) {
-    return process != nullptr && !process->service.empty() &&
-           (above == nullptr || above->service != process->service);
+    const bool opens_pam_sessions = one_of(
+        process.name, {"sshd", "sshd-session", "login", "su", "sudo", "runuser", "cron", "crond"});
+    return opens_pam_sessions ? std::optional(Origin{Origin::pam}) : std::nullopt;
 }
 
 std::optional<Process> find_slurmd() {
@@ -78,28 +57,35 @@ Origin trace_origin(rlimit own, bool follow_hard, const std::vector<Ancestor>& a
     // The limit came down through the heirs, and was set just below `above`, if there is one.
     const auto end_of_heirs = std::find_if(ancestors.begin(), ancestors.end(), differs);
     const std::vector<Ancestor> heirs(ancestors.begin(), end_of_heirs);
-    const Ancestor* above = end_of_heirs != ancestors.end() ? &*end_of_heirs : nullptr;
+    const bool is_set_below = end_of_heirs != ancestors.end();
+    const Ancestor above = is_set_below ? *end_of_heirs : Ancestor();
 
+    // The eldest that runs in a systemd service, since systemd itself may share the limit by
+    // chance; otherwise the eldest of all.
+    Ancestor eldest{};
     for (const Ancestor& heir : heirs) {
         if (const auto origin = as_known_source(heir)) return *origin;
+        if (eldest.service.empty() || !heir.service.empty()) eldest = heir;
     }
-    const Ancestor* eldest = eldest_of(heirs);
-    if (is_named(eldest, "slurmstepd")) {
+    if (eldest.name == "slurmstepd") {
         // slurmstepd has slurmd's limits until it opens the job's PAM session.
-        return above != nullptr ? Origin{Origin::pam} : Origin{Origin::daemon, "slurmd"};
+        return is_set_below ? Origin{Origin::pam} : Origin{Origin::daemon, "slurmd"};
     }
-    if (is_named(above, "slurmstepd") && above->memlock.rlim_max == own.rlim_max) {
+    if (above.name == "slurmstepd" && above.memlock.rlim_max == own.rlim_max) {
         return {Origin::propagation};
     }
-    if (above == nullptr && container) return {Origin::container};
-    if (starts_a_service(eldest, above)) return {Origin::daemon, eldest->name, eldest->service};
-    if (above != nullptr && (eldest == nullptr || is_shell(eldest->name))) return {Origin::shell};
+    if (!is_set_below && container) return {Origin::container};
+    if (!eldest.service.empty() && above.service != eldest.service) {
+        return {Origin::daemon, eldest.name, eldest.service};
+    }
+    if (is_set_below && (heirs.empty() || is_shell(eldest.name))) return {Origin::shell};
     return {};
 }
 
-Limits raise_own_limits(const Targets& targets, Limit needed) {
+Limits raise_own_limits(const Settings& settings, bool raising) {
+    const Limit needed = settings.needed_memlock();
     const rlimit own = limit_of(0, RLIMIT_MEMLOCK);
-    Limits limits = raise_limits(0, targets);
+    Limits limits = raise_limits(0, targets_of(settings, raising));
     if (limits.raised() || limits.memlock < needed) {
         limits.origin =
             trace_origin(own, Limit{own.rlim_max} < needed, own_ancestors(), in_container());

@@ -14,7 +14,8 @@ struct Ancestor {
 Origin trace_origin(rlimit own, bool follow_hard, const std::vector<Ancestor>& ancestors,
                     bool container);
 
-// Raises the limits of a command, and traces the origin of its locked memory where that matters.
-Limits raise_own_limits(const Targets& targets, Limit needed);
+// Raises the limits of a command, if `raising`, and traces the origin of its locked memory where
+// that matters.
+Limits raise_own_limits(const Settings& settings, bool raising);
 
 }  // namespace ibp

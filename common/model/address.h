@@ -36,6 +36,7 @@ struct Address {
     std::uint64_t gid_low = 0;
     std::uint16_t lid = 0;
     std::uint16_t mtu = 0;  // bytes
+    IBP_KEYS(gid_high, gid_low, lid, mtu)
 };
 
 // A partition key without its membership bit.

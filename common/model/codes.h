@@ -5,10 +5,7 @@
 namespace ibp {
 
 // Worst first.
-enum class Severity { failure, unknown, warning, note };
-inline auto words_for(Severity /*unused*/) {
-    return std::array{"failure", "unknown", "warning", "note"};
-}
+IBP_ENUM(Severity, failure, unknown, warning, note)
 
 // Where a fault lies, which also says who can see it.
 enum class Scope {
@@ -108,5 +105,16 @@ std::optional<Code> parse_code(std::string_view name);
 std::string name_of(Code code);
 inline Severity severity_of(Code code) { return entry_of(code).severity; }
 inline Scope scope_of(Code code) { return entry_of(code).scope; }
+inline bool needs_traffic(Code code) {
+    return scope_of(code) == Scope::link || scope_of(code) == Scope::fabric;
+}
+// The others are notes, or are about ib-preflight, and make no job fail.
+inline bool can_fail(Code code) {
+    return severity_of(code) != Severity::note && code != Code::config_invalid &&
+           code != Code::unrecognised;
+}
+inline bool is_of_libibverbs(Code code) {
+    return code == Code::library_missing || code == Code::provider_missing;
+}
 
 }  // namespace ibp

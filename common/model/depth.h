@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
+#include "model/keys.h"
 
 namespace ibp {
 
 // How far the probe tries each adapter.
-enum class Depth { none, quick, full };
-inline auto words_for(Depth /*unused*/) { return std::array{"none", "quick", "full"}; }
+IBP_ENUM(Depth, none, quick, full)
 
 }  // namespace ibp

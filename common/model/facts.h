@@ -38,20 +38,15 @@ struct Port {
 
     // That of `address_gid`; empty if it is not known.
     std::string address() const {
-        const auto* best =
-            find_where(gids, [&](const RoceGid& gid) { return gid.index == address_gid; });
-        return best != nullptr ? best->address : "";
+        return first_where(gids, [&](auto& gid) { return gid.index == address_gid; }).address;
     }
     bool active() const { return starts_with(state, "ACTIVE"); }
     bool ethernet() const { return link_layer == "Ethernet"; }
     bool fabric() const { return !link_layer.empty() && !ethernet(); }
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(number, state, physical, link_layer, gid_prefix, netdev, mtu, address_gid,
-                  address_is_v2, lacks_address, lacks_gid_table, gids, bond_size, dead_members);
-        visit("rate_mbps", rate);
-    }
+    IBP_KEYS(number, state, physical, link_layer, gid_prefix, netdev, mtu, address_gid,
+             address_is_v2, lacks_address, lacks_gid_table, gids, bond_size, dead_members,
+             rate IBP_AS(rate_mbps))
 };
 
 struct Hardware {
@@ -64,11 +59,7 @@ struct Hardware {
     std::int64_t pcie_rate = 0;  // Mb/s; 0 if it is not known
     bool lacks_guid = false;     // as a virtual function does until it is given one
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(driver, firmware, guid, model, board_id, pcie, lacks_guid);
-        visit("pcie_mbps", pcie_rate);
-    }
+    IBP_KEYS(driver, firmware, guid, model, board_id, pcie, lacks_guid, pcie_rate IBP_AS(pcie_mbps))
 };
 
 // The device node that was tried last. If it could not be opened, the rest describes it, or the
@@ -83,25 +74,12 @@ struct DeviceNode {
 };
 
 // What the probe does with one adapter, in order.
-enum class Step {
-    queued,
-    sysfs,
-    uverbs,
-    node,
-    library,
-    list,
-    provider,
-    open,
-    cq,
-    mr,
-    qp,
-    loopback,
-    close
-};
+IBP_ENUM(Step, queued, sysfs, uverbs, node, library, list, provider, open, cq, mr, qp, loopback,
+         close)
 
 // How far the probe of one adapter came.
 struct Trial {
-    enum class State { running, passed, failed };
+    IBP_MEMBER_ENUM(State, running, passed, failed)
 
     State state = State::running;
     Step step = Step::queued;
@@ -111,11 +89,7 @@ struct Trial {
     int error = 0;            // errno
     std::string detail = {};  // what went wrong, where errno does not say
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(state, step, nth, amount, pinned, detail);
-        visit("errno", error);
-    }
+    IBP_KEYS(state, step, nth, amount, pinned, detail, error IBP_AS(errno))
 };
 
 // How much a counter grew between two runs of `health`. Times are in seconds.
@@ -134,12 +108,18 @@ struct Reading {
     std::map<std::string, std::int64_t> values;
     bool refused = false;     // the driver answered with an error
     std::vector<Rise> rises;  // from the history, oldest first
+    // A counter that is lower than it was has been reset, and says nothing.
+    std::int64_t rise_since(const Reading& before, const std::string& counter) const {
+        if (before.values.count(counter) == 0 || values.count(counter) == 0) return 0;
+        return values.at(counter) - before.values.at(counter);
+    }
+
     IBP_KEYS(port, instance, values, refused, rises)
 };
 
 struct Adapter {
     // Why the probe left it alone.
-    enum class Skipped { no, ignored, usnic, no_adapter, nvswitch };
+    IBP_MEMBER_ENUM(Skipped, no, ignored, usnic, no_adapter, nvswitch)
 
     std::string name;
     std::string pci_address;
@@ -155,46 +135,34 @@ struct Adapter {
     // By the number of a port that is down: what shows that it was meant to work.
     std::map<std::string, std::string> signs_of_use;
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(name, pci_address, slot, skipped, hardware, ports, trial, exhausted_cgroup,
-                  ending, readings, signs_of_use);
-        visit("device_node", node);
-    }
+    IBP_KEYS(name, pci_address, slot, skipped, hardware, ports, trial, exhausted_cgroup, ending,
+             readings, signs_of_use, node IBP_AS(device_node))
 };
 
 // An adapter on the PCI bus that has no RDMA device.
 struct BareCard {
     // An onboard card is an ordinary NIC that many servers have, and whose RDMA few of them use.
-    enum class Kind { fabric, ethernet, onboard };
+    IBP_MEMBER_ENUM(Kind, fabric, ethernet, onboard)
 
     std::string address;
     std::string bound_driver;
     std::string module;  // the one that it needs
     Kind kind = Kind::ethernet;
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(bound_driver, module, kind);
-        visit("pci_address", address);
-    }
+    IBP_KEYS(bound_driver, module, kind, address IBP_AS(pci_address))
 };
 
 // A node's compute GPUs of one make.
 struct Gpus {
-    enum class Make { nvidia, amd };
+    IBP_MEMBER_ENUM(Make, nvidia, amd)
     // How an adapter gets at their memory. The last two say why it cannot.
-    enum class Access { unknown, peer_memory, dma_buf, closed_module, old_kernel };
+    IBP_MEMBER_ENUM(Access, unknown, peer_memory, dma_buf, closed_module, old_kernel)
 
     Make make = Make::nvidia;
     Strings addresses = {};
     Access access = Access::unknown;
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(make, access);
-        visit("pci_addresses", addresses);
-    }
+    IBP_KEYS(make, access, addresses IBP_AS(pci_addresses))
 };
 
 struct StaleEntry {
@@ -226,6 +194,10 @@ struct SubnetMember {
     int arp_filter = -1;
     int rp_filter = -1;
     bool lacks_source_route = false;  // what is sent from its address leaves by another interface
+    bool has(const std::string& on, const std::string& address) const {
+        return on == interface && is_in_subnet(parse_gid(address).value_or(Gid()), subnet) == true;
+    }
+
     IBP_KEYS(interface, subnet, arp_ignore, arp_announce, arp_filter, rp_filter, lacks_source_route)
 };
 
@@ -255,7 +227,7 @@ struct InterfaceAddress {
 };
 
 struct GidEntry {
-    enum class Kind { empty, link_local, roce_v1, routable };
+    IBP_MEMBER_ENUM(Kind, empty, link_local, roce_v1, routable)
 
     int index = 0;
     Kind kind = Kind::empty;
@@ -285,7 +257,18 @@ struct JobFacts {
 
 // What the probe does with the node, in order. By `adapters` it has sent all that is not about
 // one adapter.
-enum class Stage { starting, user, devices, library, adapters, finished };
+IBP_ENUM(Stage, starting, user, devices, library, adapters, finished)
+
+// Whether Slurm loads the plugin. All are empty if it is not installed, or if that cannot be told.
+struct PluginUse {
+    std::string unused = {};  // the plugstack.conf that Slurm reads, if it leaves out the plugin
+    std::string enabled_by = {};    // or else the slurm.conf that leads to it
+    std::string pyxis = {};         // the file whose line loads pyxis
+    std::string before_pyxis = {};  // the file whose line loads the plugin, if that comes earlier
+    bool fails_to_load = false;
+
+    IBP_KEYS(unused, pyxis, before_pyxis, fails_to_load)
+};
 
 // What the probe sends back.
 struct Survey {
@@ -296,18 +279,15 @@ struct Survey {
     Host host;
     IpNetwork network;
     std::vector<Gpus> gpus;
-    std::string unused_plugstack;  // Slurm's plugstack.conf, if it leaves out the installed plugin
-    bool plugin_fails_to_load = false;
-    // Of Slurm's plugstack files: the one that loads pyxis, and one that loads the plugin earlier.
-    std::string loads_pyxis, loads_plugin_first;
+    PluginUse plugin;
     JobFacts job;
     Stage stage = Stage::starting;  // the last that it began
     bool timed_out = false;
     std::string failure;  // why it did not finish
 
     bool finished() const { return stage == Stage::finished; }
-    IBP_KEYS(adapters, bare_cards, had_rdma, stale_entries, host, network, gpus, unused_plugstack,
-             plugin_fails_to_load, loads_pyxis, loads_plugin_first, job, stage, timed_out, failure)
+    IBP_KEYS(adapters, bare_cards, had_rdma, stale_entries, host, network, gpus, plugin, job, stage,
+             timed_out, failure)
 };
 
 struct Facts {
@@ -324,35 +304,8 @@ struct Facts {
     std::string history_error;
     std::map<std::string, std::string> environment;  // those of `job_variables` that are set
 
-    template <class Visit>
-    void visit_keys(Visit visit) {
-        IBP_VISIT(limits, exempt, container, asked, survey, time, redirects, switched_off,
-                  history_error, environment);
-        visit("probe", depth);
-        visit("timeout_ms", time_allowed);
-    }
+    IBP_KEYS(limits, exempt, container, asked, survey, time, redirects, switched_off, history_error,
+             environment, depth IBP_AS(probe), time_allowed IBP_AS(timeout_ms))
 };
-
-inline auto words_for(Step /*unused*/) {
-    return std::array{"queued", "sysfs", "uverbs", "node", "library",  "list", "provider",
-                      "open",   "cq",    "mr",     "qp",   "loopback", "close"};
-}
-inline auto words_for(Stage /*unused*/) {
-    return std::array{"starting", "user", "devices", "library", "adapters", "finished"};
-}
-inline auto words_for(Trial::State /*unused*/) { return std::array{"running", "passed", "failed"}; }
-inline auto words_for(Adapter::Skipped /*unused*/) {
-    return std::array{"no", "ignored", "usnic", "no_adapter", "nvswitch"};
-}
-inline auto words_for(Gpus::Make /*unused*/) { return std::array{"nvidia", "amd"}; }
-inline auto words_for(Gpus::Access /*unused*/) {
-    return std::array{"unknown", "peer_memory", "dma_buf", "closed_module", "old_kernel"};
-}
-inline auto words_for(GidEntry::Kind /*unused*/) {
-    return std::array{"empty", "link_local", "roce_v1", "routable"};
-}
-inline auto words_for(BareCard::Kind /*unused*/) {
-    return std::array{"fabric", "ethernet", "onboard"};
-}
 
 }  // namespace ibp

@@ -36,9 +36,18 @@ struct Subject {
     }
 };
 
+inline Subject about_file(const std::string& path) { return {Subject::file, {path}}; }
+inline Subject about_variable(const std::string& name) { return {Subject::variable, {name}}; }
+inline Subject about_ports(const Strings& names) { return {Subject::ports, names}; }
+inline Subject about_node() { return {Subject::node, {"node"}}; }
+inline Subject about_memlock() { return {Subject::limit, {"memlock"}}; }
+inline Subject about_probe() { return {Subject::whole_probe, {"probe"}}; }
+
 // What a technician needs to find an adapter, and its vendor to replace it. Any may be empty.
 struct Card {
     std::string name, model, board_id, pci_address, slot, guid, firmware;
+    auto details() const { return std::tie(model, board_id, pci_address, slot, guid, firmware); }
+    bool is_identified() const { return details() != Card().details(); }
     IBP_KEYS(name, model, board_id, pci_address, slot, guid, firmware)
 };
 
@@ -77,9 +86,7 @@ inline std::string codes_of(const Findings& findings, Severity least) {
     return join(codes, ",");
 }
 
-enum class Verdict { pass, fail, unknown };
-
-inline auto words_for(Verdict /*unused*/) { return std::array{"pass", "fail", "unknown"}; }
+IBP_ENUM(Verdict, pass, fail, unknown)
 
 inline Verdict verdict_of(const Findings& findings) {
     if (has(findings, Severity::failure)) return Verdict::fail;

@@ -2,10 +2,7 @@
 
 namespace ibp {
 
-inline auto words_for(Subject::Kind /*unused*/) {
-    return std::array{"node",  "limit",  "probe", "adapters", "ports",
-                      "cards", "module", "file",  "variable"};
-}
+IBP_WORDS(Subject::Kind, "node, limit, probe, adapters, ports, cards, module, file, variable")
 
 namespace {
 

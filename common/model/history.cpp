@@ -44,11 +44,8 @@ void add_rise(std::vector<Rise>& rises, Rise rise) {
 }
 
 void add_rises(PortHistory& port, const Reading& now, bool active) {
-    // A counter that is lower than it was has been reset, and says nothing.
-    const auto rise_of = [&](const std::string& counter) -> std::int64_t {
-        const std::map<std::string, std::int64_t>& before = port.reading.values;
-        if (before.count(counter) == 0 || now.values.count(counter) == 0) return 0;
-        return now.values.at(counter) - before.at(counter);
+    const auto rise_of = [&](const std::string& name) {
+        return now.rise_since(port.reading, name);
     };
     // A link that goes down or comes up counts errors as it does so.
     const bool stayed_up = port.active && active && rise_of(outage_counter) <= 0;
@@ -95,22 +92,14 @@ PortHistory take_out(std::vector<PortHistory>& ports, const Adapter& adapter, in
 
 }  // namespace
 
-std::string write_history(const History& history) {
-    keyed::Json json = keyed::as_tree(history);
-    json["history"] = history_version;
-    return json.dump() + "\n";
+std::string write_history(History history) {
+    history.version = history_version;
+    return keyed::write(history) + "\n";
 }
 
 std::optional<History> read_history(std::string_view text) {
-    keyed::Json json = keyed::Json::parse(text.begin(), text.end(), nullptr, false);
-    if (!json.is_object() || json["history"] != history_version) return std::nullopt;
-    try {
-        History history;
-        keyed::read(json, history);
-        return history;
-    } catch (const keyed::Error&) {
-        return std::nullopt;
-    }
+    const auto history = keyed::parse<History>(text);
+    return history && history->version == history_version ? history : std::nullopt;
 }
 
 Strings refusing_ports(History history, const Moment& now) {

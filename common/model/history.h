@@ -31,10 +31,11 @@ inline bool has_worked(const PortHistory& port) { return port.active || port.was
 struct History {
     Moment written;
     std::vector<PortHistory> ports;
-    IBP_KEYS(written, ports)
+    int version = 0;  // of the file
+    IBP_KEYS(version IBP_AS(history), written, ports)
 };
 
-std::string write_history(const History& history);
+std::string write_history(History history);
 // Nothing if it is damaged, or of a later release.
 std::optional<History> read_history(std::string_view text);
 

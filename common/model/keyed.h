@@ -36,7 +36,7 @@ Number read_number(const Json& json) {
 }
 
 template <class Value>
-void read_key(const Json& object, const std::string& key, Value& value);
+void read_key(const Json& object, std::string_view key, Value& value);
 
 // Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
 template <class Value>
@@ -69,23 +69,20 @@ void read(const Json& json, Value& value) {
         for (const Json& item : json) read(item, value.emplace_back());
     } else if constexpr (is_a<std::map, Value>) {
         require(json.is_object(), " is not an object");
-        for (auto item = json.begin(); item != json.end(); ++item) {
-            read(item.value(), value[printable(item.key())]);
-        }
+        for (const auto& item : json.items()) read(item.value(), value[printable(item.key())]);
     } else {
         require(json.is_object(), " is not an object");
-        value.visit_keys(
-            [&](const std::string& key, auto& member) { read_key(json, key, member); });
+        value.visit_keys([&](auto key, auto& member) { read_key(json, key, member); });
     }
 }
 
 template <class Value>
-void read_key(const Json& object, const std::string& key, Value& value) {
-    const auto found = object.find(key);
+void read_key(const Json& object, std::string_view key, Value& value) {
+    const auto found = object.find(std::string(key));
     try {
         if (found != object.end() && !found->is_null()) read(*found, value);
     } catch (const Error& error) {
-        throw Error("." + key + error.what());
+        throw Error("." + std::string(key) + error.what());
     }
 }
 

@@ -28,6 +28,12 @@ inline void append_text(std::string& json, std::string_view text) {
     json += '"';
 }
 
+// What stands before a member's value.
+inline std::string& append_key(std::string& json, std::string_view key) {
+    append_text(json, key);
+    return json += ':';
+}
+
 inline void close_list(std::string& json, char bracket) {
     if (json.back() == ',') json.pop_back();
     json += bracket;
@@ -59,16 +65,13 @@ void append(std::string& json, const Value& value) {
         close_list(json, ']');
     } else if constexpr (is_a<std::map, Value>) {
         json += '{';
-        for (const auto& [key, item] : value) {
-            append_text(json, key);
-            append(json += ':', item);
-        }
+        for (const auto& [key, item] : value) append(append_key(json, key), item);
         close_list(json, '}');
     } else {
         json += '{';
         const_cast<Value&>(value).visit_keys([&](std::string_view key, const auto& member) {
             const std::size_t start = json.size();
-            const std::size_t written = json.append("\"").append(key).append("\":").size();
+            const std::size_t written = append_key(json, key).size();
             append(json, member);
             const std::string_view text = std::string_view(json).substr(written);
             if (one_of(text, {"\"\",", "false,", "null,", "[],", "{},"})) json.resize(start);

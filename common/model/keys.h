@@ -1,46 +1,58 @@
 #pragma once
 
 // How records and enums get the names under which keyed_write.h writes them. Captures and histories
-// are stored, and a running plugin talks to an upgraded command, so no such member or word is
-// renamed.
+// are stored, and a running plugin talks to an upgraded command, so no key or word is renamed.
 
 #include "text/text.h"
 
-// Calls `visit` with the name of each of these members, and with the member. A record has it once.
-#define IBP_VISIT(...) visit_named<decltype(this)>(#__VA_ARGS__, visit, __VA_ARGS__)
-// In a record whose keys are all the names of its members.
-#define IBP_KEYS(...)              \
-    template <class Visit>         \
-    void visit_keys(Visit visit) { \
-        IBP_VISIT(__VA_ARGS__);    \
+// Gives a record `visit_keys`, which calls its argument with the key of each of these members, and
+// with the member. The key is the member's name, unless IBP_AS(key) follows that.
+#define IBP_KEYS(...)                                  \
+    template <class Visit>                             \
+    void visit_keys(Visit visit) {                     \
+        visit_named(#__VA_ARGS__, visit, __VA_ARGS__); \
     }
+#define IBP_AS(key)
+
+// The words for an enum's values, in their order: "auto, no, yes".
+#define IBP_WORDS(Enum, words) \
+    constexpr std::string_view words_for(Enum /*unused*/) { return words; }
+// An enum whose words are the names of its values, and the same inside a record.
+#define IBP_ENUM(Enum, ...)          \
+    enum class Enum { __VA_ARGS__ }; \
+    IBP_WORDS(Enum, #__VA_ARGS__)
+#define IBP_MEMBER_ENUM(Enum, ...)   \
+    enum class Enum { __VA_ARGS__ }; \
+    friend IBP_WORDS(Enum, #__VA_ARGS__)
 
 namespace ibp {
 
-template <class Record>
-const Strings& keys_of(const char* names) {
-    static const Strings keys = nonempty_pieces(names, ',');
-    return keys;
+// Takes the first name off "a, b IBP_AS(c)": that is "a", and the next time "c".
+constexpr std::string_view take_name(std::string_view& list) {
+    const std::string_view item = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(item.size() + 2, list.size()));
+    return item.substr(0, item.find(')')).substr(item.find('(') + 1);
 }
 
-template <class Record, class Visit, class... Members>
-void visit_named(const char* names, Visit& visit, Members&... members) {
-    auto key = keys_of<Record>(names).begin();
-    (visit(*key++, members), ...);
+template <class Visit, class... Members>
+void visit_named(std::string_view names, Visit& visit, Members&... members) {
+    (visit(take_name(names), members), ...);
 }
 
-// For an enum that has a function `words_for`, which lists its words in its own order.
 template <class Enum, class = decltype(words_for(Enum()))>
 std::string name_of(Enum value) {
-    return words_for(value).at(static_cast<std::size_t>(value));
+    std::string_view words = words_for(value);
+    for (int place = 0; place < static_cast<int>(value); ++place) take_name(words);
+    return std::string(take_name(words));
 }
 
 template <class Enum>
 std::optional<Enum> from_name(std::string_view name) {
-    const auto words = words_for(Enum());
-    const auto found = std::find(words.begin(), words.end(), name);
-    return found == words.end() ? std::nullopt
-                                : std::optional(static_cast<Enum>(found - words.begin()));
+    std::string_view words = words_for(Enum());
+    for (int place = 0; !words.empty(); ++place) {
+        if (take_name(words) == name) return static_cast<Enum>(place);
+    }
+    return std::nullopt;
 }
 
 }  // namespace ibp

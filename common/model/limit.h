@@ -34,10 +34,7 @@ struct Origin {
     IBP_KEYS(kind, program, service)
 };
 
-// Syslog and captures use these.
-inline auto words_for(Origin::Kind /*unused*/) {
-    return std::array{"unknown", "propagation", "daemon", "pam", "container", "shell"};
-}
+IBP_WORDS(Origin::Kind, "unknown, propagation, daemon, pam, container, shell")
 
 // What became of a job's limits.
 struct Limits {

@@ -19,10 +19,6 @@ bool JobSettings::has_any(std::string_view prefix) const {
     return any(all_, [&](const auto& entry) { return starts_with(entry.first, prefix); });
 }
 
-Assignment JobSettings::operator[](const std::string& name) const {
-    return has(name) ? all_.at(name) : Assignment{name, ""};
-}
-
 std::optional<Forced> JobSettings::number(const std::string& name) const {
     const std::string text = value(name);
     const bool nccl = starts_with(name, "NCCL_");

@@ -71,7 +71,9 @@ public:
     bool has(const std::string& name) const { return all_.count(name) > 0; }
     bool has_any(std::string_view prefix) const;
     // Its value is empty if it is not set.
-    Assignment operator[](const std::string& name) const;
+    Assignment operator[](const std::string& name) const {
+        return value_or(all_, name, {name, ""});
+    }
     std::string value(const std::string& name) const { return (*this)[name].value; }
 
     // As the variable's own library reads it. Nothing where that leaves the choice to the library.

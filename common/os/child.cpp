@@ -150,10 +150,7 @@ ChildResult run_program(const Strings& command, Deadline deadline, bool keep_err
         close(channel_fd);
         if (keep_errors) dup2(errors[1].get(), STDERR_FILENO);
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        execvp(command[0].c_str(), c_strings(command).data());
-        const std::string why = error_text(errno);
-        write_all(STDERR_FILENO, "cannot run " + command[0] + ": " + why + "\n");
-        _exit(127);
+        execute(command);
     });
     errors[1] = Fd();
     program.errors_ = Channel{std::move(errors[0])};
@@ -163,6 +160,14 @@ ChildResult run_program(const Strings& command, Deadline deadline, bool keep_err
     kill(program.pid_, SIGTERM);
     const ChildResult late = program.finish(Deadline(Milliseconds(2000)));
     return {late.output, -1, "did not end in time", late.errors, true};
+}
+
+void execute(const Strings& command, const std::string& speaker) {
+    execvp(command[0].c_str(), c_strings(command).data());
+    const int error = errno;
+    write_all(STDERR_FILENO,
+              speaker + "cannot run " + excerpt(command[0]) + ": " + error_text(error) + "\n");
+    _exit(error == ENOENT ? 127 : 126);
 }
 
 void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "os/channel.h"
+#include "os/files.h"
 #include "text/text.h"
 
 namespace ibp {
@@ -56,9 +57,17 @@ private:
 // finished, or cannot be killed, may stay the caller's child, so the caller should soon exit.
 ChildResult run_worker(const Work& work, Deadline deadline);
 
+// The same for one whose answer is what `work` returns.
+inline ChildResult ask_worker(const std::function<std::string()>& work, Deadline deadline) {
+    return run_worker([&] { write_all(channel_fd, work()); }, deadline);
+}
+
 // Runs another's program, found on PATH, with no input and this process's environment and signals.
 // At the deadline it gets SIGTERM, on which srun kills its tasks, and then two seconds more.
 ChildResult run_program(const Strings& command, Deadline deadline, bool keep_errors = true);
+
+// Becomes that program, or says on stderr why it cannot and exits as a shell would.
+[[noreturn]] void execute(const Strings& command, const std::string& speaker = "");
 
 // Gives this process a session of its own, the standard signals' defaults, no core dump, /dev/null
 // for stdio and no other descriptor than channel_fd. It is killed when its parent ends.

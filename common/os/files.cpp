@@ -70,6 +70,14 @@ std::string base_name(const std::string& path) { return path.substr(path.rfind('
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::string found_on_path(const std::string& program, const std::string& path) {
+    if (contains(program, '/')) return program;
+    for (const std::string& folder : nonempty_pieces(path, ':')) {
+        if (exists(folder + "/" + program)) return folder + "/" + program;
+    }
+    return "";
+}
+
 bool write_all(int fd, std::string_view text) {
     while (!text.empty()) {
         const ssize_t size = TEMP_FAILURE_RETRY(write(fd, text.data(), text.size()));

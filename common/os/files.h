@@ -21,6 +21,8 @@ std::string read_link(const std::string& path);
 std::string real_path(const std::string& path);
 std::string base_name(const std::string& path);
 bool exists(const std::string& path);
+// As exec finds it; empty if it does not.
+std::string found_on_path(const std::string& program, const std::string& path);
 
 bool write_all(int fd, std::string_view text);
 

@@ -19,13 +19,21 @@ inline std::string host_name() {
 
 inline std::string short_name(const std::string& host) { return host.substr(0, host.find('.')); }
 
-// Empty if it is not set.
-inline std::string environment_value(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value != nullptr ? value : "";
+// Empty if it is not set. Of two with one name the first counts, as for getenv.
+inline std::string environment_value(const std::string& name, char** entries = environ) {
+    for (const std::string start = name + "="; entries != nullptr && *entries != nullptr;
+         ++entries) {
+        if (starts_with(*entries, start)) return *entries + start.size();
+    }
+    return "";
 }
 
-// Those that pass a test of their names. Of two with one name the first counts, as for getenv.
+inline bool has_variable(const std::string& name) { return !environment_value(name).empty(); }
+inline void set_variable(const std::string& name, const std::string& value) {
+    setenv(name.c_str(), value.c_str(), 1);
+}
+
+// Those that pass a test of their names.
 template <class Test>
 auto variables_where(const Test& test, char** entries = environ) {
     std::map<std::string, std::string> found;
@@ -48,7 +56,7 @@ template <class Test>
 void keep_only_variables(const Test& test) {
     const auto kept = variables_where(test);
     clearenv();
-    for (const auto& [name, value] : kept) setenv(name.c_str(), value.c_str(), 1);
+    for (const auto& [name, value] : kept) set_variable(name, value);
 }
 
 }  // namespace ibp

@@ -27,23 +27,15 @@ std::string without_suffix(const std::string& text, std::string_view suffix) {
 
 std::optional<Process> find_process(pid_t pid) {
     // `status`, unlike `stat`, escapes the name, so a name cannot pose as other fields.
-    const FileText status = read_file(in_proc(pid, "status"), max_bytes);
-    if (status.error != 0) return std::nullopt;
-    Process process{pid, 0, "", false};
+    const std::string status = "\n" + read_file(in_proc(pid, "status"), max_bytes).text;
+    const auto field = [&](const char* key) { return between(status, key, '\n'); };
+    const auto parent = to_number<pid_t>(field("\nPPid:\t"));
+    if (!parent) return std::nullopt;
     // A process whose first thread has ended is a zombie too, while its others run on.
-    process.dying = holds(status.text, "\nState:\tZ") && holds(status.text, "\nThreads:\t1\n");
-    for (const std::string& line : split(status.text, '\n')) {
-        if (starts_with(line, "Name:\t")) process.name = printable(line.substr(6));
-        if (starts_with(line, "PPid:\t")) {
-            process.parent = to_number<pid_t>(line.substr(6)).value_or(0);
-        }
-        const bool killed =
-            starts_with(line, "ShdPnd:\t") &&
-            (std::strtoull(line.c_str() + 8, nullptr, 16) >> (SIGKILL - 1) & 1) != 0;
-        process.dying = process.dying || killed;
-        if (line == "Uid:\t0\t0\t0\t0") process.root = true;
-    }
-    return process;
+    const bool ended = starts_with(field("\nState:\t"), "Z") && field("\nThreads:\t") == "1";
+    const auto pending = to_number<std::uint64_t>(field("\nShdPnd:\t"), 16).value_or(0);
+    return Process{pid, *parent, printable(field("\nName:\t")), field("\nUid:\t") == "0\t0\t0\t0",
+                   ended || (pending >> (SIGKILL - 1) & 1) != 0};
 }
 
 bool is_in_a_step(pid_t pid) {
@@ -74,14 +66,11 @@ std::vector<Process> ancestors() {
 }
 
 std::optional<rlimit> memlock_of(pid_t pid) {
-    for (const std::string& line : split(read_file(in_proc(pid, "limits"), max_bytes).text, '\n')) {
-        if (!starts_with(line, "Max locked memory")) continue;
-        const Strings words = nonempty_pieces(line, ' ');
-        if (words.size() < 5) break;
-        return rlimit{to_number<rlim_t>(words[3]).value_or(RLIM_INFINITY),
-                      to_number<rlim_t>(words[4]).value_or(RLIM_INFINITY)};
-    }
-    return std::nullopt;
+    const FileText limits = read_file(in_proc(pid, "limits"), max_bytes);
+    const Strings words = fields_of(between(limits.text, "Max locked memory", '\n'));
+    if (words.size() < 2) return std::nullopt;
+    return rlimit{to_number<rlim_t>(words[0]).value_or(RLIM_INFINITY),
+                  to_number<rlim_t>(words[1]).value_or(RLIM_INFINITY)};
 }
 
 std::string executable_of(pid_t pid) {
@@ -107,8 +96,8 @@ bool has_just_booted() {
 
 bool in_container() {
     return exists("/.dockerenv") || exists("/run/.containerenv") || exists("/.singularity.d") ||
-           !environment_value("container").empty() || !environment_value("ENROOT_PID").empty() ||
-           !environment_value("KUBERNETES_SERVICE_HOST").empty();
+           has_variable("container") || has_variable("ENROOT_PID") ||
+           has_variable("KUBERNETES_SERVICE_HOST");
 }
 
 }  // namespace ibp

@@ -63,10 +63,6 @@ std::string Tree::value(const std::string& path) const {
     return std::string(trim(file.text));
 }
 
-Strings Tree::lines(const std::string& path) const {
-    return nonempty_pieces(read_file(locate(path), 4 << 20).text, '\n');
-}
-
 std::string Tree::link_name(const std::string& folder, const std::string& name) const {
     const std::string located = locate(folder);
     return located.empty() ? "" : base_name(read_link(located + "/" + name));

@@ -1,8 +1,16 @@
 #pragma once
 
-#include "text/text.h"
+#include "os/files.h"
 
 namespace ibp {
+
+// In sysfs.
+inline std::string device_folder(const std::string& name) {
+    return "/sys/class/infiniband/" + name;
+}
+inline std::string port_folder(const std::string& device, int number) {
+    return device_folder(device) + "/ports/" + std::to_string(number);
+}
 
 // The files of a node: this host's, or those captured in a folder. Links in a capture are
 // followed as if the folder were "/", so none of them leads to this host.
@@ -22,8 +30,11 @@ public:
     Strings list(const std::string& folder, std::size_t most = 65536) const;
     // A sysfs value, trimmed; empty if it cannot be read. Throws if it is longer than a page.
     std::string value(const std::string& path) const;
-    // None if it cannot be read, or is larger than 4 MiB.
-    Strings lines(const std::string& path) const;
+    // Empty if it cannot be read, or is larger than 4 MiB.
+    std::string text(const std::string& path) const {
+        return read_file(locate(path), 4 << 20).text;
+    }
+    Strings lines(const std::string& path) const { return nonempty_pieces(text(path), '\n'); }
     // The last part of what the link `folder/name` points to.
     std::string link_name(const std::string& folder, const std::string& name) const;
 

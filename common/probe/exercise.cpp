@@ -1,6 +1,5 @@
 #include "probe/exercise.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <thread>
@@ -18,10 +17,8 @@ void await_completion(const Verbs& verbs, ibv_cq* cq, TrialLog& log) {
         ibv_wc completion{};
         const int count = ibv_poll_cq(cq, 1, &completion);
         if (count < 0) log.fail(0, "the completion queue cannot be read");
-        if (count > 0 && completion.status != IBV_WC_SUCCESS) {
-            log.fail(0, verbs.wc_status_str(completion.status));
-        }
-        if (count > 0) return;
+        if (count > 0 && completion.status == IBV_WC_SUCCESS) return;
+        if (count > 0) log.fail(0, verbs.wc_status_str(completion.status));
         std::this_thread::sleep_for(Milliseconds(1));
     }
     log.fail(0, "no completion within 1 s");
@@ -34,9 +31,9 @@ void exchange(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, TrialLog& log) {
     message.copy(sent, message.size());
 
     ibv_sge into = span_of(region, message.size(), message.size());
-    if (const int error = post(qp, ibv_recv_wr{0, nullptr, &into, 1})) log.fail(error);
+    log.require(post(qp, ibv_recv_wr{0, nullptr, &into, 1}));
     ibv_sge from = span_of(region, 0, message.size());
-    if (const int error = post(qp, send_request(from))) log.fail(error);
+    log.require(post(qp, send_request(from)));
 
     await_completion(verbs, qp->send_cq, log);
     await_completion(verbs, qp->recv_cq, log);
@@ -60,17 +57,14 @@ void send_to_self(const Verbs& verbs, ibv_qp* qp, ibv_mr* region, const std::vec
     for (const Port& port : ports) {
         if (!port.active()) continue;
         const Endpoint self(verbs, Tree(""), qp->context, port.number, AddressWishes());
-        if (!self.obstacle().empty()) continue;
-        if (self.ethernet() && (classify_gid(gid_of(self.address()), true) == GidKind::link_local ||
-                                is_in_vrf(Tree(""), self.interface()))) {
+        if (!self.obstacle.empty()) continue;
+        if (self.ethernet && (classify_gid(gid_of(self.address), true) == GidKind::link_local ||
+                              is_in_vrf(Tree(""), self.interface))) {
             continue;
         }
         constexpr Retries a_quarter_second{14, 3};
-        if (const int error = self.connect(qp, self.address(), qp->qp_num, a_quarter_second)) {
-            log.fail(error);
-        }
-        exchange(verbs, qp, region, log);
-        return;
+        log.require(self.connect(qp, self.address, qp->qp_num, a_quarter_second));
+        return exchange(verbs, qp, region, log);
     }
 }
 
@@ -90,22 +84,12 @@ std::size_t cq_bytes(int entries) {
     return slots * 64;
 }
 
-auto map_buffer(std::size_t size, TrialLog& log) {
-    void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (address == MAP_FAILED) log.fail(errno);
-    const auto unmap = [size](void* mapped) { munmap(mapped, size); };
-    return std::unique_ptr<void, decltype(unmap)>(address, unmap);
-}
-
 VerbsObject<ibv_qp> create_qp(const Verbs& verbs, ibv_pd* pd, ibv_cq* cq, TrialLog& log) {
     const auto transport = pd->context->device->transport_type;
-    ibv_qp_init_attr wanted{};
-    wanted.send_cq = cq;
-    wanted.recv_cq = cq;
-    wanted.cap = {1, 1, 1, 1, 0};
     // EFA has no connected queue pairs.
     const bool connected = transport == IBV_TRANSPORT_IB || transport == IBV_TRANSPORT_IWARP;
-    wanted.qp_type = connected ? IBV_QPT_RC : IBV_QPT_UD;
+    const ibv_qp_type type = connected ? IBV_QPT_RC : IBV_QPT_UD;
+    ibv_qp_init_attr wanted{nullptr, cq, cq, nullptr, {1, 1, 1, 1, 0}, type, 0};
     log.begin(Step::qp, overhead());
     return own(verbs.create_qp(pd, &wanted), verbs.destroy_qp, log);
 }
@@ -118,7 +102,7 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
     const auto context = own(verbs.open_device(device), verbs.close_device, log);
     log.note_open();
     ibv_device_attr most{};
-    if (const int error = verbs.query_device(context.get(), &most)) log.fail(error);
+    log.require(verbs.query_device(context.get(), &most));
     const auto pd = own(verbs.alloc_pd(context.get()), verbs.dealloc_pd, log);
 
     // Held at once: under a low limit the first fits and the second does not.
@@ -134,7 +118,8 @@ void exercise(const Verbs& verbs, ibv_device* device, const std::vector<Port>& p
 
     const std::size_t size = depth == Depth::full ? MiB : 128 * KiB;
     log.begin(Step::mr, size, size);
-    const auto buffer = map_buffer(size, log);
+    const auto buffer = map_pages(size);
+    if (!buffer) log.fail(errno);
     std::vector<VerbsObject<ibv_mr>> regions;
     const auto add_region = [&] {
         regions.push_back(own(verbs.reg_mr(pd.get(), buffer.get(), size, IBV_ACCESS_LOCAL_WRITE),

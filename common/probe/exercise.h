@@ -44,6 +44,10 @@ public:
         throw Stopped();
     }
 
+    void require(int error) {
+        if (error != 0) fail(error);
+    }
+
     void end(Trial::State state) {
         trial_.state = state;
         send(adapter_, "trial", trial_);

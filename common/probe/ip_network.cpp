@@ -1,14 +1,11 @@
 #include <arpa/inet.h>
-#include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <sys/socket.h>
 
 #include <bitset>
 
-#include "os/fd.h"
-#include "os/files.h"
 #include "probe/job/job_facts.h"
 #include "probe/probe.h"
+#include "probe/verbs/endpoint.h"
 
 namespace ibp {
 namespace {
@@ -58,7 +55,7 @@ Strings find_own_addresses(const Tree& tree) {
     const std::string whole_name = tree.value("/proc/sys/kernel/hostname");
     const std::string name = split(whole_name, '.')[0];
     if (name.empty()) return {};
-    const std::string hosts = "\n" + read_file(tree.locate("/etc/hosts"), 4 << 20).text;
+    const std::string hosts = "\n" + tree.text("/etc/hosts");
     Strings addresses;
     // It may have a line for each of ten thousand nodes, so only those with the name are split.
     for (std::size_t at = 0; (at = hosts.find(name, at)) != std::string::npos;) {
@@ -74,77 +71,37 @@ Strings find_own_addresses(const Tree& tree) {
     return addresses;
 }
 
-// As `ip route get TO from FROM`. The index of the interface, or 0 if the kernel does not say.
-unsigned interface_of_route(std::uint32_t from, std::uint32_t to) {
-    struct Attribute {
-        rtattr header;
-        std::uint32_t value;
-    };
-    struct {
-        nlmsghdr header;
-        rtmsg route;
-        Attribute from, to;
-    } request{{sizeof(request), RTM_GETROUTE, NLM_F_REQUEST, 0, 0},
-              {AF_INET, 32, 32, 0, 0, 0, 0, 0, 0},
-              {{sizeof(Attribute), RTA_SRC}, from},
-              {{sizeof(Attribute), RTA_DST}, to}};
-    struct {
-        nlmsghdr header;
-        rtmsg route;
-        std::array<Attribute, 64> attributes;
-    } reply{};
-    const Fd kernel(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE));
-    if (write(kernel.get(), &request, sizeof(request)) < 0 ||
-        read(kernel.get(), &reply, sizeof(reply)) < 0 || reply.header.nlmsg_type != RTM_NEWROUTE) {
-        return 0;
-    }
-    // The interface follows the table and the two addresses, which all have this size.
-    for (const Attribute& attribute : reply.attributes) {
-        if (attribute.header.rta_len != sizeof(Attribute)) break;
-        if (attribute.header.rta_type == RTA_OIF) return attribute.value;
-    }
-    return 0;
-}
-
 // An address of the subnet that is not this node's.
-std::uint32_t some_peer(const std::string& subnet, const std::vector<InterfaceAddress>& all) {
-    std::uint32_t peer = inet_addr(split(subnet, '/')[0].c_str());
-    const auto has_it = [&](const InterfaceAddress& own) {
-        return inet_addr(own.address.c_str()) == peer;
-    };
+Gid some_peer(const std::string& subnet, const std::vector<InterfaceAddress>& all) {
+    Gid peer = parse_gid(split(subnet, '/')[0]).value_or(Gid());
     do {
-        peer = htonl(ntohl(peer) + 1);
-    } while (any(all, has_it));
+        if (++peer[15] == 0) ++peer[14];
+    } while (any(all, [&](auto& own) { return parse_gid(own.address) == peer; }));
     return peer;
 }
 
 bool lacks_source_route(const SubnetMember& member, const std::vector<InterfaceAddress>& all) {
     return any(all, [&](const InterfaceAddress& entry) {
+        if (!member.has(entry.interface, entry.address)) return false;
         const Gid gid = parse_gid(entry.address).value_or(Gid());
-        if (entry.interface != member.interface || is_in_subnet(gid, member.subnet) != true) {
-            return false;
-        }
-        const unsigned index =
-            interface_of_route(inet_addr(entry.address.c_str()), some_peer(member.subnet, all));
-        return index != 0 && index != if_nametoindex(member.interface.c_str());
+        const int index = look_up_route(gid, some_peer(member.subnet, all));
+        return index > 0 && index != static_cast<int>(if_nametoindex(member.interface.c_str()));
     });
 }
 
-SubnetMember read_member(const Tree& tree, const std::string& interface,
-                         const std::string& subnet) {
+SubnetMember with_arp_settings(const Tree& tree, SubnetMember member) {
     const auto setting = [&](const char* name) {
         const auto of = [&](const std::string& which) {
             return to_number<std::uint8_t>(tree.value("/proc/sys/net/ipv4/conf/" + which + name));
         };
-        const auto own = of(interface);
+        const auto own = of(member.interface);
         return own ? int{std::max(*own, of("all").value_or(0))} : -1;
     };
-    return {interface,
-            subnet,
-            setting("/arp_ignore"),
-            setting("/arp_announce"),
-            setting("/arp_filter"),
-            setting("/rp_filter")};
+    member.arp_ignore = setting("/arp_ignore");
+    member.arp_announce = setting("/arp_announce");
+    member.arp_filter = setting("/arp_filter");
+    member.rp_filter = setting("/rp_filter");
+    return member;
 }
 
 }  // namespace
@@ -154,7 +111,7 @@ IpNetwork read_ip_network(const Tree& tree) {
     for (const auto& [subnet, interfaces] : read_ipv4_routes(tree, network)) {
         for (const std::string& interface : interfaces) {
             if (interfaces.size() < 2 || network.shared.size() == max_shared_interfaces) break;
-            network.shared.push_back(read_member(tree, interface, subnet));
+            network.shared.push_back(with_arp_settings(tree, {interface, subnet}));
         }
     }
     if (tree.live() && !network.shared.empty()) {

@@ -9,13 +9,10 @@ namespace ibp {
 namespace {
 
 // Its Ethernet or IPoIB interface, if it has one.
-std::string interface_of(const Tree& tree, const std::string& device, const Port& port) {
+std::string interface_of(const Tree& tree, const std::string& folder, const Port& port) {
     if (!port.netdev.empty()) return port.netdev;
-    for (const std::string& name : list_folder(tree.locate(device + "/device/net"))) {
-        if (to_number<int>(tree.value(device + "/device/net/" + name + "/dev_port")) ==
-            port.number - 1) {
-            return name;
-        }
+    for (const std::string& name : list_folder(tree.locate(folder))) {
+        if (to_number<int>(tree.value(folder + name + "/dev_port")) == port.number - 1) return name;
     }
     return "";
 }
@@ -38,18 +35,16 @@ bool PortUse::has_address(const std::string& interface) {
 }
 
 std::string PortUse::find_sign(const Adapter& adapter, const Port& port) {
-    const std::string device = "/sys/class/infiniband/" + adapter.name;
-    const std::string folder = device + "/ports/" + std::to_string(port.number);
-    const std::string interface = interface_of(tree_, device, port);
+    const std::string folder = port_folder(adapter.name, port.number);
+    const std::string interface =
+        interface_of(tree_, device_folder(adapter.name) + "/device/net/", port);
     Port with_gids = port;
     if (port.ethernet()) find_address(tree_, folder, with_gids);
     if (is_routable(with_gids.address()) || has_address(interface)) {
         return "its interface has an address";
     }
     if (!history_) history_ = stored_history(tree_, state_dir_);
-    if (has_seen_active(*history_, adapter, port.number)) {
-        return "`health` has seen it active";
-    }
+    if (has_seen_active(*history_, adapter, port.number)) return "`health` has seen it active";
     const std::string changes = port.ethernet()
                                     ? "/sys/class/net/" + interface + "/carrier_up_count"
                                     : folder + "/counters/link_downed";

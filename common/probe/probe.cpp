@@ -237,17 +237,13 @@ void survey(Context& context) {
         } else {
             adapters.push_back(i);
         }
-        send("adapters", std::vector{device});
     }
-    for (const BareCard& card : find_bare_cards(context.tree)) {
-        send("bare_cards", std::vector{card});
-    }
+    send_each("adapters", context.devices);
+    send_each("bare_cards", find_bare_cards(context.tree));
     if (adapters.empty()) return;
 
     Host host = read_host(context.tree);
-    for (const StaleEntry& entry : find_stale_entries(context.tree)) {
-        send("stale_entries", std::vector{entry});
-    }
+    send_each("stale_entries", find_stale_entries(context.tree));
     context.gids_are_shown = shows_gids(context.tree, context.devices);
     if (context.tree.live()) {
         send("stage", Stage::library);
@@ -263,9 +259,7 @@ void survey(Context& context) {
     run_in_lanes(
         context.board, adapters.size(),
         [&](std::size_t item) { probe_adapter(context, adapters[item]); },
-        [&](std::size_t item, const std::string& ending) {
-            send(adapters[item], "ending", ending);
-        });
+        [&](std::size_t item, auto& ending) { send(adapters[item], "ending", ending); });
 }
 
 // The network and the job's settings, as far as the ports that were found call for them.
@@ -301,17 +295,11 @@ void probe(const Settings& settings, const ProbeOptions& options, const Variable
         send("stage", Stage::finished);
         // Only now, so that whatever goes wrong with these refuses no job.
         if (context.devices.empty()) {
-            const History history = stored_history(tree, settings.state_dir);
-            send("had_rdma", any(history.ports, has_worked));
+            send("had_rdma", any(stored_history(tree, settings.state_dir).ports, has_worked));
         }
         read_surroundings(context, environment);
-        for (Gpus& gpus : options.details ? find_gpus(tree) : std::vector<Gpus>()) {
-            gpus.access = find_access(tree, gpus.make);
-            send("gpus", std::vector{gpus});
-        }
-        if (options.find_plugin_use) {
-            write_all(channel_fd, keyed::write(options.find_plugin_use()) + "\n");
-        }
+        if (options.details) send_each("gpus", find_gpus(tree));
+        if (options.find_plugin_use) send("plugin", options.find_plugin_use());
     } catch (const std::exception& error) {
         send("failure", std::string(error.what()));
     }

@@ -8,14 +8,6 @@
 
 namespace ibp {
 
-// As in Survey.
-struct PluginUse {
-    std::string unused_plugstack;
-    bool plugin_fails_to_load = false;
-    std::string loads_pyxis = {}, loads_plugin_first = {};
-    IBP_KEYS(unused_plugstack, plugin_fails_to_load, loads_pyxis, loads_plugin_first)
-};
-
 // What the probe looks at, beyond the adapters that the settings name.
 struct ProbeOptions {
     std::string sysroot = {};

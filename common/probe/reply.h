@@ -19,9 +19,15 @@ namespace ibp {
 // `line` has what comes before the key.
 template <class Value>
 void send(const char* key, const Value& value, std::string line = "{") {
-    keyed::append(line.append("\"").append(key).append("\":"), value);
+    keyed::append(keyed::append_key(line, key), value);
     keyed::close_list(line, '}');
     write_all(channel_fd, line += '\n');
+}
+
+// In a line each, so that none is too long.
+template <class Item>
+void send_each(const char* key, const std::vector<Item>& items) {
+    for (const Item& item : items) send(key, std::vector{item});
 }
 
 template <class Value>

@@ -36,10 +36,8 @@ json adapter_array(const Census& census) {
     for (const Adapter& adapter : census.survey->adapters) {
         if (adapter.skipped != Adapter::Skipped::no) continue;
         json ports = json::array();
-        for (const PortViews* views : {&census.ports, &census.without_gids}) {
-            for (const PortView& view : *views) {
-                if (view.adapter == &adapter) ports.push_back(port_object(view));
-            }
+        for (const PortView& view : census.every_port()) {
+            if (view.adapter == &adapter) ports.push_back(port_object(view));
         }
         adapters.push_back({{"driver", text_or_null(adapter.hardware.driver)},
                             {"probe", probe_result(adapter)},
@@ -53,9 +51,7 @@ json adapter_array(const Census& census) {
 
 json card_object(Card card) {
     json object;
-    card.visit_keys([&](const std::string& key, const std::string& value) {
-        object[key] = text_or_null(value);
-    });
+    card.visit_keys([&](auto key, auto& value) { object[std::string(key)] = text_or_null(value); });
     return object;
 }
 

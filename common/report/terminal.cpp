@@ -1,7 +1,5 @@
 #include "report/terminal.h"
 
-#include <set>
-
 #include "settings/hostlist.h"
 
 namespace ibp {
@@ -44,7 +42,7 @@ std::string wrapped(const std::string& text, std::size_t indent, std::size_t han
 std::string few_hosts(const Strings& nodes, const std::string& otherwise) {
     std::string list = fold_hosts_for_people(nodes);
     if (list.size() <= 400) return list;
-    return counted(std::set(nodes.begin(), nodes.end()).size(), "node") + otherwise;
+    return counted(distinct(nodes).size(), "node") + otherwise;
 }
 
 std::string table(const std::vector<Strings>& rows) {

@@ -15,9 +15,7 @@ void apply_site_choices(Findings& findings, const Settings& settings) {
 void add_invalid_settings(Findings& findings, const Configuration& configuration) {
     for (const Problem& problem : configuration.problems) {
         findings.push_back(
-            {Code::config_invalid,
-             {Subject::file, {problem.where}},
-             problem.where + ": " + problem.what,
+            {Code::config_invalid, about_file(problem.where), problem.where + ": " + problem.what,
              by_administrator("correct it, then confirm with `ib-preflight config`")});
     }
 }

@@ -27,38 +27,20 @@ std::string fold_numbers(const Numbers& numbers, std::uint64_t max_range) {
     return numbers.size() == 1 ? runs[0] : "[" + join(runs, ",") + "]";
 }
 
-}  // namespace
-
-std::string fold_hosts(const Strings& hosts) {
-    std::map<std::string, Numbers> numbered;
-    std::set<std::string> folded;
-    for (const std::string& host : hosts) {
-        const std::size_t stem = host.find_last_not_of(decimal_digits) + 1;
-        const auto number = host_number(std::string_view(host).substr(stem));
-        if (number) {
-            numbered[host.substr(0, stem)].emplace(host.size() - stem, *number);
-        } else {
-            folded.insert(host);
-        }
-    }
-    for (const auto& [stem, numbers] : numbered) {
-        folded.insert(stem + fold_numbers(numbers, max_slurm_range));
-    }
-    return join({folded.begin(), folded.end()}, ",");
-}
-
-std::string fold_hosts_for_people(const Strings& hosts) {
+std::string fold(const Strings& hosts, bool for_slurm) {
     // Each round folds the last number of what is unfolded, among names that agree in all else.
     using Name = std::pair<std::string, std::string>;  // the unfolded start, and the folded end
     auto names = mapped(hosts, [](const std::string& host) { return Name(host, ""); });
     std::set<std::string> folded;
+    const std::uint64_t max_range = for_slurm ? max_slurm_range : UINT64_MAX;
     while (!names.empty()) {
         std::map<Name, Numbers> numbered;
         for (const auto& [start, end] : names) {
             const std::size_t after = start.find_last_of(decimal_digits) + 1;
             const std::size_t stem = start.substr(0, after).find_last_not_of(decimal_digits) + 1;
             const auto number = host_number(start.substr(stem, after - stem));
-            if (number) {
+            // Slurm takes a range only at the end of a name.
+            if (number && (!for_slurm || (after == start.size() && end.empty()))) {
                 numbered[{start.substr(0, stem), start.substr(after) + end}].emplace(after - stem,
                                                                                      *number);
             } else {
@@ -67,10 +49,15 @@ std::string fold_hosts_for_people(const Strings& hosts) {
         }
         names.clear();
         for (const auto& [name, numbers] : numbered) {
-            names.emplace_back(name.first, fold_numbers(numbers, UINT64_MAX) + name.second);
+            names.emplace_back(name.first, fold_numbers(numbers, max_range) + name.second);
         }
     }
     return join({folded.begin(), folded.end()}, ",");
 }
+
+}  // namespace
+
+std::string fold_hosts(const Strings& hosts) { return fold(hosts, true); }
+std::string fold_hosts_for_people(const Strings& hosts) { return fold(hosts, false); }
 
 }  // namespace ibp

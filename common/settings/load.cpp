@@ -16,10 +16,6 @@ constexpr std::size_t max_problems = 20;
 // Whom a line is meant for.
 enum class Hosts { this_host, other_hosts, unclear };
 
-const Setting* find_setting(const std::string& key) {
-    return find_where(setting_table(), [&](const Setting& one) { return one.key == key; });
-}
-
 bool is_valid(const Word& word) {
     const Setting* setting = find_setting(word.key);
     Settings scratch;

@@ -47,10 +47,8 @@ std::optional<int> parse_positive(std::string_view text) {
 
 // A user's or a device's name, or a glob of those.
 std::optional<std::string> parse_name(const std::string& text) {
-    if (text.empty() || text.size() > 256 || keep_characters(text, "._-:@+\\$*?[]!^") != text) {
-        return std::nullopt;
-    }
-    return text;
+    const bool plain = text.size() <= 256 && keep_characters(text, "._-:@+\\$*?[]!^") == text;
+    return plain && !text.empty() ? std::optional(text) : std::nullopt;
 }
 
 std::optional<std::string> parse_folder(const std::string& text) {
@@ -65,12 +63,8 @@ std::optional<std::string> parse_glob(const std::string& text) {
         const std::size_t end = piece.find(']');
         if ((end == std::string::npos) != (&piece == pieces.data())) return std::nullopt;
         const Strings ends = split(piece.substr(0, end), '-');
-        const auto long_number = [](const std::string& part) {
-            return part.size() > 1 && to_number(part);
-        };
-        if (end != std::string::npos && ends.size() == 2 && any(ends, long_number)) {
-            return std::nullopt;
-        }
+        const auto is_long = [](auto& part) { return part.size() > 1 && to_number(part); };
+        if (end != std::string::npos && ends.size() == 2 && any(ends, is_long)) return std::nullopt;
     }
     const bool pci_address = text.find_first_of("0123456789*") == 0;
     return contains(text, ':') && !pci_address ? std::nullopt : parse_name(text);
@@ -87,10 +81,7 @@ std::optional<PortName> parse_port(const std::string& text) {
 // A failure's code is taken too, since `health` makes warnings of some.
 std::optional<Code> parse_warning(const std::string& text) {
     const auto code = parse_code(text);
-    if (!code || severity_of(*code) == Severity::note || code == Code::config_invalid) {
-        return std::nullopt;
-    }
-    return code;
+    return code && can_fail(*code) ? code : std::nullopt;
 }
 
 std::optional<std::int64_t> parse_rate(std::string_view text) {
@@ -155,12 +146,12 @@ std::string show_member(const Settings& all) {
     return shown(all.*member);
 }
 
-// Of a list, `parse` reads one item.
+// Of a list, `parse` reads one item. A choice takes what follows the colon in its meaning.
 template <auto member, auto parse>
-Setting row(std::string_view key, std::string_view meaning, std::string_view takes,
+Setting row(std::string_view key, std::string_view meaning, std::string_view takes = "",
             decltype(Setting::show) show = show_member<member>) {
-    return {key, meaning, takes,
-            [](Settings& all, const std::string& text) { return assign(all.*member, text, parse); },
+    const auto read = [](Settings& all, auto& text) { return assign(all.*member, text, parse); };
+    return {key, meaning, takes.empty() ? trim(meaning.substr(meaning.find(':') + 1)) : takes, read,
             show};
 }
 
@@ -188,8 +179,7 @@ std::string DrainLimit::text() const {
 const std::vector<Setting>& setting_table() {
     using S = Settings;
     static const std::vector<Setting> table{
-        row<&S::mode, parse_mode>("mode", "off, observe, fix, strict or fabric",
-                                  "off, observe, fix, strict or fabric"),
+        row<&S::mode, parse_mode>("mode", "off, observe, fix, strict or fabric"),
         row<&S::user_modes, parse_mode>("user_modes", "the modes that users may pick",
                                         "a list of off, observe, fix, strict and fabric, or none",
                                         [](const S& s) { return names_of(s.user_modes); }),
@@ -202,8 +192,7 @@ const std::vector<Setting>& setting_table() {
             [](const S& s) { return s.nofile ? canonical_count(*s.nofile) : unset; }),
         row<&S::stack, parse_size>("stack", "raise the stack limit to this", a_size),
         row<&S::link_layer, choice<LinkChoice>>("link_layer",
-                                                "the ports for jobs: auto, infiniband or ethernet",
-                                                "auto, infiniband or ethernet"),
+                                                "the ports for jobs: auto, infiniband or ethernet"),
         row<&S::min_ports, parse_small_number>(
             "min_ports", "how many usable ports the node must have", "a number"),
         row<&S::ports, parse_port>("ports", "ports that must be usable",
@@ -218,21 +207,18 @@ const std::vector<Setting>& setting_table() {
         row<&S::fail, parse_warning>(
             "fail", "warnings to treat as failures",
             "a list of the codes of warnings, other than config-invalid, such as shm-low,mtt-low"),
-        row<&S::check_jobs, choice<JobChoice>>("check_jobs", "the jobs to check: all or multi-node",
-                                               "all or multi-node"),
+        row<&S::check_jobs, choice<JobChoice>>("check_jobs",
+                                               "the jobs to check: all or multi-node"),
         row<&S::whole_job, choice<WholeJob>>("whole_job",
-                                             "check a job's nodes: auto, no, nodes or fabric",
-                                             "auto, no, nodes or fabric"),
+                                             "check a job's nodes: auto, no, nodes or fabric"),
         row<&S::requeue, parse_small_number>(
             "requeue", "how often a batch job may move to other nodes", "a number, such as 2"),
-        row<&S::drain, choice<DrainChoice>>("drain", "drain a broken node: auto, no or yes",
-                                            "auto, no or yes"),
+        row<&S::drain, choice<DrainChoice>>("drain", "drain a broken node: auto, no or yes"),
         row<&S::drain_limit, parse_drain_limit>("drain_limit", "how many nodes may be drained",
                                                 "a number of nodes, or a share such as 10%"),
         row<&S::health_user, parse_name>(
             "health_user", "the user that `health` tries the adapters as", "a user's name"),
-        row<&S::probe, choice<Depth>>("probe", "how far to try adapters: none, quick or full",
-                                      "none, quick or full"),
+        row<&S::probe, choice<Depth>>("probe", "how far to try adapters: none, quick or full"),
         row<&S::timeout, parse_duration>("timeout", "time allowed for the whole check",
                                          "a time such as 5s or 500ms, up to 600s"),
         row<&S::fabric_timeout, parse_duration>("fabric_timeout", "time allowed for `fabric`",

@@ -7,20 +7,16 @@
 
 namespace ibp {
 
-enum class Mode { off, observe, fix, strict, fabric };
-inline auto words_for(Mode /*unused*/) {
-    return std::array{"off", "observe", "fix", "strict", "fabric"};
-}
+IBP_ENUM(Mode, off, observe, fix, strict, fabric)
+
 enum class WholeJob { automatic, no, nodes, fabric };
-inline auto words_for(WholeJob /*unused*/) { return std::array{"auto", "no", "nodes", "fabric"}; }
 enum class DrainChoice { automatic, no, yes };
-inline auto words_for(DrainChoice /*unused*/) { return std::array{"auto", "no", "yes"}; }
 enum class LinkChoice { automatic, infiniband, ethernet };
-inline auto words_for(LinkChoice /*unused*/) {
-    return std::array{"auto", "infiniband", "ethernet"};
-}
 enum class JobChoice { all, multi_node };
-inline auto words_for(JobChoice /*unused*/) { return std::array{"all", "multi-node"}; }
+IBP_WORDS(WholeJob, "auto, no, nodes, fabric")
+IBP_WORDS(DrainChoice, "auto, no, yes")
+IBP_WORDS(LinkChoice, "auto, infiniband, ethernet")
+IBP_WORDS(JobChoice, "all, multi-node")
 
 std::optional<Mode> parse_mode(std::string_view text);
 
@@ -87,5 +83,9 @@ struct Setting {
 };
 
 const std::vector<Setting>& setting_table();
+
+inline const Setting* find_setting(const std::string& key) {
+    return find_where(setting_table(), [&](const Setting& one) { return one.key == key; });
+}
 
 }  // namespace ibp

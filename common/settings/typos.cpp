@@ -22,12 +22,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     return row.back();
 }
 
-const Strings& all_keys() {
-    static const Strings keys = [] {
-        Strings list{"nodes", "config"};
-        for (const Setting& setting : setting_table()) list.emplace_back(setting.key);
-        return list;
-    }();
+Strings all_keys() {
+    Strings keys{"nodes", "config"};
+    for (const Setting& setting : setting_table()) keys.emplace_back(setting.key);
     return keys;
 }
 
@@ -78,9 +75,7 @@ void restrain(Configuration& configuration, const Word& word) {
 }
 
 void restrain_all(Configuration& configuration) {
-    for (const Setting& setting : setting_table()) {
-        lower_to(configuration, std::string(setting.key), "");
-    }
+    for (const auto& row : setting_table()) lower_to(configuration, std::string(row.key), "");
 }
 
 }  // namespace ibp

@@ -35,17 +35,14 @@ std::vector<Token> tokens_of(std::string_view line) {
     return tokens;
 }
 
-bool is_key(std::string_view text) {
-    return any(setting_table(), [&](const Setting& setting) { return setting.key == lower(text); });
-}
-
 // "8 MiB" and "a, b" are one value each, but "8 mode:off" and "8 mode off" hold another word.
 bool continues(const std::string& value, const std::string& next) {
     if (value.empty() || next.empty() || contains(next, '=')) return false;
     const std::string head = next.substr(0, next.find(':'));
-    if (value.back() == ',' || next.front() == ',') return head == next || !is_key(head);
+    const bool is_key = find_setting(lower(head)) != nullptr;
+    if (value.back() == ',' || next.front() == ',') return head == next || !is_key;
     return value.size() < 32 && value.find_first_not_of("0123456789.") == std::string::npos &&
-           !contains(decimal_digits, next.front()) && !is_key(head) && !parse_mode(next);
+           !contains(decimal_digits, next.front()) && !is_key && !parse_mode(next);
 }
 
 Word make_word(std::string_view key, std::optional<std::string> value) {
@@ -56,7 +53,7 @@ Word make_word(std::string_view key, std::optional<std::string> value) {
         key = key.substr(0, equals);
     }
     if (value) value = std::string(trim(*value));
-    return {join(split(lower(trim(key)), '-'), "_"), value};
+    return {replaced(lower(trim(key)), "-", "_"), value};
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ inline std::string hexadecimal(unsigned long long value, int least_digits = 1) {
     return text.data();
 }
 
+inline std::string hex_number(unsigned long long value) { return "0x" + hexadecimal(value); }
+
 // In UTC, unless `zone` is localtime_r. Empty if the time is out of range.
 inline std::string time_text(std::time_t time, const char* format,
                              decltype(&gmtime_r) zone = gmtime_r) {

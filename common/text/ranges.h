@@ -21,6 +21,13 @@ auto* find_where(Range& range, const Test& test) {
     return found == std::end(range) ? nullptr : &*found;
 }
 
+// A copy, or else an empty item.
+template <class Item, class Test>
+Item first_where(const std::vector<Item>& list, const Test& test) {
+    const Item* found = find_where(list, test);
+    return found != nullptr ? *found : Item();
+}
+
 template <class Range, class Test>
 bool any(const Range& range, const Test& test) {
     return std::any_of(std::begin(range), std::end(range), std::cref(test));
@@ -67,9 +74,30 @@ void sort_by(std::vector<Item>& list, const Projection& key, Order order = {}) {
     });
 }
 
+// In order, and each once.
+template <class Item>
+std::vector<Item> distinct(std::vector<Item> list) {
+    std::sort(list.begin(), list.end());
+    list.erase(std::unique(list.begin(), list.end()), list.end());
+    return list;
+}
+
+template <class Map>
+auto value_or(const Map& map, const typename Map::key_type& key,
+              const typename Map::mapped_type& otherwise = {}) {
+    const auto found = map.find(key);
+    return found == map.end() ? otherwise : found->second;
+}
+
 template <class List, class More = List>
 void extend(List& list, const More& more) {
     list.insert(list.end(), more.begin(), more.end());
+}
+
+template <class List>
+List joined(List list, const List& more) {
+    extend(list, more);
+    return list;
 }
 
 }  // namespace ibp

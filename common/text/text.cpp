@@ -30,6 +30,16 @@ std::string lower(std::string_view text) {
     return result;
 }
 
+std::string_view after(std::string_view text, std::string_view before) {
+    const std::size_t at = text.find(before);
+    return at == text.npos ? std::string_view() : text.substr(at + before.size());
+}
+
+std::string_view between(std::string_view text, std::string_view before, char until) {
+    text = after(text, before);
+    return text.substr(0, text.find(until));
+}
+
 Strings split(std::string_view text, char separator) {
     Strings pieces;
     for (;;) {
@@ -49,6 +59,14 @@ Strings nonempty_pieces(std::string_view text, char separator) {
 }
 
 Strings fields_of(std::string_view line) { return nonempty_pieces(replaced(line, "\t", " "), ' '); }
+
+std::map<std::string, std::string> assignments_in(std::string_view line) {
+    std::map<std::string, std::string> found;
+    for (const std::string& word : fields_of(line)) {
+        if (contains(word, '=')) found.emplace(word.substr(0, word.find('=')), after(word, "="));
+    }
+    return found;
+}
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
     std::string result;
@@ -129,14 +147,10 @@ std::string shell_word(std::string_view text) {
     if (!text.empty() && text[0] != '=' && keep_characters(text, "._-/:=,@+") == text) {
         return std::string(text);
     }
-    return "'" + join(split(text, '\''), R"('\'')") + "'";
+    return "'" + replaced(text, "'", R"('\'')") + "'";
 }
 
 std::string error_text(int error) { return printable(std::strerror(error)); }
-
-std::string counted(std::size_t count, const std::string& noun) {
-    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
-}
 
 std::string thousandths(std::int64_t value) {
     std::string fraction = std::to_string(1000 + value % 1000).substr(1);

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ bool holds(std::string_view text, std::string_view part);
 bool comes_before(const std::string& a, const std::string& b);
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+// What follows the first `before`; empty if there is none.
+std::string_view after(std::string_view text, std::string_view before);
+// The same, up to `until` or the end.
+std::string_view between(std::string_view text, std::string_view before, char until);
 
 // The pieces between separators, empty ones included.
 Strings split(std::string_view text, char separator);
@@ -28,6 +33,8 @@ Strings split(std::string_view text, char separator);
 Strings nonempty_pieces(std::string_view text, char separator);
 // What stands between spaces and tabs.
 Strings fields_of(std::string_view line);
+// The NAME=VALUE among those. Of two with one name, the first counts.
+std::map<std::string, std::string> assignments_in(std::string_view line);
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 // The lines of a text, whichever system or editor saved it.
 Strings lines_of(std::string text);
@@ -50,7 +57,10 @@ std::string shell_word(std::string_view text);
 // strerror, made printable.
 std::string error_text(int error);
 // "1 port", "2 ports".
-std::string counted(std::size_t count, const std::string& noun);
+template <class Count>
+std::string counted(Count count, const std::string& noun) {
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
 // 2500 as "2.5".
 std::string thousandths(std::int64_t value);
 
@@ -72,6 +82,11 @@ std::optional<Quantity> to_quantity(std::string_view text);
 
 inline void add_once(Strings& list, const std::string& item) {
     if (!contains(list, item)) list.push_back(item);
+}
+
+inline Strings without_empty(Strings list) {
+    list.erase(std::remove(list.begin(), list.end(), ""), list.end());
+    return list;
 }
 
 inline bool one_of(std::string_view text, std::initializer_list<std::string_view> choices) {

@@ -19,9 +19,7 @@ Strings nodes_to_check(const JobRequest& job) {
     const std::string which =
         job.step.empty() ? "--jobs=" + (job.batch_job.empty() ? job.launch.job.job : job.batch_job)
                          : "--steps=" + job.step;
-    const ChildResult nodes =
-        ask_slurm({"squeue", "-ah", which, "-o", "%N"}, Deadline(time_to_name_nodes));
-    return nodes.ok() ? hosts_in(join(nonempty_pieces(nodes.output, '\n'), ",")) : Strings();
+    return nodes_in_queue(which, Deadline(time_to_name_nodes));
 }
 
 // None of the job's SLURM_ and SRUN_ variables is set here, so they cannot shape this step. Given
@@ -30,7 +28,7 @@ ChildResult run_step(const JobRequest& job, Deadline deadline) {
     const Plan& plan = job.launch.plan;
     Strings options{"--label", "--jobid=" + job.launch.job.job};
     if (job.components > 1) {
-        setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
+        set_variable("SLURM_HET_SIZE", std::to_string(job.components));
         options.push_back("--het-group=0-" + std::to_string(job.components - 1));
     }
     if (!job.step.empty()) {
@@ -39,9 +37,9 @@ ChildResult run_step(const JobRequest& job, Deadline deadline) {
         extend(options,
                {"--nodelist=" + fold_hosts(nodes), "--nodes=" + std::to_string(nodes.size())});
     }
-    if (plan.picked) setenv("IB_PREFLIGHT", name_of(plan.mode).c_str(), 1);
-    setenv(job_name_variable, job.batch_job.c_str(), 1);
-    setenv(checked_node_variable, job.launch.job.node.c_str(), 1);
+    if (plan.picked) set_variable("IB_PREFLIGHT", name_of(plan.mode));
+    set_variable(job_name_variable, job.batch_job);
+    set_variable(checked_node_variable, job.launch.job.node);
     Strings flags{"--format=json", "--for-launch=" + name_of(plan.mode)};
     if (plan.whole_job() != WholeJob::fabric) {
         options.emplace_back("--mpi=none");
@@ -82,8 +80,7 @@ Answer check_all_nodes(const JobRequest& job) {
         steps_are_scarce(job)) {
         return {};
     }
-    Findings findings = job.findings;
-    extend(findings, findings_of_nodes(job));
+    const Findings findings = joined(job.findings, findings_of_nodes(job));
     send_to_syslog(whole_job_log(findings, job.launch));
     ask_for_retests(job, findings, Deadline(time_to_ask_for_retests));
     return whole_job_answer(findings, job.launch);
@@ -91,12 +88,11 @@ Answer check_all_nodes(const JobRequest& job) {
 
 std::optional<Findings> run_last_test(JobRequest job, Deadline deadline) {
     job.launch.plan.configuration.settings.whole_job = WholeJob::fabric;
-    setenv(purpose_variable, last_test_event, 1);
+    set_variable(purpose_variable, last_test_event);
     const ChildResult step = run_step(job, deadline);
     const auto is_of_a_link = [](const Finding& finding) {
-        const Scope scope = scope_of(finding.code);
-        return (scope == Scope::link || scope == Scope::fabric) &&
-               finding.code != Code::peer_silent && finding.code != Code::ports_differ;
+        return needs_traffic(finding.code) && finding.code != Code::peer_silent &&
+               finding.code != Code::ports_differ;
     };
     const Findings faults = filtered(reports_in(step.output, {}).findings, is_of_a_link);
     return step.ok() || !faults.empty() ? std::optional(faults) : std::nullopt;
@@ -110,9 +106,8 @@ void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline d
         }
     }
     if (suspects.empty() || !job.launch.plan.drains()) return;
-    setenv(purpose_variable, retest_word, 1);
-    setenv(job_name_variable, is_refused(job.launch.plan, findings) ? job.batch_job.c_str() : "",
-           1);
+    set_variable(purpose_variable, retest_word);
+    set_variable(job_name_variable, is_refused(job.launch.plan, findings) ? job.batch_job : "");
     // A step that names its nodes can have only one component of a heterogeneous job.
     const std::string& id = job.launch.job.job;
     const auto complain = [&](const Nodes& nodes, const std::string& why) {
@@ -124,11 +119,13 @@ void ask_for_retests(const JobRequest& job, const Findings& findings, Deadline d
         const QueuedJob queued = look_up_job(id, ask_slurm, deadline);
         if (!queued.error.empty()) return complain(suspects, queued.error);
         parts = mapped(queued.components, [](auto& part) { return nodes_in(part["NodeList"]); });
-        setenv("SLURM_HET_SIZE", std::to_string(job.components).c_str(), 1);
+        set_variable("SLURM_HET_SIZE", std::to_string(job.components));
     }
     for (std::size_t part = 0; part < parts.size(); ++part) {
-        const Nodes elsewhere = without(suspects, parts[part]);
-        const Nodes nodes = without(suspects, elsewhere);
+        Nodes nodes;
+        for (const std::string& node : parts[part]) {
+            if (suspects.count(node) > 0) nodes.insert(node);
+        }
         if (nodes.empty()) continue;
         Strings options{"--mpi=none", "--jobid=" + id, "--chdir=/", "--nodelist=" + folded(nodes),
                         "--nodes=" + std::to_string(nodes.size())};

@@ -51,11 +51,10 @@ DrainResult left_as_it_is(const NodeState& own) {
 DrainResult drain_and_count_again(const std::string& node, const std::string& reason,
                                   const DrainLimit& limit, const AskSlurm& ask,
                                   Milliseconds time_for_a_phase) {
-    const Strings drain{"scontrol", "update", "NodeName=" + node, "State=DRAIN",
-                        "Reason=" + reason};
     const Deadline counted_by(time_for_a_phase + time_to_settle);
     // A call that failed may yet have taken effect, so only the listing tells.
-    const ChildResult drained = ask(drain, Deadline(time_for_a_phase / 2));
+    const ChildResult drained =
+        ask(update_node(node, "DRAIN", {"Reason=" + reason}), Deadline(time_for_a_phase / 2));
     std::this_thread::sleep_for(time_to_settle);
     Listing listing = list_nodes(ask, node, false, counted_by);
     const std::string no_room = want_of_room(node, listing, limit);
@@ -77,8 +76,7 @@ DrainResult drain_and_count_again(const std::string& node, const std::string& re
     if (own.reason != reason) return left_as_it_is(own);
     if (no_room.empty()) return {true, "is drained"};
     // RESUME would also bring back a node that has gone down meanwhile.
-    const ChildResult undone =
-        ask({"scontrol", "update", "NodeName=" + node, "State=UNDRAIN"}, taken_back_by);
+    const ChildResult undone = ask(update_node(node, "UNDRAIN"), taken_back_by);
     if (undone.ok()) return {false, "is not drained, and took its drain back: " + no_room};
     return {false, "may be left drained, although " + no_room +
                        "; scontrol failed: " + complaint_of(undone)};
@@ -139,8 +137,8 @@ void prepare_to_drain(const std::string& node, Milliseconds longest) {
     // SINFO_PARTITION, SLURM_CLUSTERS and their like would change what is counted, and where.
     keep_only_variables([](auto name) { return name == "PATH" || leads_to_controller(name); });
     // Slurm gives a prolog no PATH, so any that is set comes from the site's own script.
-    if (environment_value("PATH").empty()) setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
-    setenv("SLURM_TIME_FORMAT", "%s", 1);
+    if (!has_variable("PATH")) set_variable("PATH", "/usr/local/bin:/usr/bin:/bin");
+    set_variable("SLURM_TIME_FORMAT", "%s");
     const auto most = static_cast<std::size_t>(longest.count());
     std::this_thread::sleep_for(Milliseconds(std::hash<std::string>()(node) % (most + 1)));
 }

@@ -49,11 +49,8 @@ bool stands_in(const NodeGroup& group, const NodeGroup& given, const JobRecord& 
 // that it asked for or else its least number of nodes, and from Slurm 23.02 on ReqTRES says.
 std::int64_t least_nodes(const JobRecord& ran, const JobRecord& queued) {
     auto least = static_cast<std::int64_t>(nodes_in(ran["NodeList"]).size());
-    for (const std::string& resource : split(queued["ReqTRES"], ',')) {
-        if (starts_with(resource, "node=")) {
-            least = std::min(least, to_number(resource.substr(5)).value_or(least));
-        }
-    }
+    least =
+        std::min(least, to_number(between("," + queued["ReqTRES"], ",node=", ',')).value_or(least));
     return queued.number("NumTasks") > 0 ? std::min(least, queued.number("NumTasks")) : least;
 }
 
@@ -75,17 +72,13 @@ Elsewhere look_elsewhere(const Nodes& excluded, const JobRecord& ran, const JobR
 
     const Nodes pool = has_pool(ran) ? nodes_in(ran["ReqNodeList"]) : Nodes();
     const Nodes given = nodes_in(ran["NodeList"]);
-    std::vector<const NodeGroup*> models;
-    for (const NodeGroup& group : groups) {
-        if (any(given, [&](const std::string& node) { return group.nodes.count(node) > 0; })) {
-            models.push_back(&group);
-        }
-    }
+    const auto models = filtered(groups, [&](const NodeGroup& group) {
+        return any(given, [&](const std::string& node) { return group.nodes.count(node) > 0; });
+    });
     Elsewhere elsewhere;
     std::map<std::string, std::pair<std::int64_t, std::int64_t>> nodes_and_cpus;
     for (const NodeGroup& group : groups) {
-        const bool fits =
-            any(models, [&](const NodeGroup* model) { return stands_in(group, *model, ran); });
+        const bool fits = any(models, [&](auto& model) { return stands_in(group, model, ran); });
         const bool in_service = !is_out_of_service(group.state);
         for (const std::string& node : group.nodes) {
             if (!pool.empty() && pool.count(node) == 0) {

@@ -40,6 +40,12 @@ NodeFate keep_fate(const Fd& lock, NodeFate fate) {
     return fate;
 }
 
+NodeFate spare(const std::string& node, const Look& look, const char* as_fit, const char* test) {
+    const std::string doubt = "the " + (test + (" does not prove it broken [" + look.fault + "]"));
+    log_for_hook(node, "is not drained: " + (look.kind == Look::fit ? as_fit : doubt));
+    return look.kind == Look::fit ? NodeFate::fit : NodeFate::left;
+}
+
 NodeFate drain_for(const std::string& fault, const std::string& node, const Settings& settings,
                    Deadline deadline) {
     const DrainResult result =
@@ -54,14 +60,9 @@ NodeFate look_and_act(const Configuration& configuration, const std::string& nod
     bool was_busy = false;
     const Look look = look_at_node(configuration, node, "/proc/self/exe",
                                    [&] { return was_busy = a_job_may_interfere(); });
-    if (look.kind == Look::fit) {
-        log_for_hook(node, "is not drained: root's check finds no fault");
-        return NodeFate::fit;
-    }
-    if (look.kind == Look::doubtful) {
-        log_for_hook(node,
-                     "is not drained: the check does not prove it broken [" + look.fault + "]");
-        return was_busy ? NodeFate::left_while_busy : NodeFate::left;
+    if (look.kind != Look::unfit) {
+        const NodeFate fate = spare(node, look, "root's check finds no fault", "check");
+        return fate == NodeFate::left && was_busy ? NodeFate::left_while_busy : fate;
     }
     prepare_to_drain(node, stagger_of_hooks);
     return drain_for(look.fault, node, configuration.settings, deadline);
@@ -83,11 +84,7 @@ NodeFate retest_and_act(const Settings& settings, const Strings& flags, const st
         return give_up(
             "the site's own Prolog may fail on a retest and drain a peer; drain=yes allows it");
     }
-    const Strings squeue{"squeue", "-ah", "--jobs=" + job, "-o", "%N"};
-    const Strings of_job =
-        spares_busy
-            ? hosts_in(join(nonempty_pieces(ask_slurm(squeue, for_peers).output, '\n'), ","))
-            : Strings();
+    const Strings of_job = spares_busy ? nodes_in_queue("--jobs=" + job, for_peers) : Strings();
     const Strings peers =
         nearest_peers(node, listing, peers_for_a_drain, [&](const std::string& name, bool idle) {
             return !spares_busy || idle || contains(of_job, name);
@@ -97,13 +94,7 @@ NodeFate retest_and_act(const Settings& settings, const Strings& flags, const st
     const Look look = run_retest({node, peers, "alarm", flags},
                                  Deadline(settings.fabric_timeout + time_to_start_ranks))
                           .look;
-    if (look.kind != Look::unfit) {
-        log_for_hook(
-            node, look.kind == Look::fit
-                      ? "is not drained: it passes its retest"
-                      : "is not drained: the retest does not prove it broken [" + look.fault + "]");
-        return look.kind == Look::fit ? NodeFate::fit : NodeFate::left;
-    }
+    if (look.kind != Look::unfit) return spare(node, look, "it passes its retest", "retest");
     const DrainLock lock{Deadline(time_for_exit_hook)};
     return lock.timed_out ? NodeFate::left
                           : drain_for(look.fault, node, settings, Deadline(time_to_drain));
@@ -175,11 +166,11 @@ NodeFate retest_and_drain(const Configuration& configuration, const Strings& wor
     }
     // The lock stays with the process that retests.
     const Strings flags = as_flags(words_of(join(words, " ")));
-    return wait_for(
-        [&] {
-            return keep_fate(lock.file, retest_and_act(configuration.settings, flags, node, job));
-        },
-        deadline);
+    const Settings& settings = configuration.settings;
+    const auto work = [&] {
+        return keep_fate(lock.file, retest_and_act(settings, flags, node, job));
+    };
+    return wait_for(work, deadline);
 }
 
 }  // namespace ibp

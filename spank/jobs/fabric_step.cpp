@@ -38,19 +38,17 @@ Deadline deadline_of_step(const Strings& flags, Milliseconds fabric_timeout) {
 }  // namespace
 
 bool in_interactive_shell() {
-    return !environment_value("SLURM_PTY_PORT").empty() && isatty(STDIN_FILENO) == 1 && !is_task();
+    return has_variable("SLURM_PTY_PORT") && isatty(STDIN_FILENO) == 1 && !is_task();
 }
 
 bool may_start_step() {
-    if (environment_value("SLURM_JOB_ID").empty()) return false;
+    if (!has_variable("SLURM_JOB_ID")) return false;
     return !in_ordinary_step() || in_interactive_shell() ||
            (!is_task() && number_in("SLURM_STEP_NUM_TASKS") == 1);
 }
 
 FabricStepResult run_fabric_step(const Strings& flags, Milliseconds fabric_timeout) {
-    for (const auto& entry : variables_where(is_for_the_jobs_own_steps)) {
-        unsetenv(entry.first.c_str());
-    }
+    keep_only_variables(std::not_fn(is_for_the_jobs_own_steps));
     Strings options{"--ntasks-per-node=1"};
     const std::string nodes = environment_value("SLURM_JOB_NUM_NODES");
     if (!nodes.empty()) extend(options, {"--nodes=" + nodes, "--ntasks=" + nodes});

@@ -78,7 +78,7 @@ public:
         if (!found.empty()) return tell_of(found);
         if (!plan.raises() || !retries_ran_out(marks, facts)) return;
         for (const auto& [name, value] : marks.variables) {
-            if (contains(job_variables, name)) setenv(name.c_str(), value.c_str(), 1);
+            if (contains(job_variables, name)) set_variable(name, value);
         }
         if (!leaves_it_to_the_last_test(marks.time)) write_all(channel_fd, retest_word);
     }
@@ -189,7 +189,7 @@ int look_back_on(const FailedStep& step) {
     Channel plugin{Fd(channel_fd)};
     const Deadline patience(std::chrono::minutes(1));
     const auto request = keyed::parse<Request>(plugin.read_line(patience).value_or(""));
-    const auto marks = read_marks(plugin.read_line(patience).value_or(""));
+    const auto marks = keyed::parse<LinkMarks>(plugin.read_line(patience).value_or(""));
     if (!request || !marks) return 2;
     Aftermath aftermath(step, *request);
     aftermath.go_through(*marks);

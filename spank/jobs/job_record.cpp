@@ -17,20 +17,13 @@ std::vector<JobRecord> read_records(const std::string& id, const std::string& te
         if (starts_with(line, "JobId=") && (records.empty() || !records[0]["HetJobId"].empty())) {
             records.push_back({id});
             // Only here does a heterogeneous job's record say which component it is.
-            for (const std::string& word : split(line.substr(0, line.find(" JobName=")), ' ')) {
-                if (starts_with(word, "HetJobId=")) records.back().fields["HetJobId"] = word;
-                if (starts_with(word, "HetJobOffset=")) {
-                    records.back().id += "+" + split(word, '=')[1];
-                }
-            }
+            const std::string head = line.substr(0, line.find(" JobName="));
+            records.back().fields["HetJobId"] = between(head, " HetJobId=", ' ');
+            const std::string_view offset = between(head, " HetJobOffset=", ' ');
+            if (!offset.empty()) records.back().id.append("+").append(offset);
             continue;
         }
-        for (const std::string& word : records.empty() ? Strings() : split(line, ' ')) {
-            const std::size_t equals = word.find('=');
-            if (equals != std::string::npos) {
-                records.back().fields.emplace(word.substr(0, equals), word.substr(equals + 1));
-            }
-        }
+        if (!records.empty()) records.back().fields.merge(assignments_in(line));
     }
     return records;
 }
@@ -50,14 +43,10 @@ Nodes without(Nodes nodes, const Nodes& others) {
 }
 
 bool is_passing_trouble(const ChildResult& result) {
-    const Strings signs{"unable to contact slurm controller",
-                        "socket timed out",
-                        "standby mode",
-                        "zero bytes",
-                        "rate limit",
-                        "connection refused",
-                        "connection reset",
-                        "temporarily"};
+    const Strings signs = split(
+        "unable to contact slurm controller|socket timed out|standby mode|zero bytes|"
+        "rate limit|connection refused|connection reset|temporarily",
+        '|');
     const std::string said = lower(result.output + result.errors);
     const auto was_said = [&](const std::string& sign) { return holds(said, sign); };
     return result.timed_out || (!result.ok() && any(signs, was_said));
@@ -73,8 +62,8 @@ ChildResult ask_patiently(const Strings& command, Deadline deadline) {
 }
 
 std::string JobRecord::operator[](const std::string& key) const {
-    const auto found = fields.find(key);
-    return found == fields.end() || found->second == "(null)" ? "" : found->second;
+    const std::string value = value_or(fields, key);
+    return value == "(null)" ? "" : value;
 }
 
 JobComment JobComment::parse(const std::string& text) {
@@ -88,18 +77,16 @@ JobComment JobComment::parse(const std::string& text) {
         nonempty_pieces(text.substr(text.find(comment_start, ours) + comment_start.size()), ';');
     for (const std::string& part : parts) {
         const Strings words = split(part, ' ');
-        const auto number = [&](std::size_t at) {
-            return at < words.size()
-                       ? to_number<std::uint16_t>(split(words[at], ',')[0]).value_or(0)
-                       : 0;
+        const auto number = [&](const char* before) {
+            return to_number<std::uint16_t>(split(between(part, before, ' '), ',')[0]).value_or(0);
         };
         if (&part == parts.data()) {
             comment.causes = part;
         } else if (words[0] == "requeue") {
-            comment.moves = number(1);
-            comment.most_moves = number(3);
+            comment.moves = number(" ");
+            comment.most_moves = number(" of ");
         } else if (words[0] == "wait") {
-            comment.waits = number(1);
+            comment.waits = number(" ");
         } else if (words[0] == "excluded") {
             comment.excluded = nodes_in(words.back());
         } else {

@@ -73,9 +73,7 @@ std::string value_in(const SlurmLines& lines, const std::string& key) {
     std::string value;
     for (const SlurmLine& each : lines) {
         const std::string line = join(each.words, "");
-        if (starts_with(lower(line), key + "=")) {
-            value = join(split(line.substr(key.size() + 1), '"'), "");
-        }
+        if (starts_with(lower(line), key + "=")) value = replaced(after(line, "="), "\"", "");
     }
     return value;
 }
@@ -102,11 +100,11 @@ const SlurmLine* line_that_loads(const std::string& plugin, const SlurmLines& li
 
 }  // namespace
 
-Plugstack find_plugstack(const Tree& tree, const std::string& sample,
+PluginUse find_plugstack(const Tree& tree, const std::string& sample,
                          const std::string& slurm_conf) {
     if (!tree.has(sample)) return {};
     SlurmFiles files(tree);
-    Plugstack found;
+    PluginUse found;
     try {
         // Which of these slurmd has read is not known, so one that loads the plugin is enough.
         for (const std::string& candidate : candidates_for(slurm_conf)) {
@@ -115,11 +113,10 @@ Plugstack find_plugstack(const Tree& tree, const std::string& sample,
             const SlurmLines lines = files.lines(plugstack, true);
             const SlurmLine* ours = line_that_loads("ib_preflight.so", lines, tree);
             const SlurmLine* pyxis = line_that_loads("spank_pyxis.so", lines, tree);
-            const bool has_pyxis = pyxis != nullptr;
-            const std::string loads_pyxis = has_pyxis ? printable(pyxis->file) : "";
+            const std::string loads_pyxis = pyxis != nullptr ? printable(pyxis->file) : "";
             if (ours != nullptr) {
-                return {"", candidate, loads_pyxis,
-                        has_pyxis && ours < pyxis ? printable(ours->file) : ""};
+                const bool is_early = pyxis != nullptr && ours < pyxis;
+                return {"", candidate, loads_pyxis, is_early ? printable(ours->file) : ""};
             }
             if (found.unused.empty()) found = {plugstack, "", loads_pyxis};
         }
@@ -132,10 +129,8 @@ Plugstack find_plugstack(const Tree& tree, const std::string& sample,
 std::string slurm_setting(const std::string& slurm_conf, const std::string& key) {
     const Tree tree("");
     try {
-        for (const std::string& candidate : candidates_for(slurm_conf)) {
-            if (!tree.lacks(candidate)) {
-                return value_in(SlurmFiles(tree).lines(candidate, false), key);
-            }
+        for (const std::string& path : candidates_for(slurm_conf)) {
+            if (!tree.lacks(path)) return value_in(SlurmFiles(tree).lines(path, false), key);
         }
     } catch (const std::runtime_error&) {
         return "";

@@ -26,30 +26,20 @@ DrainResult drain_in_turn(const Request& request, const std::string& reason) {
 
 bool job_has_one_node() {
     return hosts_in(environment_value("SLURM_NODELIST")).size() == 1 &&
-           environment_value("SLURM_HET_JOB_ID").empty();
+           !has_variable("SLURM_HET_JOB_ID");
 }
 
-DrainResult act_on(const Look& look, const Request& request, bool job_waits) {
-    const Configuration& configuration = request.plan.configuration;
+// Empty if it is to be drained.
+std::string why_not_drain(const Look& look, const Configuration& configuration, bool job_waits) {
     if (!configuration.problems.empty()) {
-        return {false, "is not drained: the settings have an error, at " +
-                           configuration.problems[0].where};
+        return "the settings have an error, at " + configuration.problems[0].where;
     }
     // slurmd runs its health check as it starts, when no fault is proven. For a job, the look has
     // excused those that may yet end.
-    if (has_just_booted() && (!job_waits || look.kind != Look::unfit)) {
-        return {false, "is not drained: it has just booted"};
-    }
-    if (look.kind != Look::unfit) {
-        return {false, "is not drained: the check was inconclusive"};
-    }
-    if (configuration.settings.mode == Mode::observe) {
-        return {false, "is not drained: the mode is observe"};
-    }
-    if (configuration.settings.drain == DrainChoice::no) {
-        return {false, "is not drained: drain=no is set"};
-    }
-    return drain_in_turn(request, drain_reason_prefix + look.fault);
+    if (has_just_booted() && (!job_waits || look.kind != Look::unfit)) return "it has just booted";
+    if (look.kind != Look::unfit) return "the check was inconclusive";
+    if (configuration.settings.mode == Mode::observe) return "the mode is observe";
+    return configuration.settings.drain == DrainChoice::no ? "drain=no is set" : "";
 }
 
 }  // namespace
@@ -75,7 +65,10 @@ bool run_slurm_prolog(Request request) {
     const Look look = look_in(inspect(request, settings.health_user, true),
                               [&] { return was_busy || a_job_may_interfere(); });
     if (look.kind == Look::fit) return false;
-    const DrainResult result = act_on(look, request, job.has_value());
+    const std::string obstacle = why_not_drain(look, request.plan.configuration, job.has_value());
+    const DrainResult result = obstacle.empty()
+                                   ? drain_in_turn(request, drain_reason_prefix + look.fault)
+                                   : DrainResult{false, "is not drained: " + obstacle};
     log_for_prolog(printable(request.job.node) + " " + result.account + " [" + look.fault + "]" +
                    (job ? " (job " + std::to_string(*job) + ")" : ""));
     return result.out_of_service;

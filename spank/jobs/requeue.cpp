@@ -38,17 +38,14 @@ public:
             causes[finding.code_name()].merge(nodes_in(finding.nodes));
             broken_.merge(nodes_in(finding.nodes));
         }
-        const auto in_words = [](auto& cause) {
-            return cause.first + " on " + folded(cause.second);
-        };
+        const auto in_words = [](auto& one) { return one.first + " on " + folded(one.second); };
         causes_ = join(mapped(causes, in_words), ", ").substr(0, 200);
     }
 
     std::string follow_up() {
         ran_ = look_up_job(id_, ask_, deadline_);
-        if (!ran_.error.empty()) {
+        if (!ran_.error.empty())
             return most_moves_ == 0 ? "" : "was not requeued, since " + ran_.error;
-        }
         state_ = ran_.comment;
         state_.causes = causes_;
         state_.remark.clear();
@@ -64,9 +61,7 @@ public:
             obstacle = why_it_fails();
         }
         if (obstacle.empty()) return requeue();
-        state_.remark = "not requeued, since " + obstacle;
-        save(state_);
-        return "was " + state_.remark;
+        return give_up(obstacle);
     }
 
 private:
@@ -74,6 +69,12 @@ private:
 
     bool save(const JobComment& comment) const {
         return ask(update(ran_.components[0], "Comment=" + comment.text())).ok();
+    }
+
+    std::string give_up(const std::string& obstacle) {
+        state_.remark = "not requeued, since " + obstacle;
+        save(state_);
+        return "was " + state_.remark;
     }
 
     // Slurm's own count includes preemptions, so it serves only where the comment cannot hold ours.
@@ -123,9 +124,7 @@ private:
         const JobRecord& leader = ran_.components[0];
         const ChildResult result = ask(update(
             leader, "ExcNodeList=" + folded(with(nodes_in(leader["ExcNodeList"]), broken_))));
-        if (result.ok() || holds(complaint_of(result), "no longer pending")) {
-            return "";
-        }
+        if (result.ok() || holds(complaint_of(result), "no longer pending")) return "";
         return "Slurm refuses to exclude nodes (" + replaced(complaint_of(result), ";", ",") + ")";
     }
 
@@ -138,7 +137,7 @@ private:
     Move plan_move(const QueuedJob& queued) const {
         if (has_fault(Scope::fabric)) return {"the fault is in the fabric, not in a node"};
         if (state_.moves >= most_moves_) {
-            return {"it has moved " + counted(static_cast<std::size_t>(state_.moves), "time")};
+            return {"it has moved " + counted(state_.moves, "time")};
         }
         Move move{"", with(state_.excluded, broken_)};
         Nodes drained;
@@ -178,15 +177,9 @@ private:
         const bool known = queued.components.size() == ran_.components.size();
         if (known ? queued.components[0]["Restarts"] == ran_.components[0]["Restarts"]
                   : !requeued.ok()) {
-            state_.remark = "not requeued, since " +
-                            (requeued.ok() ? "it had been ended"
-                                           : "scontrol failed (" + complaint_of(requeued) + ")");
-            if (!known) {
-                return "may not have been requeued, since scontrol failed (" +
-                       complaint_of(requeued) + ")";
-            }
-            save(state_);
-            return "was " + state_.remark;
+            const std::string failure = "scontrol failed (" + complaint_of(requeued) + ")";
+            if (!known) return "may not have been requeued, since " + failure;
+            return give_up(requeued.ok() ? "it had been ended" : failure);
         }
         Move move = refusal.empty() ? plan_move(known ? queued : ran_) : Move{refusal};
         if (move.obstacle.empty()) {

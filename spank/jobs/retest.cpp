@@ -8,8 +8,8 @@ namespace ibp {
 
 RetestOutcome run_retest(const Retest& retest, Deadline deadline) {
     const std::string size = std::to_string(retest.peers.size() + 1);
-    Strings flags = retest.flags;
-    flags.push_back("--for-retest=" + retest.purpose + ":" + retest.node);
+    const Strings flags =
+        joined(retest.flags, {"--for-retest=" + retest.purpose + ":" + retest.node});
     const Strings options{"--no-allocate", "--chdir=/", "--nodes=" + size, "--ntasks=" + size,
                           "--nodelist=" + retest.node + "," + join(retest.peers, ",")};
     const ChildResult srun = ask_slurm(command_for_ranks(options, flags), deadline);
@@ -42,32 +42,29 @@ Strings nearest_peers(const std::string& node, const Listing& listing, std::size
                       const std::function<bool(const std::string& name, bool idle)>& may_serve) {
     Strings names{node};
     for (const NodeState& state : listing.all) {
-        const auto is_shared = [&](const NodeState& own) {
-            return own.partition == state.partition;
-        };
+        const auto is_shared = [&](auto& own) { return own.partition == state.partition; };
         if (state.out_of_service || !is_up(state) || !any(listing.own, is_shared)) continue;
         for (const std::string& name : hosts_in(state.nodes)) {
             if (may_serve(name, starts_with(state.state, "idle"))) names.push_back(name);
         }
     }
+    names = distinct(names);
     std::sort(names.begin(), names.end(), comes_before);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
     const auto own =
         static_cast<std::size_t>(std::find(names.begin(), names.end(), node) - names.begin());
     Strings peers;
     for (std::size_t distance = 1; distance < names.size() && peers.size() < most; ++distance) {
         if (distance <= own) peers.push_back(names[own - distance]);
-        if (own + distance < names.size() && peers.size() < most) {
-            peers.push_back(names[own + distance]);
-        }
+        if (own + distance < names.size()) peers.push_back(names[own + distance]);
     }
+    peers.resize(std::min(peers.size(), most));
     return peers;
 }
 
 bool site_has_own_prolog(Deadline deadline) {
     const ChildResult config = ask_slurm({"scontrol", "show", "config"}, deadline);
     return !config.ok() || any(split(config.output, '\n'), [](const std::string& line) {
-        const Strings words = nonempty_pieces(line, ' ');
+        const Strings words = fields_of(line);
         return words.size() > 2 && split(words[0], '[')[0] == "Prolog" && words[2] != "(null)" &&
                !holds(words[2], "/ib-preflight/slurm-prolog");
     });

@@ -29,7 +29,7 @@ Answer follow_up(const JobRequest& job) {
 
 // Slurm passes over an `optional` plugin that it cannot load, and then knows none of its options.
 bool srun_lacks_our_option(const std::string& slurm_conf) {
-    setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+    set_variable("SLURM_CONF", slurm_conf);
     const ChildResult help = ask_slurm({"srun", "--help"}, Deadline(Milliseconds(2000)));
     return help.ok() && holds(help.output, "--nodelist") && !holds(help.output, "--ib-preflight");
 }
@@ -42,13 +42,12 @@ Answer inspect_under_slurm(const Request& request, Channel& caller, Deadline dea
         const std::string command = real_path("/proc/self/exe");
         const std::string sample =
             command.substr(0, command.rfind('/')) + "/../share/ib-preflight/plugstack.conf";
-        const Plugstack plugstack = find_plugstack(Tree(""), sample, inspection.slurm_conf);
+        PluginUse use = find_plugstack(Tree(""), sample, inspection.slurm_conf);
         const bool shows_notes =
             inspection.upkeep && !one_of(inspection.format, {"line", "prolog"});
-        return PluginUse{plugstack.unused,
-                         shows_notes && !plugstack.enabled_by.empty() &&
-                             srun_lacks_our_option(plugstack.enabled_by),
-                         plugstack.pyxis, plugstack.before_pyxis};
+        use.fails_to_load =
+            shows_notes && !use.enabled_by.empty() && srun_lacks_our_option(use.enabled_by);
+        return use;
     };
     return answer_inspection(request, options, caller, deadline);
 }
@@ -62,7 +61,7 @@ int serve(const std::string& subcommand, Deadline::Clock::time_point started) {
     const Deadline patience(std::chrono::hours(1));
     const auto job = keyed::parse<JobRequest>(plugin.read_line(patience).value_or(""));
     if (!job) return 2;
-    if (!job->slurm_conf.empty()) setenv("SLURM_CONF", job->slurm_conf.c_str(), 1);
+    if (!job->slurm_conf.empty()) set_variable("SLURM_CONF", job->slurm_conf);
     const Answer answer =
         subcommand == refused_subcommand ? follow_up(*job) : check_all_nodes(*job);
     return plugin.send_line(write_answer(answer), patience) ? 0 : 1;

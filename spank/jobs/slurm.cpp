@@ -1,6 +1,6 @@
 #include "jobs/slurm.h"
 
-#include "os/files.h"
+#include "settings/hostlist.h"
 
 namespace ibp {
 
@@ -10,15 +10,17 @@ ChildResult ask_slurm(Strings command, Deadline deadline) {
     return run_program(command, deadline);
 }
 
+Strings nodes_in_queue(const std::string& which, Deadline deadline) {
+    const ChildResult squeue = ask_slurm({"squeue", "-ah", which, "-o", "%N"}, deadline);
+    return hosts_in(squeue.ok() ? replaced(squeue.output, "\n", ",") : "");
+}
+
 Strings command_for_ranks(const Strings& options, const Strings& flags) {
     Strings command{"srun", "--mpi=pmi2", "--overlap", "--input=none", "--job-name=ib-preflight"};
     extend(command, {"--cpu-bind=none", "--export=ALL"});
     // A rank that fails must not take rank 0 with it before that has reported.
     extend(command, {"--kill-on-bad-exit=0", "--wait=0"});
-    extend(command, options);
-    extend(command, {real_path("/proc/self/exe"), "fabric"});
-    extend(command, flags);
-    return command;
+    return joined(joined(command, options), joined({real_path("/proc/self/exe"), "fabric"}, flags));
 }
 
 std::string complaint_of(const ChildResult& result) {

@@ -15,6 +15,14 @@ inline bool leads_to_controller(std::string_view name) {
 // Runs "scontrol", "sinfo" or the like from the Slurm that this was built for, or else from PATH.
 ChildResult ask_slurm(Strings command, Deadline deadline);
 
+inline Strings update_node(const std::string& node, const std::string& state,
+                           const Strings& more = {}) {
+    return joined({"scontrol", "update", "NodeName=" + node, "State=" + state}, more);
+}
+
+// Those of "--jobs=ID" or "--steps=ID". Empty if the controller does not say.
+Strings nodes_in_queue(const std::string& which, Deadline deadline);
+
 // srun, with `options`, for a rank of `fabric` with `flags` on each node, beside whatever else runs
 // there.
 Strings command_for_ranks(const Strings& options, const Strings& flags);

@@ -13,9 +13,7 @@ constexpr std::size_t max_whole_findings = 64;
 
 // The batch step has told of its own node. After srun's check, each node will tell of itself.
 bool is_news(const Finding& finding, const Request& request) {
-    if (scope_of(finding.code) == Scope::link || scope_of(finding.code) == Scope::fabric) {
-        return true;
-    }
+    if (needs_traffic(finding.code)) return true;
     return request.job.node.empty() ? refuses(request.plan.mode, finding)
                                     : finding.nodes != request.job.node;
 }
@@ -57,13 +55,10 @@ StepReports reports_in(const std::string& output, const Strings& nodes) {
     StepReports reports{without_notes(findings_in_report(keyed::Json::parse(fleet_as_json(fleet)))),
                         {},
                         !fleet.verdicts.empty()};
-    const auto damaged = fleet.doubts.find("damaged");
-    for (const std::string& node : nodes) {
-        if (fleet.verdicts.count(node) == 0 ||
-            (damaged != fleet.doubts.end() && contains(damaged->second, node))) {
-            reports.silent.push_back(node);
-        }
-    }
+    const Strings damaged = value_or(fleet.doubts, "damaged");
+    reports.silent = filtered(nodes, [&](const std::string& node) {
+        return fleet.verdicts.count(node) == 0 || contains(damaged, node);
+    });
     return reports;
 }
 
@@ -86,10 +81,9 @@ void add_silence(StepReports& reports, const ChildResult& step) {
 
 Answer whole_job_answer(const Findings& findings, const Request& request) {
     Answer answer;
-    Findings news;
+    Findings news = filtered(findings, [&](auto& finding) { return is_news(finding, request); });
     for (const Finding& finding : findings) {
         if (refuses(request.plan, finding)) add_refusal(finding, answer.findings);
-        if (is_news(finding, request)) news.push_back(finding);
     }
     for (Finding& finding : news) {
         if (finding.code != Code::peer_silent || !answer.findings.empty()) continue;
@@ -110,8 +104,7 @@ std::vector<LogEntry> whole_job_log(const Findings& findings, const Request& req
         auto& [example, nodes] = groups[{finding.severity, finding.code_name(),
                                          finding.subject.text(), finding.blames_nodes}];
         example = finding;
-        if (scope_of(finding.code) == Scope::fabric) continue;
-        for (const std::string& node : hosts_in(finding.nodes)) nodes.push_back(node);
+        if (scope_of(finding.code) != Scope::fabric) extend(nodes, hosts_in(finding.nodes));
     }
     const Mode mode = request.plan.mode;
     const std::string word =

@@ -62,7 +62,7 @@ Answer check_image(spank_t spank, const Place& place, const Request& request) {
     // Many images have their libibverbs only by these.
     for (const std::string name : {"LD_LIBRARY_PATH", "RDMAV_DRIVERS", "IBV_DRIVERS"}) {
         const std::string value = job_variable(spank, name);
-        if (!value.empty()) environment.emplace_back(name).append("=").append(value);
+        if (!value.empty()) environment.push_back(name + "=" + value);
     }
     const ChildResult result = place.ask_in_image(request, environment).result;
     const auto image = read_answer(result.output);
@@ -180,12 +180,9 @@ bool refuses_batch_job(spank_t spank, const SlurmStep& step, const Place& place,
         checks_all = false;
     }
     if (!checks_all && !here.refused) return false;
-    JobRequest job{request_of(spank, step),
-                   step.slurm_conf,
-                   components_of_batch_job(spank),
-                   step.job,
-                   "",
-                   here.findings};
+    JobRequest job{request_of(spank, step), step.slurm_conf, components_of_batch_job(spank)};
+    job.batch_job = step.job;
+    job.findings = here.findings;
     for (Finding& finding : job.findings) finding.nodes = step.node;
     if (checks_all) extend(job.findings, check_whole_job(spank, job));
     if (!is_refused(step.plan, job.findings)) return false;

@@ -12,12 +12,12 @@ namespace {
 constexpr Milliseconds longest_wait_in_srun(60'000);
 
 std::string client_mode() {
-    return mode_option().given.empty() ? environment_value(mode_variable) : mode_option().given;
+    return mode_option.given.empty() ? environment_value(mode_variable) : mode_option.given;
 }
 
 // On this client's own command line.
 bool option_was_typed() {
-    const ModeOption& option = mode_option();
+    const ModeOption& option = mode_option;
     if (option.given.empty() || option.given != option.inherited) return !option.given.empty();
     // Slurm passes on an inherited option as if it had been typed.
     const Strings words = split(read_file("/proc/self/cmdline", 1 << 20).text, '\0');
@@ -27,7 +27,7 @@ bool option_was_typed() {
 }  // namespace
 
 void stop_client_on_bad_mode(const Strings& arguments) {
-    const auto& [given, inherited, in_job] = mode_option();
+    const auto& [given, inherited, in_job] = mode_option;
     const std::string asked = client_mode();
     // A job that waited while the site changed user_modes keeps its steps; the node reports it.
     const bool from_the_job = in_job && (given.empty() || given == inherited);
@@ -43,7 +43,7 @@ void check_from_srun(spank_t spank, const Strings& arguments) {
     const std::uint32_t step = job_number(spank, S_JOB_STEPID);
     const int components = to_number<int>(environment_value("SLURM_HET_SIZE")).value_or(1);
     const bool several_nodes = job_number(spank, S_JOB_NNODES) > 1 || components > 1;
-    const bool in_job = mode_option().in_job;
+    const bool in_job = mode_option.in_job;
     const bool for_step = in_job && option_was_typed();
     if (!several_nodes || (step != 0 && !for_step) || switched_off()) return;
 

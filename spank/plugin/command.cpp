@@ -10,15 +10,6 @@
 namespace ibp {
 namespace {
 
-// As slurmstepd will find it.
-std::string found_on_path(const std::string& program, const std::string& path) {
-    if (contains(program, '/')) return program;
-    for (const std::string& folder : nonempty_pieces(path, ':')) {
-        if (exists(folder + "/" + program)) return folder + "/" + program;
-    }
-    return "";
-}
-
 // What the job's own srun would need. An srun has taken one of these out of its environment.
 Strings ways_to_the_controller(spank_t spank) {
     const bool in_srun = spank_remote(spank) != 1;
@@ -27,9 +18,8 @@ Strings ways_to_the_controller(spank_t spank) {
                (in_srun && name == "SLURM_WORKING_CLUSTER");
     };
     const Strings first = split(in_srun ? read_file("/proc/self/environ", 1 << 24).text : "", '\0');
-    Strings entries = entries_where(is_needed, c_strings(first).data());
-    extend(entries, entries_where(is_needed, job_environment(spank)));
-    return entries;
+    return joined(entries_where(is_needed, c_strings(first).data()),
+                  entries_where(is_needed, job_environment(spank)));
 }
 
 // Passes on to the job what the command says. If it gives no answer, the job `otherwise`.
@@ -56,17 +46,12 @@ Findings ask_about_job(const char* subcommand, const JobRequest& job, const Stri
 
 // The reply has the program's errors.
 ChildResult call_slurm(const Strings& words, const std::string& slurm_conf, Milliseconds patience) {
-    return run_worker(
-        [&] {
-            if (!slurm_conf.empty()) setenv("SLURM_CONF", slurm_conf.c_str(), 1);
-            dup2(channel_fd, STDERR_FILENO);
-            const std::vector<char*> argv = c_strings(words);
-            execv(argv[0], argv.data());
-            const std::string why = error_text(errno);
-            write_all(channel_fd, "cannot run " + words[0] + ": " + why);
-            _exit(127);
-        },
-        Deadline(patience));
+    const auto call = [&] {
+        if (!slurm_conf.empty()) set_variable("SLURM_CONF", slurm_conf);
+        dup2(channel_fd, STDERR_FILENO);
+        execute(words);
+    };
+    return run_worker(call, Deadline(patience));
 }
 
 }  // namespace
@@ -88,8 +73,7 @@ std::optional<Strings> flags_of_fabric(spank_t spank) {
 }
 
 Findings check_whole_job(spank_t spank, const JobRequest& job) {
-    Strings environment = judged_variables(spank);
-    extend(environment, ways_to_the_controller(spank));
+    Strings environment = joined(judged_variables(spank), ways_to_the_controller(spank));
     if (names_an_image(spank)) environment.push_back(image_variable + std::string("=yes"));
     return ask_about_job(
         whole_job_subcommand, job, environment,

@@ -17,7 +17,8 @@ struct ModeOption {
     bool in_job = false;
 };
 
+inline ModeOption mode_option;
+
 void register_option(spank_t spank);
-const ModeOption& mode_option();
 
 }  // namespace ibp

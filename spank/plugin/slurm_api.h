@@ -19,8 +19,7 @@ inline char** job_environment(spank_t spank) {
 
 // Empty if it is not set. spank_getenv would cut the value to the size of a buffer.
 inline std::string job_variable(spank_t spank, const std::string& name) {
-    const auto is_it = [&](std::string_view other) { return other == name; };
-    return variables_where(is_it, job_environment(spank))[name];
+    return environment_value(name, job_environment(spank));
 }
 
 inline std::uint32_t job_number(spank_t spank, spank_item_t item) {

@@ -12,7 +12,7 @@ namespace ibp {
 namespace {
 
 std::string asked_mode(spank_t spank) {
-    if (!mode_option().given.empty()) return mode_option().given;
+    if (!mode_option.given.empty()) return mode_option.given;
     // Under `sbatch --export=NONE`, Slurm 22.05 leaves the batch step only this.
     const std::string kept = job_variable(spank, inherited_option);
     return kept.empty() ? job_variable(spank, mode_variable) : kept;
@@ -130,16 +130,14 @@ void SlurmStep::end(spank_t spank, const Strings& arguments) const {
     // Only a job that is refused gives its name to the step that asks for a retest.
     const bool is_refused = fault == SharedDecision::Fault::refused_for ||
                             job_variable(spank, purpose_variable) == retest_word;
-    Strings command{installed_command(), step_ended_subcommand, std::to_string(began.count()),
-                    std::to_string(job_number(spank, S_JOB_UID)),
-                    is_refused && plan.requeues() > 0 ? job : ""};
-    extend(command, arguments);
+    const Strings command{installed_command(), step_ended_subcommand, std::to_string(began.count()),
+                          std::to_string(job_number(spank, S_JOB_UID)),
+                          is_refused && plan.requeues() > 0 ? job : ""};
+
     Strings environment = variables_of_slurmd();
-    if (wants_retest) {
-        environment.push_back(retest_variable +
-                              ("=" + std::to_string(job_number(spank, S_JOB_ID))));
-    }
-    run_beside_step(command, environment, Deadline(time_for_exit_hook));
+    const std::string id = std::to_string(job_number(spank, S_JOB_ID));
+    if (wants_retest) environment.push_back(retest_variable + ("=" + id));
+    run_beside_step(joined(command, arguments), environment, Deadline(time_for_exit_hook));
 }
 
 }  // namespace ibp

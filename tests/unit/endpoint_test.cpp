@@ -27,8 +27,8 @@ protected:
         const bool ucx = !variables.empty() && starts_with(variables.begin()->first, "UCX_");
         const Endpoint endpoint(lab.verbs, Tree(node.path()), context, 1,
                                 wishes_of(ucx ? Library::ucx : Library::nccl, variables));
-        obstacle = endpoint.obstacle();
-        misdirected = endpoint.misdirected();
+        obstacle = endpoint.obstacle;
+        misdirected = endpoint.misdirected;
         if (obstacle.empty()) {
             ibv_pd pd{context, 0};
             ibv_qp_init_attr wanted{};

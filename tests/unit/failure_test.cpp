@@ -22,7 +22,8 @@ Adapter counting(const std::string& name, Counts counts = {}) {
 }
 
 LinkMarks marks_of(const Facts& facts) {
-    return read_marks(write_marks(facts, Census(*facts.survey, Settings()))).value_or(LinkMarks());
+    return keyed::parse<LinkMarks>(write_marks(facts, Census(*facts.survey, Settings())))
+        .value_or(LinkMarks());
 }
 
 LinkMarks at_launch() { return marks_of(node_with({counting("mlx5_0"), counting("mlx5_1")})); }

@@ -150,7 +150,7 @@ TEST(HealthBesidePyxis, FailsNoHostForItsLibrary) {
             return verdict_of(judge_fitness(facts, configured("mode=strict"), true).findings);
         };
         EXPECT_EQ(verdict(), Verdict::fail);
-        facts.survey->loads_pyxis = "/d/pyxis.conf";
+        facts.survey->plugin.pyxis = "/d/pyxis.conf";
         EXPECT_EQ(verdict(), Verdict::pass);
     }
 }
@@ -158,8 +158,8 @@ TEST(HealthBesidePyxis, FailsNoHostForItsLibrary) {
 TEST(HealthBesidePyxis, AdvisesARenameOnlyWhereThatMendsTheOrder) {
     const auto findings = [](const std::string& ours, const std::string& pyxis) {
         Facts facts = sound();
-        facts.survey->loads_plugin_first = ours;
-        facts.survey->loads_pyxis = pyxis;
+        facts.survey->plugin.before_pyxis = ours;
+        facts.survey->plugin.pyxis = pyxis;
         return judge_fitness(facts, configured(""), false).findings;
     };
     EXPECT_THAT(findings("", "/d/pyxis.conf"), IsEmpty());

@@ -106,7 +106,7 @@ TEST(Manual, TheManPageHasEveryFlagThatIsNoSetting) {
         ASSERT_THAT(help, HasSubstr("  --version"));
         for (const std::string& line : split(help.substr(0, help.find("\nSettings")), '\n')) {
             if (!starts_with(line, "  --")) continue;
-            EXPECT_THAT(man, HasSubstr("*" + nonempty_pieces(line, ' ')[0] + "*"));
+            EXPECT_THAT(man, HasSubstr("*" + fields_of(line)[0] + "*"));
         }
     }
 }

@@ -47,7 +47,7 @@ TEST_F(PlugstackFile, IsFoundWhereSlurmFindsIt) {
 
 TEST_F(PlugstackFile, ShowsWhetherThePluginComesBeforePyxis) {
     const auto order = [&] {
-        const Plugstack found = find_plugstack(Tree(tree.path()), "/sample", "");
+        const PluginUse found = find_plugstack(Tree(tree.path()), "/sample", "");
         return found.before_pyxis + " " + found.pyxis;
     };
     tree.write(usual, "include /d/*.conf\n");

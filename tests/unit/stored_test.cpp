@@ -95,11 +95,11 @@ TEST(StoredFiles, TheCapturesHaveEveryKeyThatAReleaseCouldWrite) {
     fill_in(capture.facts);
     // Only `health` sets these, and it writes no capture. A history holds the keys of a reading.
     const std::string readings = ".facts.survey.adapters.readings";
-    Keys lacking{".facts.history_error",           ".facts.switched_off",
-                 ".facts.survey.unused_plugstack", ".facts.survey.plugin_fails_to_load",
-                 ".facts.survey.loads_pyxis",      ".facts.survey.loads_plugin_first"};
+    Keys lacking{".facts.history_error", ".facts.switched_off"};
     for (const std::string& key : keys_in(write_capture(capture))) {
-        if (starts_with(key, readings)) lacking.insert(key);
+        if (starts_with(key, readings) || starts_with(key, ".facts.survey.plugin")) {
+            lacking.insert(key);
+        }
     }
     EXPECT_EQ(keys_that_no_sample_has("capture", write_capture(capture)), lacking);
 }

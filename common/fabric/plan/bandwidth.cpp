@@ -52,7 +52,7 @@ std::vector<RailSpeed> figures_of(const Network& network) {
     std::vector<std::vector<std::uint64_t>> rates(network.rails.size());
     for (const Flow& flow : network.flows) {
         if (flow.confirms || flow.bytes_per_second == 0) continue;
-        rates[network.ports[flow.from].rail].push_back(flow.bytes_per_second);
+        rates[network.rail_of(flow.from)].push_back(flow.bytes_per_second);
     }
     std::vector<RailSpeed> speeds(rates.size());
     for (RailId rail = 0; rail < rates.size(); ++rail) {
@@ -112,7 +112,7 @@ std::vector<FlowBatch> add_confirming_flows(Network& network) {
     };
     for (std::size_t i = 0; i < first; ++i) {
         const Flow flow = network.flows[i];
-        if (!is_slow(flow.bytes_per_second, speeds[network.ports[flow.from].rail])) continue;
+        if (!is_slow(flow.bytes_per_second, speeds[network.rail_of(flow.from)])) continue;
         for (const LinkId link : links[flow.from]) add(link, flow.from);
         for (const LinkId link : links[flow.to]) add(link, network.links[link].other_end(flow.to));
     }
@@ -131,9 +131,7 @@ std::vector<RailSpeed> judge_speed(const Network& network) {
         }
     };
     std::vector<RailSpeed> speeds = figures_of(network);
-    const auto speed_at = [&](PortId port) -> RailSpeed& {
-        return speeds[network.ports[port].rail];
-    };
+    const auto speed_at = [&](PortId port) -> auto& { return speeds[network.rail_of(port)]; };
     std::map<std::pair<PortId, PortId>, Best> of_pair;
     for (const Flow& flow : network.flows) {
         if (flow.bytes_per_second > 0) of_pair[{flow.from, flow.to}].add(flow.bytes_per_second);

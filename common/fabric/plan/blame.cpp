@@ -20,7 +20,7 @@ std::set<PortId> find_misplaced(const Network& network) {
         if (!network.ports[port].guessed) continue;
         misplaced.insert(port);
         if (network.node_of(port).ports.size() <= usual) continue;
-        replaced.emplace(network.ports[port].rank, network.ports[peer].rail);
+        replaced.emplace(network.rank_of(port), network.rail_of(peer));
     }
     for (PortId port = 0; port < network.ports.size(); ++port) {
         const RailPort& place = network.ports[port];
@@ -81,9 +81,8 @@ std::vector<PortFault> find_faulty_ports(const Pairs& pairs, Symptom symptom) {
 }
 
 std::set<PortId> ports_of(const std::vector<PortFault>& faults) {
-    std::set<PortId> ports;
-    for (const PortFault& fault : faults) ports.insert(fault.port);
-    return ports;
+    const PortIds ports = mapped(faults, &PortFault::port);
+    return {ports.begin(), ports.end()};
 }
 
 // Where the whole rail loses packets, some port loses the most by chance.
@@ -97,11 +96,10 @@ void keep_those_above_the_background(const Network& network, Pairs others,
     const double sent =
         first_flows * small_datagrams(first_flows) * static_cast<double>(others.size());
     const double bound = 3 * (mean_loss(network, others) + 1 / std::max(sent, 1.0));
-    const auto ordinary = [&](const PortFault& fault) {
+    remove_where(faults, [&](const PortFault& fault) {
         const auto is_lossy = [](const Pair& pair) { return pair.symptom == Symptom::lossy; };
         return mean_loss(network, filtered(fault.proof, is_lossy)) <= bound;
-    };
-    remove_where(faults, ordinary);
+    });
 }
 
 // Takes the pairs that the split explains out of `pairs`.
@@ -109,13 +107,11 @@ std::vector<PortIds> find_split(Pairs& pairs) {
     const std::vector<PortIds> groups = groups_of(pairs, Symptom::cut);
     if (groups.size() < 2) return {};
     const auto group_of = index_of(groups);
-    const auto between = [&](const Pair& pair) {
-        return group_of.at(pair.a) != group_of.at(pair.b);
-    };
+    const auto crosses = [&](auto& pair) { return group_of.at(pair.a) != group_of.at(pair.b); };
     // A group can also be apart only because its neighbours are broken or silent.
     std::set<std::size_t> proven;
     for (const Pair& pair : pairs) {
-        if (between(pair) && pair.failed_twice()) {
+        if (crosses(pair) && pair.failed_twice()) {
             proven.insert({group_of.at(pair.a), group_of.at(pair.b)});
         }
     }
@@ -126,7 +122,7 @@ std::vector<PortIds> find_split(Pairs& pairs) {
         ports += groups[group].size();
     }
     if (ports < 3) return {};
-    remove_where(pairs, between);
+    remove_where(pairs, crosses);
     return split;
 }
 
@@ -143,9 +139,8 @@ Pairs find_bad_paths(const Network& network, Pairs& pairs, View view) {
     };
     for (const Pair& pair : pairs) {
         if (pair.symptom <= Symptom::paths) sound.insert({pair.a, pair.b});
-        if (network.links[pair.last].round != Phase::second_round || lost_in(pair.last) == 0) {
-            continue;
-        }
+        if (network.links[pair.last].round != Phase::second_round) continue;
+        if (lost_in(pair.last) == 0) continue;
         lost += lost_in(pair.last) + (pair.first == pair.last ? 0 : lost_in(pair.first));
         found.push_back(pair);
     }
@@ -163,9 +158,7 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
     for (Pair& pair : pairs) {
         if (view != View::all && pair.symptom < Symptom::mtu) pair.symptom = Symptom::none;
     }
-    if (!any(pairs, [&](const Pair& pair) { return !network.links[pair.last].whole(); })) {
-        return blame;
-    }
+    if (!any(pairs, [&](auto& pair) { return !network.links[pair.last].whole(); })) return blame;
     remove_where(pairs, [&](const Pair& pair) {
         const bool explained =
             pair.symptom != Symptom::none && (shared_subnet_of(network, pair.a) != nullptr ||
@@ -213,7 +206,7 @@ std::map<PortId, PortId> reached_across(const Network& network) {
             network.is_evidence(link) && symptom_of(network, link) < Symptom::mtu) {
             reached[link.a] = link.b;
             // Two nodes try each such link only once, for both of its ends.
-            if (network.rails[network.ports[link.b].rail].ports.size() == 2 &&
+            if (network.rails[network.rail_of(link.b)].ports.size() == 2 &&
                 !network.ports[link.a].guessed && !network.ports[link.b].guessed) {
                 reached[link.b] = link.a;
             }
@@ -236,7 +229,7 @@ std::vector<RailBlame> lay_blame(const Network& network, View view) {
         remove_ports(pairs, misplaced);
         blame.push_back(blame_on_rail(network, std::move(pairs), view));
     }
-    for (const PortId port : misplaced) blame[network.ports[port].rail].misplaced.push_back(port);
+    for (const PortId port : misplaced) blame[network.rail_of(port)].misplaced.push_back(port);
     return blame;
 }
 

@@ -48,7 +48,7 @@ Conductor::Conductor(std::vector<NodeInfo> nodes, std::uint64_t token, bool band
       bandwidth_(bandwidth),
       flow_of_(network_.nodes.size()) {
     for (PortId port = 0; port < network_.ports.size(); ++port) {
-        PortIds& ports = ports_of_rank_[network_.ports[port].rank];
+        PortIds& ports = ports_of_rank_[network_.rank_of(port)];
         ports.resize(network_.node_of(port).ports.size(), no_port);
         ports[network_.ports[port].number] = port;
     }
@@ -64,7 +64,7 @@ void Conductor::plan_first_round() {
     for (std::uint32_t rank = 0; rank < ports_of_rank_.size(); ++rank) {
         std::vector<std::uint16_t> rails;
         for (const PortId port : ports_of_rank_[rank]) {
-            const RailId rail = port == no_port ? 0 : network_.ports[port].rail + 1;
+            const RailId rail = port == no_port ? 0 : network_.rail_of(port) + 1;
             rails.push_back(static_cast<std::uint16_t>(rail > UINT16_MAX ? 0 : rail));
         }
         if (!rails.empty()) groups[rails].add(rank);
@@ -98,7 +98,7 @@ Phase Conductor::start_round(Phase round, std::size_t first_link) {
         link.flows = bulletin_.flows;
         for (const PortId port : {link.a, link.b}) {
             assign(id, port);
-            links_of_rank_[network_.ports[port].rank].push_back(id);
+            links_of_rank_[network_.rank_of(port)].push_back(id);
         }
     }
     return phase_ = round;
@@ -109,7 +109,7 @@ bool Conductor::call_for_recount() {
     for (const Link& link : network_.links) {
         const bool in_doubt = link.round == Phase::second_round || link.repeated_as != no_link;
         if (!in_doubt || link.whole() || !network_.is_evidence(link)) continue;
-        for (const PortId port : {link.a, link.b}) bulletin_.ranks.add(network_.ports[port].rank);
+        for (const PortId port : {link.a, link.b}) bulletin_.ranks.add(network_.rank_of(port));
     }
     return !bulletin_.ranks.words.empty();
 }
@@ -124,7 +124,7 @@ Phase Conductor::start_batch() {
     for (const std::size_t index : batches_.back()) {
         const Flow& flow = network_.flows[index];
         assign(flow.link, flow.from);
-        flow_of_[network_.ports[flow.from].rank] = index;
+        flow_of_[network_.rank_of(flow.from)] = index;
     }
     batches_.pop_back();
     return phase_ = Phase::bandwidth;
@@ -178,8 +178,7 @@ void Conductor::take(std::uint32_t rank, const std::optional<WorkResult>& answer
     // A rank speaks only for its own ends.
     for (const LinkId id : links_of_rank_[rank]) {
         Link& link = network_.links[id];
-        std::optional<LinkCounts>& kept =
-            network_.ports[link.a].rank == rank ? link.at_a : link.at_b;
+        std::optional<LinkCounts>& kept = network_.rank_of(link.a) == rank ? link.at_a : link.at_b;
         const unsigned before = sum_of(kept);
         kept.reset();
         for (const LinkCounts& counts : answer->counts) {

@@ -13,9 +13,7 @@ Value most_common(const std::map<Value, std::size_t>& counts) {
 }
 
 std::string link_layers_of(const NodeInfo& node) {
-    std::set<std::string> layers;
-    for (const PortInfo& port : node.ports) layers.insert(port.link_layer);
-    return join({layers.begin(), layers.end()}, " and ");
+    return join(distinct(mapped(node.ports, &PortInfo::link_layer)), " and ");
 }
 
 // A node that failed its own check offers no ports, and has been told why.
@@ -26,9 +24,7 @@ bool is_compared(const NodeInfo& node) {
 }
 
 Finding differs(const Strings& ports, const std::string& message) {
-    return {Code::ports_differ,
-            {Subject::ports, ports},
-            message,
+    return {Code::ports_differ, about_ports(ports), message,
             by_administrator("unless the node is meant to differ, compare `ibv_devinfo` there and "
                              "on another node; `min_ports` and `min_rate` make this a failure")};
 }
@@ -37,20 +33,20 @@ Finding differs(const Strings& ports, const std::string& message) {
 void note_swapped_names(const Network& network, std::vector<Findings>& by_rank) {
     std::map<std::uint32_t, std::pair<Strings, Strings>> renamed;
     for (PortId port = 0; port < network.ports.size(); ++port) {
-        const std::string& usual = network.rails[network.ports[port].rail].name;
+        const std::string& usual = network.rails[network.rail_of(port)].name;
         if (network.info_of(port).name == usual) continue;
-        renamed[network.ports[port].rank].first.push_back(network.info_of(port).name);
-        renamed[network.ports[port].rank].second.push_back(usual);
+        auto& [own_names, usual_names] = renamed[network.rank_of(port)];
+        own_names.push_back(network.info_of(port).name);
+        usual_names.push_back(usual);
     }
     for (const auto& [rank, names] : renamed) {
         const auto& [own, usual] = names;
         if (!std::is_permutation(own.begin(), own.end(), usual.begin())) continue;
-        by_rank[rank].push_back(note_unless(
-            false, {Code::ports_differ,
-                    {Subject::ports, own},
-                    "in NCCL's order it has " + in_words(own) + " where most nodes have " +
-                        in_words(usual),
-                    by_administrator("give the adapters the same names on every node")}));
+        const std::string message =
+            "in NCCL's order it has " + in_words(own) + " where most nodes have " + in_words(usual);
+        const Remedy remedy = by_administrator("give the adapters the same names on every node");
+        by_rank[rank].push_back(
+            {Code::ports_differ, about_ports(own), message, remedy, "", Severity::note});
     }
 }
 
@@ -90,7 +86,7 @@ void judge_differences(const Network& network, std::vector<Findings>& by_rank) {
         for (const PortId port : rail.ports) {
             const PortInfo& info = network.info_of(port);
             if (info.rate == 0 || info.rate == usual) continue;
-            by_rank[network.ports[port].rank].push_back(
+            by_rank[network.rank_of(port)].push_back(
                 differs({info.name}, info.name + " runs at " + thousandths(info.rate) +
                                          " Gb/s, and most of its rail at " + thousandths(usual)));
         }

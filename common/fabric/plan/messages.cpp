@@ -25,46 +25,6 @@ constexpr std::size_t max_text_bytes = 1000;
 constexpr std::string_view common_characters = " \",";
 constexpr std::string_view stand_ins = "+~!";
 
-// Each record's fields, for both directions.
-auto fields(Address& r) { return std::tie(r.gid_high, r.gid_low, r.lid, r.mtu); }
-auto fields(PortInfo& r) {
-    return std::tie(r.name, r.link_layer, r.rate, r.mtu, r.can_connect, r.has_datagrams, r.unproven,
-                    r.front_end, r.used_by, r.two_ways, r.untested, r.failed);
-}
-// The findings come last, to take the room that is left.
-auto fields(NodeInfo& r) {
-    return std::tie(r.name, r.ports, r.trouble, r.ignore, r.fail, r.left_out, r.shows,
-                    r.crosses_rails, r.findings);
-}
-auto fields(Card& r) {
-    return std::tie(r.name, r.model, r.board_id, r.pci_address, r.slot, r.guid, r.firmware);
-}
-auto fields(LibraryWay& r) { return std::tie(r.choice, r.commands, r.forced, r.misdirected); }
-auto fields(PortDetail& r) {
-    return std::tie(r.port, r.card, r.identity, r.interface, r.route_query, r.ways);
-}
-auto fields(Seat& r) { return std::tie(r.rank, r.port); }
-auto fields(SeatPair& r) { return std::tie(r.a, r.b); }
-auto fields(RankSet& r) { return std::tie(r.words); }
-auto fields(NodesAlike& r) { return std::tie(r.rails, r.ranks); }
-auto fields(Bulletin& r) {
-    return std::tie(r.token, r.phase, r.flows, r.ranks, r.groups, r.across);
-}
-auto fields(Contact& r) { return std::tie(r.address, r.inbox); }
-auto fields(Connections& r) { return std::tie(r.link, r.queue_pairs); }
-auto fields(Introduction& r) { return std::tie(r.even, r.odd, r.connections); }
-auto fields(LinkEnd& r) { return std::tie(r.link, r.port, r.peer, r.patient); }
-auto fields(PeerEnd& r) { return std::tie(r.contacts, r.queue_pairs); }
-auto fields(WorkOrder& r) {
-    return std::tie(r.token, r.phase, r.flows, r.ends, r.rank, r.preparing, r.peers,
-                    r.milliseconds);
-}
-auto fields(FlowCounts& r) { return std::tie(r.small, r.full, r.message); }
-auto fields(LinkCounts& r) { return std::tie(r.link, r.flows, r.error); }
-auto fields(WorkResult& r) {
-    return std::tie(r.counts, r.bytes_per_second, r.trouble, r.details, r.introduction);
-}
-
 template <class Item>
 constexpr std::size_t max_items = max_links;
 template <>
@@ -185,9 +145,7 @@ struct MessageWriter {
         if constexpr (is_number<Value>) {
             text += number_field(static_cast<std::uint64_t>(value));
         } else {
-            // `fields` only binds references, and these are only read.
-            std::apply([&](const auto&... field) { (put(field), ...); },
-                       fields(const_cast<Value&>(value)));
+            const_cast<Value&>(value).visit_keys([&](auto /*key*/, auto& field) { put(field); });
         }
     }
 };
@@ -257,7 +215,9 @@ struct MessageReader {
             value = static_cast<Value>(*number);
             return true;
         } else {
-            return std::apply([&](auto&... field) { return (get(field) && ...); }, fields(value));
+            bool whole = true;
+            value.visit_keys([&](auto /*key*/, auto& field) { whole = whole && get(field); });
+            return whole;
         }
     }
 };

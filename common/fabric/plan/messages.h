@@ -27,6 +27,8 @@ struct PortInfo {
     bool two_ways = false;                       // the libraries would send differently
     std::string untested = {};                   // why it takes no part
     bool failed = false;                         // that reason is an error from the driver
+    IBP_KEYS(name, link_layer, rate, mtu, can_connect, has_datagrams, unproven, front_end, used_by,
+             two_ways, untested, failed)
 };
 
 // The trouble of a node that was still at work, and so is not to blame.
@@ -44,6 +46,8 @@ struct NodeInfo {
     // For each Library, whether the job is known to use it.
     std::array<bool, 2> shows = {};
     bool crosses_rails = false;
+    // The findings come last, to take the room that is left.
+    IBP_KEYS(name, ports, trouble, ignore, fail, left_out, shows, crosses_rails, findings)
 };
 
 // How one library would send from a port.
@@ -52,6 +56,7 @@ struct LibraryWay {
     Strings commands = {};     // which make it choose as the other does
     std::string forced = {};   // what the job's variables did to its address
     bool misdirected = false;  // they leave it none
+    IBP_KEYS(choice, commands, forced, misdirected)
 };
 
 // What a finding says of a port. It differs on every node, so it is sent only after a failure.
@@ -62,6 +67,7 @@ struct PortDetail {
     std::string interface = {};
     std::string route_query = {};  // the command that shows its route to a peer, if it has none
     std::array<LibraryWay, 2> ways = {};
+    IBP_KEYS(port, card, identity, interface, route_query, ways)
 };
 
 enum class Phase : std::uint8_t { first_round, second_round, recount, bandwidth, stop };
@@ -81,11 +87,12 @@ inline constexpr unsigned small_datagrams(std::size_t flows) {
 struct Seat {
     std::uint32_t rank = 0;
     std::uint8_t port = 0;
+    IBP_KEYS(rank, port)
 };
 
 struct SeatPair {
-    Seat a;
-    Seat b;
+    Seat a, b;
+    IBP_KEYS(a, b)
 };
 
 // A bit for each rank.
@@ -94,12 +101,14 @@ struct RankSet {
     bool has(std::uint32_t rank) const;
 
     std::vector<std::uint64_t> words = {};
+    IBP_KEYS(words)
 };
 
 // The nodes whose ports lie on the same rails.
 struct NodesAlike {
     std::vector<std::uint16_t> rails;  // of each port, counted from 1; 0 if it is on none
     RankSet ranks = {};
+    IBP_KEYS(rails, ranks)
 };
 
 // What rank 0 tells all ranks.
@@ -111,17 +120,20 @@ struct Bulletin {
     // Each node works out its first round from these.
     std::vector<NodesAlike> groups = {};
     std::vector<SeatPair> across = {};  // links between rails
+    IBP_KEYS(token, phase, flows, ranks, groups, across)
 };
 
 // Where a port receives what one library sends.
 struct Contact {
     Address address = {};  // without an MTU if there is none
     std::uint32_t inbox = 0;
+    IBP_KEYS(address, inbox)
 };
 
 struct Connections {
     std::uint32_t link = 0;
     std::vector<std::uint32_t> queue_pairs = {};  // for each flow
+    IBP_KEYS(link, queue_pairs)
 };
 
 // What a node tells its peers before a round.
@@ -132,6 +144,7 @@ struct Introduction {
     std::vector<Contact> odd = {};   // none if they are the same
     // Only in the second round. In the first they travel in datagrams.
     std::vector<Connections> connections = {};
+    IBP_KEYS(even, odd, connections)
 };
 
 // Its addresses as they differ from the model's, which takes fewer digits. It is its own inverse.
@@ -143,12 +156,14 @@ struct LinkEnd {
     std::uint8_t port = 0;
     Seat peer = {};
     bool patient = false;  // it waits long for ARP
+    IBP_KEYS(link, port, peer, patient)
 };
 
 // What a node has looked up in the Introduction of a link's other end.
 struct PeerEnd {
     std::array<Contact, 2> contacts = {};
     std::vector<std::uint32_t> queue_pairs = {};
+    IBP_KEYS(contacts, queue_pairs)
 };
 
 struct WorkOrder {
@@ -160,12 +175,14 @@ struct WorkOrder {
     bool preparing = false;           // it asks only for the round's Introduction
     std::vector<PeerEnd> peers = {};  // for each end
     std::uint32_t milliseconds = 0;   // that are left for it
+    IBP_KEYS(token, phase, flows, ends, rank, preparing, peers, milliseconds)
 };
 
 struct FlowCounts {
     std::uint8_t small = 0;
     std::uint8_t full = 0;
     bool message = false;  // over the reliable connection
+    IBP_KEYS(small, full, message)
 };
 
 // What one end of a link has received so far.
@@ -174,6 +191,7 @@ struct LinkCounts {
     std::vector<FlowCounts> flows = {};
     // errno, if it could not address or connect to the other end; ETIME if that took several tries.
     std::uint8_t error = 0;
+    IBP_KEYS(link, flows, error)
 };
 
 struct WorkResult {
@@ -183,6 +201,7 @@ struct WorkResult {
     std::string trouble = {};  // why it has dropped out
     std::vector<PortDetail> details = {};
     Introduction introduction = {};
+    IBP_KEYS(counts, bytes_per_second, trouble, details, introduction)
 };
 
 // Printable ASCII without ' ' or '='. Long texts and lists are cut. Findings stay whole, and

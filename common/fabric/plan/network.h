@@ -70,14 +70,14 @@ struct Network {
     std::vector<Flow> flows = {};
     std::map<PortId, PortDetail> details = {};
 
-    bool is_across(const Link& link) const { return ports[link.a].rail != ports[link.b].rail; }
+    bool is_across(const Link& link) const { return rail_of(link.a) != rail_of(link.b); }
     // A node that dropped out says nothing about its peers.
     bool is_evidence(const Link& link) const {
         return node_of(link.a).trouble.empty() && node_of(link.b).trouble.empty();
     }
-    PortDetail detail_of(PortId port) const {
-        return details.count(port) > 0 ? details.at(port) : PortDetail();
-    }
+    PortDetail detail_of(PortId port) const { return value_or(details, port); }
+    std::uint32_t rank_of(PortId port) const { return ports[port].rank; }
+    RailId rail_of(PortId port) const { return ports[port].rail; }
     const NodeInfo& node_of(PortId port) const { return nodes[ports[port].rank]; }
     const PortInfo& info_of(PortId port) const { return node_of(port).ports[ports[port].number]; }
 };

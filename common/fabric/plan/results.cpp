@@ -25,7 +25,7 @@ bool may_be_slow_arp(const Network& network, const Pairs& failed, const Pairs& a
 struct BlameWriter {
     void add_rail(const Rail& rail, const RailBlame& blame, const Pairs& all, bool spare) {
         for (const PortFault& fault : blame.faults) {
-            const std::uint32_t rank = network.ports[fault.port].rank;
+            const std::uint32_t rank = network.rank_of(fault.port);
             if (fault.symptom == Symptom::cut && is_swapped(fault.port)) {
                 swaps[rank].emplace(fault.port, reached.at(fault.port));
             } else {
@@ -37,8 +37,7 @@ struct BlameWriter {
             if (spare) split.severity = Severity::warning;
             results.between_nodes.push_back(split);
         }
-        for (const Pairs& pairs :
-             group_by(blame.unexplained, [](const Pair& pair) { return pair.symptom; })) {
+        for (const Pairs& pairs : group_by(blame.unexplained, &Pair::symptom)) {
             Finding finding = unexplained_of(network, pairs, view);
             const Pair& pair = pairs[0];
             if (pair.symptom == Symptom::cut && is_swapped(pair.a) && is_swapped(pair.b)) {
@@ -92,16 +91,17 @@ void add_shared_subnet(const Network& network, const Pairs& pairs, FabricResults
         ends_of(pairs), [&](PortId port) { return shared_subnet_of(network, port) != nullptr; });
     if (ports.empty()) return;
     const bool cut = any(pairs, [](const Pair& pair) { return pair.symptom > Symptom::lossy; });
-    Finding finding = finding_about(network, cut ? Code::link_unreachable : Code::link_lossy, ports,
-                                    "RDMA traffic is lost on " + counted(pairs.size(), "link") +
-                                        " to ports that share a subnet");
+    Finding finding =
+        finding_between(network, cut ? Code::link_unreachable : Code::link_lossy, ports,
+                        "RDMA traffic is lost on " + counted(pairs.size(), "link") +
+                            " to ports that share a subnet");
     finding.cause = "the ports of one subnet answer ARP for each other [roce-shared-subnet]";
     finding.remedy = shared_subnet_of(network, ports[0])->remedy;
     // Its commands name one node's addresses.
     if (nodes_of(network, ports).size() > 1) {
         finding.remedy = by_administrator("on each node, follow the fix of its roce-shared-subnet");
     }
-    results.between_nodes.push_back(without_blame(finding, nodes_of(network, ports)));
+    results.between_nodes.push_back(finding);
 }
 
 void add_bad_paths(const Network& network, const Pairs& pairs, FabricResults& results) {
@@ -112,10 +112,9 @@ void add_bad_paths(const Network& network, const Pairs& pairs, FabricResults& re
         lost += lost_flows(network, network.links[pair.last]);
         flows += network.links[pair.last].flows;
     }
-    results.between_nodes.push_back(between_pairs(network, Code::path_lossy, pairs,
-                                                  std::to_string(lost) + " of " +
-                                                      std::to_string(flows) +
-                                                      " flows are lost, while the others pass,"));
+    const std::string what = std::to_string(lost) + " of " + std::to_string(flows) +
+                             " flows are lost, while the others pass,";
+    results.between_nodes.push_back(between_pairs(network, Code::path_lossy, pairs, what));
 }
 
 // NCCL tries again, and UCX does not.
@@ -150,7 +149,7 @@ void add_isolated_rails(const Network& network, FabricResults& results) {
         if (!network.is_across(link)) {
             if (tally_at(link, link.a, View::nccl).message) sound[link.a] = sound[link.b] = true;
         } else if (sound[link.a] && sound[link.b]) {
-            auto& [at_a, at_b] = arrived[network.ports[link.a].rail];
+            auto& [at_a, at_b] = arrived[network.rail_of(link.a)];
             at_a += tally_at(link, link.a).small;
             at_b += tally_at(link, link.b).small;
             tried.push_back({no_link, no_link, link.a, link.b, Symptom::cut});
@@ -159,38 +158,40 @@ void add_isolated_rails(const Network& network, FabricResults& results) {
     PortIds ports;
     Strings words;
     for (const Pair& pair : tried) {
-        const auto [at_a, at_b] = arrived.at(network.ports[pair.a].rail);
+        const auto [at_a, at_b] = arrived.at(network.rail_of(pair.a));
         if (at_a > 0 && at_b > 0) continue;
         extend(ports, {pair.a, pair.b});
-        add_once(words, network.rails[network.ports[pair.a].rail].name + " and " +
-                            network.rails[network.ports[pair.b].rail].name);
+        add_once(words, network.rails[network.rail_of(pair.a)].name + " and " +
+                            network.rails[network.rail_of(pair.b)].name);
     }
     if (ports.empty()) return;
-    Finding finding = finding_about(network, Code::rails_isolated, ports,
-                                    "nothing passes between the rails of " + in_words(words));
+    Finding finding = finding_between(network, Code::rails_isolated, ports,
+                                      "nothing passes between the rails of " + in_words(words));
     finding.cause = "NCCL may connect the ports of different rails, and then hangs";
     finding.remedy = by_user("keep NCCL on each rail, as far as it can, or have the rails joined",
                              {"export NCCL_CROSS_NIC=0"});
-    results.between_nodes.push_back(without_blame(finding, nodes_of(network, ports)));
+    results.between_nodes.push_back(finding);
 }
 
 void add_idle_front_end(const Network& network, PortId port, FabricResults& results) {
-    const auto is_rail = std::not_fn(&PortInfo::front_end);
-    const Strings rails = mapped(filtered(network.node_of(port).ports, is_rail), &PortInfo::name);
+    Strings rails;
+    for (const PortInfo& other : network.node_of(port).ports) {
+        if (!other.front_end) rails.push_back(other.name);
+    }
     const std::string& name = network.info_of(port).name;
     Finding finding = finding_about(network, Code::link_unreachable, {port},
                                     name + " carries no RDMA traffic, but is a front-end port");
     finding.remedy = by_user("if a library picks it, list the other ports",
                              {"export NCCL_IB_HCA=" + shell_word("=" + join(rails, ",")),
                               "export UCX_NET_DEVICES=" + shell_word(join(rails, ","))});
-    results.by_rank[network.ports[port].rank].push_back(note_unless(false, finding));
+    results.by_rank[network.rank_of(port)].push_back(note_unless(false, finding));
 }
 
 void add_slow(const Network& network, const Rail& rail, const RailSpeed& speed,
               FabricResults& results) {
     const std::string usual = "its rail's usual " + describe_speed(speed.usual);
     for (const SlowPort& slow : speed.slow_ports) {
-        results.by_rank[network.ports[slow.port].rank].push_back(finding_about(
+        results.by_rank[network.rank_of(slow.port)].push_back(finding_about(
             network, Code::link_slow, {slow.port},
             network.info_of(slow.port).name + (slow.sending ? " sends " : " receives ") +
                 describe_speed(slow.best) + " at best, under half of " + usual));
@@ -200,8 +201,7 @@ void add_slow(const Network& network, const Rail& rail, const RailSpeed& speed,
                                     describe_speed(speed.most) + " at best, under half of the " +
                                     describe_speed(speed.of_others) + " of others of its rate";
         results.between_nodes.push_back(
-            without_blame(finding_about(network, Code::link_slow, rail.ports, message),
-                          nodes_of(network, rail.ports)));
+            finding_between(network, Code::link_slow, rail.ports, message));
     }
     if (speed.unexplained.empty()) return;
     results.between_nodes.push_back(between_pairs(network, Code::link_slow, speed.unexplained,
@@ -280,10 +280,10 @@ FabricResults judge_nodes(const Network& network) {
             if (port.failed) {
                 findings.push_back(
                     peer_silent(port.name + " could not be tested: " + port.untested));
-                findings.back().subject = {Subject::ports, {port.name}};
+                findings.back().subject = about_ports({port.name});
+            } else if (!port.untested.empty()) {
+                results.untested[{port.name, port.untested}].push_back(node.name);
             }
-            if (port.untested.empty() || port.failed) continue;
-            results.untested[{port.name, port.untested}].push_back(node.name);
         }
     }
     if (!late.empty()) {
@@ -301,11 +301,9 @@ FabricResults judge_network(const Network& network, std::size_t needed_rails) {
     const std::vector<Pairs> pairs = pairs_by_rail(network);
     const std::vector<RailBlame> for_both = lay_blame(network);
     list_rails(network, pairs, for_both, results);
-    const bool all_whole = !any(network.links, [](const Link& link) { return !link.whole(); });
-    if (all_whole) return results;
+    if (!any(network.links, std::not_fn(&Link::whole))) return results;
 
-    Pairs in_shared_subnet;
-    Pairs on_bad_paths;
+    Pairs in_shared_subnet, on_bad_paths;
     for (const View view : {View::all, View::nccl, View::ucx}) {
         const std::vector<RailBlame> blame =
             view == View::all ? for_both : lay_blame(network, view);
@@ -337,8 +335,7 @@ FabricResults judge_network(const Network& network, std::size_t needed_rails) {
 }
 
 void require_a_rail(const Network& network, FabricResults& results) {
-    Strings nodes = mapped(network.nodes, &NodeInfo::name);
-    remove_where(nodes, [](const std::string& name) { return name.empty(); });
+    const Strings nodes = without_empty(mapped(network.nodes, &NodeInfo::name));
     const auto is_told = [](const Findings& found) { return verdict_of(found) != Verdict::pass; };
     if (nodes.size() < 2 || !results.rails.empty() || any(results.by_rank, is_told) ||
         is_told(results.between_nodes)) {

@@ -76,6 +76,9 @@ PortIds ends_of(const Pairs& pairs);
 // With the usual remedy for its code. That of one node has the ports' cards.
 Finding finding_about(const Network& network, Code code, const PortIds& ports,
                       const std::string& message);
+// The same, but it blames none of their nodes.
+Finding finding_between(const Network& network, Code code, const PortIds& ports,
+                        const std::string& message);
 Finding between_pairs(const Network& network, Code code, const Pairs& pairs,
                       const std::string& what);
 

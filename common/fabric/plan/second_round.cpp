@@ -14,14 +14,7 @@ struct Witnesses {
     std::size_t turn = 0;
 };
 
-class SecondRound {
-public:
-    explicit SecondRound(Network& network)
-        : network_(network),
-          links_of_port_(network.ports.size()),
-          links_of_node_(network.nodes.size()),
-          working_(network.rails.size()) {}
-
+struct SecondRound {
     void plan() {
         const std::vector<Pairs> pairs = pairs_by_rail(network_, View::worst);
         PortIds apart;
@@ -43,7 +36,6 @@ public:
         }
     }
 
-private:
     // A port that failed with most of its peers gets all of its links again.
     // On a small rail every port does, since a few short trials say little about how much it loses.
     bool repeat_failures(const Pairs& pairs) {
@@ -55,9 +47,8 @@ private:
             for (const PortId end : {pair.a, pair.b}) balance[end] += failed(pair) ? -1 : 1;
         }
         for (const Pair& pair : pairs) {
-            if (!small_rail && !failed(pair) && balance[pair.a] >= 0 && balance[pair.b] >= 0) {
-                continue;
-            }
+            const bool in_doubt = failed(pair) || balance[pair.a] < 0 || balance[pair.b] < 0;
+            if (!small_rail && !in_doubt) continue;
             network_.links[pair.first].repeated_as = static_cast<LinkId>(network_.links.size());
             add({pair.a, pair.b, Phase::second_round, no_link, true});
         }
@@ -69,9 +60,7 @@ private:
         PortIds alone;
         PortIds& working = working_[rail].ports;
         for (const PortIds& group : groups_of(pairs, Symptom::lossy)) {
-            if (group.size() == 1 || !groups.empty()) {
-                extend(apart, group);
-            }
+            if (group.size() == 1 || !groups.empty()) extend(apart, group);
             if (group.size() == 1) {
                 alone.push_back(group[0]);
                 continue;
@@ -98,7 +87,7 @@ private:
 
     // Its cable may be in another's place, or an adapter that was lost may have shifted it.
     void try_other_rails(PortId port) {
-        const RailId own = network_.ports[port].rail;
+        const RailId own = network_.rail_of(port);
         for (RailId rail = own - std::min(own, rails_to_each_side);
              rail <= own + rails_to_each_side && rail < network_.rails.size(); ++rail) {
             if (rail == own || network_.rails[rail].link_layer != network_.rails[own].link_layer) {
@@ -112,14 +101,14 @@ private:
 
     bool has_room(PortId port) const {
         return links_of_port_[port] < max_links_of_port &&
-               links_of_node_[network_.ports[port].rank] < max_links / 2;
+               links_of_node_[network_.rank_of(port)] < max_links / 2;
     }
 
     void link(PortId port, Witnesses& to) {
         for (std::size_t tries = std::min<std::size_t>(to.ports.size(), 32); tries > 0; --tries) {
             const PortId witness = to.ports[to.turn++ % to.ports.size()];
             if (has_room(port) && has_room(witness) && network_.node_of(witness).trouble.empty() &&
-                network_.ports[witness].rank != network_.ports[port].rank &&
+                network_.rank_of(witness) != network_.rank_of(port) &&
                 linked_.count(std::minmax(port, witness)) == 0) {
                 return add({port, witness, Phase::second_round});
             }
@@ -131,19 +120,19 @@ private:
         linked_.insert(std::minmax(link.a, link.b));
         for (const PortId end : {link.a, link.b}) {
             ++links_of_port_[end];
-            ++links_of_node_[network_.ports[end].rank];
+            ++links_of_node_[network_.rank_of(end)];
         }
     }
 
     Network& network_;
-    std::vector<std::size_t> links_of_port_;
-    std::vector<std::size_t> links_of_node_;
-    std::vector<Witnesses> working_;  // by rail
-    std::set<std::pair<PortId, PortId>> linked_;
+    std::vector<std::size_t> links_of_port_ = std::vector<std::size_t>(network_.ports.size());
+    std::vector<std::size_t> links_of_node_ = std::vector<std::size_t>(network_.nodes.size());
+    std::vector<Witnesses> working_{network_.rails.size()};  // by rail
+    std::set<std::pair<PortId, PortId>> linked_ = {};
 };
 
 }  // namespace
 
-void add_second_round(Network& network) { SecondRound(network).plan(); }
+void add_second_round(Network& network) { SecondRound{network}.plan(); }
 
 }  // namespace ibp::fabric

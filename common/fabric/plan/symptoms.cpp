@@ -66,7 +66,8 @@ double loss_of(const Link& link, View view) {
 }
 
 unsigned lost_flows(const Network& network, const Link& link) {
-    const auto passes = [&](const FlowCounts& counts) {
+    const auto passes = [&](PortId port, std::size_t flow) {
+        const FlowCounts counts = flow_at(link, port, flow);
         return (counts.small > 0 || !should_have_datagrams(network, link)) &&
                (counts.message || !both_have(network, link, &PortInfo::can_connect));
     };
@@ -75,9 +76,7 @@ unsigned lost_flows(const Network& network, const Link& link) {
     for (std::size_t way = 0; way < ways && !link.whole(); ++way) {
         unsigned failed = 0;
         for (std::size_t flow = way; flow < link.flows; flow += ways) {
-            if (!passes(flow_at(link, link.a, flow)) || !passes(flow_at(link, link.b, flow))) {
-                ++failed;
-            }
+            if (!passes(link.a, flow) || !passes(link.b, flow)) ++failed;
         }
         if (failed < link.flows / ways) lost += failed;
     }
@@ -86,13 +85,11 @@ unsigned lost_flows(const Network& network, const Link& link) {
 
 Symptom symptom_of(const Network& network, const Link& link, View view) {
     if (link.whole()) return Symptom::none;
-    if (view != View::all) {
-        const auto is_used = [&](PortId port) {
-            return network.info_of(port).used_by.at(static_cast<std::size_t>(view));
-        };
-        if (!has_two_ways(network, link) || !is_used(link.a) || !is_used(link.b)) {
-            return Symptom::none;
-        }
+    const auto is_used = [&](PortId port) {
+        return network.info_of(port).used_by.at(static_cast<std::size_t>(view));
+    };
+    if (view != View::all && !(has_two_ways(network, link) && is_used(link.a) && is_used(link.b))) {
+        return Symptom::none;
     }
     const EndTally at_a = tally_at(link, link.a, view);
     const EndTally at_b = tally_at(link, link.b, view);
@@ -115,14 +112,11 @@ Symptom symptom_of(const Network& network, const Link& link, View view) {
 }
 
 std::set<PortId> idle_front_ends(const Network& network) {
-    std::set<PortId> idle;
-    std::set<PortId> working;
+    std::set<PortId> idle, working;
     for (const Link& link : network.links) {
+        if (link.round != Phase::first_round || !network.is_evidence(link)) continue;
         for (const PortId port : {link.a, link.b}) {
-            if (!network.info_of(port).front_end || link.round != Phase::first_round ||
-                !network.is_evidence(link)) {
-                continue;
-            }
+            if (!network.info_of(port).front_end) continue;
             (symptom_of(network, link) == Symptom::cut ? idle : working).insert(port);
         }
     }
@@ -140,11 +134,10 @@ std::vector<Pairs> pairs_by_rail(const Network& network, View view) {
             continue;
         }
         const LinkId last = link.repeated_as == no_link ? id : link.repeated_as;
-        const auto symptom = [&](View in) {
-            return milder_of(network, link, network.links[last], in);
-        };
+        const Link& repeat = network.links[last];
+        const auto symptom = [&](View in) { return milder_of(network, link, repeat, in); };
         if (view < View::all && symptom(View::all) >= Symptom::lossy) continue;
-        pairs[network.ports[link.a].rail].push_back({id, last, link.a, link.b, symptom(view)});
+        pairs[network.rail_of(link.a)].push_back({id, last, link.a, link.b, symptom(view)});
     }
     return pairs;
 }

@@ -31,7 +31,7 @@ Remedy remedy_for(Code code) {
         {Code::link_unreachable,
          "check the cable, and the switch port's VLAN or partition; on RoCE, also that nothing "
          "drops UDP port 4791"}};
-    return by_administrator(fixes.at(fixes.count(code) > 0 ? code : Code::link_unreachable));
+    return by_administrator(value_or(fixes, code, fixes.at(Code::link_unreachable)));
 }
 
 std::string percent(unsigned part, unsigned whole) {
@@ -107,19 +107,19 @@ void explain_error(const Network& network, const PortIds& ports, Finding& findin
 
 // A failure that a variable of the job may have caused is first of all the user's to look at.
 void explain_variables(const Network& network, const PortIds& ports, View view, Finding& finding) {
-    std::set<std::string> forced;
+    Strings forced;
     bool misdirected = false;
     for (const PortId port : ports) {
         const PortDetail detail = network.detail_of(port);
         for (const View library : {View::nccl, View::ucx}) {
             const LibraryWay& way = detail.ways.at(static_cast<std::size_t>(library));
             if (way.forced.empty() || (view != View::all && view != library)) continue;
-            forced.insert(way.forced);
+            forced.push_back(way.forced);
             misdirected = misdirected || way.misdirected;
         }
     }
     if (forced.empty()) return;
-    finding.message += "; " + in_words({forced.begin(), forced.end()});
+    finding.message += "; " + in_words(distinct(forced));
     const bool certain = misdirected || view != View::all;
     finding.remedy = by_user("correct or unset that variable" +
                                  (certain ? "" : "; if it is right, " + finding.remedy.text),
@@ -199,23 +199,17 @@ std::string message_of(const Network& network, const PortFault& fault, View view
 }  // namespace
 
 Strings nodes_of(const Network& network, const PortIds& ports) {
-    std::set<std::string> nodes;
-    for (const PortId port : ports) nodes.insert(network.node_of(port).name);
-    return {nodes.begin(), nodes.end()};
+    return distinct(mapped(ports, [&](PortId port) { return network.node_of(port).name; }));
 }
 
 PortIds ends_of(const Pairs& pairs) {
-    std::set<PortId> ports;
-    for (const Pair& pair : pairs) ports.insert({pair.a, pair.b});
-    return {ports.begin(), ports.end()};
+    return distinct(joined(mapped(pairs, &Pair::a), mapped(pairs, &Pair::b)));
 }
 
 Finding finding_about(const Network& network, Code code, const PortIds& ports,
                       const std::string& message) {
-    std::set<std::string> names;
-    for (const PortId port : ports) names.insert(network.info_of(port).name);
-    Finding finding{
-        code, {Subject::ports, {names.begin(), names.end()}}, message, remedy_for(code)};
+    const Strings names = mapped(ports, [&](PortId port) { return network.info_of(port).name; });
+    Finding finding{code, about_ports(distinct(names)), message, remedy_for(code)};
     if (nodes_of(network, ports).size() > 1) return finding;
     for (const PortId port : ports) {
         const PortDetail detail = network.detail_of(port);
@@ -226,9 +220,14 @@ Finding finding_about(const Network& network, Code code, const PortIds& ports,
     return finding;
 }
 
+Finding finding_between(const Network& network, Code code, const PortIds& ports,
+                        const std::string& message) {
+    return without_blame(finding_about(network, code, ports, message), nodes_of(network, ports));
+}
+
 Finding between_pairs(const Network& network, Code code, const Pairs& pairs,
                       const std::string& what) {
-    const auto end = [&](PortId id) {
+    const auto end = [&](auto id) {
         return network.node_of(id).name + " " + network.info_of(id).name;
     };
     const Strings words =
@@ -236,8 +235,7 @@ Finding between_pairs(const Network& network, Code code, const Pairs& pairs,
     const std::string message = what + " between " + in_words(words) +
                                 "; nothing shows whether a node or a switch is at fault, "
                                 "so neither end is blamed";
-    const PortIds ports = ends_of(pairs);
-    return without_blame(finding_about(network, code, ports, message), nodes_of(network, ports));
+    return finding_between(network, code, ends_of(pairs), message);
 }
 
 Finding fault_of(const Network& network, const PortFault& fault, View view) {
@@ -259,8 +257,7 @@ Finding unexplained_of(const Network& network, const Pairs& pairs, View view) {
 
 Finding split_of(const Network& network, const Rail& rail, const std::vector<PortIds>& groups,
                  View view) {
-    PortIds all;
-    PortIds alone;
+    PortIds all, alone;
     Strings words;
     for (const PortIds& group : groups) {
         extend(all, group);
@@ -275,9 +272,8 @@ Finding split_of(const Network& network, const Rail& rail, const std::vector<Por
             message += "; nodes that reach no other: " + fold_hosts(nodes_of(network, alone));
         }
     }
-    const Finding finding = finding_about(network, Code::fabric_split, all, message);
-    return without_blame(explained(network, all, Symptom::cut, view, finding),
-                         nodes_of(network, all));
+    return explained(network, all, Symptom::cut, view,
+                     finding_between(network, Code::fabric_split, all, message));
 }
 
 void explain_swap(const Network& network, const std::map<PortId, PortId>& reached,

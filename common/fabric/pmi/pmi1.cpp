@@ -15,9 +15,8 @@ constexpr Milliseconds patience_in_barrier(5000);
 constexpr int ranks_in_block = 100;
 
 bool is_word(const std::string& text, std::size_t max_bytes) {
-    const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '='; };
-    return !text.empty() && text.size() <= max_bytes &&
-           std::all_of(text.begin(), text.end(), plain);
+    const auto is_odd = [](char c) { return c <= ' ' || c > '~' || c == '='; };
+    return !text.empty() && text.size() <= max_bytes && !any(text, is_odd);
 }
 
 bool is_key(const std::string& text) {
@@ -57,19 +56,6 @@ Strings slurm_hosts(const std::vector<int>& node_of_rank, int own_rank) {
 
 }  // namespace
 
-PmiMessage::PmiMessage(std::string_view line) {
-    for (const std::string& word : nonempty_pieces(line, ' ')) {
-        const std::size_t equals = word.find('=');
-        if (equals == std::string::npos) continue;
-        fields_.emplace(word.substr(0, equals), word.substr(equals + 1));
-    }
-}
-
-std::string PmiMessage::operator[](const std::string& name) const {
-    const auto field = fields_.find(name);
-    return field == fields_.end() ? "" : field->second;
-}
-
 RendezvousFailure PmiChannel::send(const std::string& line, Deadline deadline) const {
     if (lines_.send_line(line, deadline)) return std::nullopt;
     return errno == EAGAIN ? too_late() : lost(error_text(errno));
@@ -82,11 +68,8 @@ PmiReceipt PmiChannel::receive(Deadline deadline) {
 }
 
 std::vector<int> nodes_of_ranks(std::string_view mapping, int size) {
-    constexpr std::string_view opening = "(vector,(";
-    constexpr std::string_view closing = "))";
-    if (!starts_with(mapping, opening)) return {};
-    mapping.remove_prefix(opening.size());
-    if (mapping.size() < closing.size() || mapping.substr(mapping.size() - 2) != closing) return {};
+    if (!starts_with(mapping, "(vector,(") || mapping.substr(mapping.size() - 2) != "))") return {};
+    mapping = after(mapping, ",(");
 
     const auto wanted = static_cast<std::size_t>(size);
     std::vector<int> nodes;
@@ -116,9 +99,8 @@ PmiReceipt Pmi1::await(const std::string& answer, Deadline deadline) {
         if (ends_barrier) in_barrier_ = false;
         if (kind == answer) return receipt;
         if (!ends_barrier) {
-            receipt.failure =
-                error("the launcher sent \"" + excerpt(kind) + "\" instead of " + answer);
-            return receipt;
+            return {receipt.message,
+                    error("the launcher sent \"" + excerpt(kind) + "\" instead of " + answer)};
         }
         if (auto refusal = refusal_in(receipt.message)) return {PmiMessage(), refusal};
     }
@@ -168,9 +150,7 @@ RendezvousFailure Pmi1::put(const std::string& key, const std::string& value, De
     if (!is_key(key) || !is_word(value, max_value_bytes)) {
         return error("PMI cannot hold " + excerpt(key) + "=" + excerpt(value));
     }
-    return ask("cmd=put kvsname=" + store_ + " key=" + key + "-" + std::to_string(rank_) +
-                   " value=" + value,
-               "put_result", deadline)
+    return ask("cmd=put" + place_of(key, rank_) + " value=" + value, "put_result", deadline)
         .failure;
 }
 
@@ -201,6 +181,10 @@ RendezvousFailure Pmi1::barrier(Deadline deadline) {
     if (!end.failure) return refusal_in(end.message);
     if (end.failure->timed_out) return RendezvousError{true, "not every rank answered in time"};
     return broken_ = end.failure;
+}
+
+std::string Pmi1::place_of(const std::string& key, int rank) const {
+    return " kvsname=" + store_ + " key=" + key + "-" + std::to_string(rank);
 }
 
 std::string Pmi1::arrival_name(int rank) const {
@@ -243,9 +227,7 @@ std::optional<bool> Pmi1::reached_barrier(int rank, Deadline deadline) {
 RendezvousValue Pmi1::get(int rank, const std::string& key, Deadline deadline) {
     if (!is_key(key)) return {"", error("PMI cannot hold the key " + excerpt(key))};
     const std::string what = "the value \"" + key + "\" of rank " + std::to_string(rank);
-    const PmiReceipt found =
-        ask("cmd=get kvsname=" + store_ + " key=" + key + "-" + std::to_string(rank), "get_result",
-            deadline);
+    const PmiReceipt found = ask("cmd=get" + place_of(key, rank), "get_result", deadline);
     if (broken_) return {"", broken_};
     if (found.failure) return {"", error("the launcher does not have " + what)};
     if (!is_word(found.message["value"], max_value_bytes)) {

@@ -14,15 +14,12 @@ inline constexpr int max_ranks = 1 << 22;
 // The map of ranks to nodes is one line, and takes a dozen bytes a node if they all differ.
 inline constexpr std::size_t max_pmi_line_bytes = 1 << 20;
 
-class PmiMessage {
-public:
-    explicit PmiMessage(std::string_view line = "");
-
+struct PmiMessage {
+    explicit PmiMessage(std::string_view line = "") : fields(assignments_in(line)) {}
     // Empty if the message has no such field.
-    std::string operator[](const std::string& name) const;
+    std::string operator[](const std::string& name) const { return value_or(fields, name); }
 
-private:
-    std::map<std::string, std::string> fields_;
+    std::map<std::string, std::string> fields;
 };
 
 struct PmiReceipt {
@@ -76,6 +73,7 @@ protected:
 
 private:
     PmiReceipt await(const std::string& answer, Deadline deadline);
+    std::string place_of(const std::string& key, int rank) const;
     std::string arrival_name(int rank) const;
     bool publish(const std::string& name, const std::string& value, Deadline deadline);
     std::string look_up(const std::string& name, Deadline deadline);

@@ -146,13 +146,10 @@ std::string carry_out(const PmiMessage& request, Pmix& pmix) {
 }
 
 std::string answer_to(const std::string& command) {
-    static const std::map<std::string, std::string> irregular = {{"init", "response_to_init"},
-                                                                 {"get_my_kvsname", "my_kvsname"},
-                                                                 {"barrier_in", "barrier_out"},
-                                                                 {"publish_name", "publish_result"},
-                                                                 {"finalize", "finalize_ack"}};
-    const auto found = irregular.find(command);
-    return found == irregular.end() ? command + "_result" : found->second;
+    const auto irregular = assignments_in(
+        "init=response_to_init get_my_kvsname=my_kvsname barrier_in=barrier_out "
+        "publish_name=publish_result finalize=finalize_ack");
+    return value_or(irregular, command, command + "_result");
 }
 
 }  // namespace

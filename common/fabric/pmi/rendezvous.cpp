@@ -60,9 +60,7 @@ private:
 
 }  // namespace
 
-bool launcher_offers_rendezvous() {
-    return !environment_value("PMI_FD").empty() || !environment_value("PMIX_RANK").empty();
-}
+bool launcher_offers_rendezvous() { return has_variable("PMI_FD") || has_variable("PMIX_RANK"); }
 
 // mpirun and mpiexec start their own daemons through srun, so a rank can inherit the variables of
 // both protocols. A socket that is still open belongs to the launcher that is nearest.
@@ -76,7 +74,7 @@ JoinedRendezvous join_rendezvous(Deadline deadline) {
             client->join(environment_value("PMI_RANK"), environment_value("PMI_SIZE"), deadline);
         return {failure ? nullptr : std::move(client), failure};
     }
-    if (!environment_value("PMIX_RANK").empty()) {
+    if (has_variable("PMIX_RANK")) {
         auto client = std::make_unique<BridgedPmix>(std::make_unique<Child>(bridge_to_pmix));
         const RendezvousFailure failure = client->start(deadline);
         return {failure ? nullptr : std::move(client), failure};

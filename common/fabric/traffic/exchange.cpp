@@ -36,7 +36,7 @@ Exchange::Exchange(PortQueues& port, const ByLibrary<std::size_t>& libraries, co
     for (std::uint32_t number = 0; number < count; ++number) {
         FlowState& flow = flows_.emplace_back(arrivals[first + number]);
         const std::size_t library = libraries.at(number % 2);
-        if (!port.endpoint(library).obstacle().empty()) continue;
+        if (!port.endpoint(library).obstacle.empty()) continue;
         flow.queues.emplace(port, library, first + number);
     }
     // Source ports come from a simple hash of the queue pair's number, and those of every second
@@ -48,17 +48,13 @@ Exchange::Exchange(PortQueues& port, const ByLibrary<std::size_t>& libraries, co
             }
         }
     }
-    const Scratch scratch = port.scratch();
+    const auto [address, key] = port.scratch();
+    const std::uint64_t stamp = stamp_for(order, end.peer.rank);
     for (std::uint32_t number = 0; number < count; ++number) {
         auto& queues = flows_[number].queues;
         if (!queues) continue;
         for (const Head::Kind kind : {Head::message, Head::small, Head::full, Head::ready}) {
-            const Head head{stamp_for(order, end.peer.rank),
-                            scratch.address,
-                            scratch.key,
-                            first + number,
-                            queues->connection(),
-                            kind};
+            const Head head{stamp, address, key, first + number, queues->connection(), kind};
             queues->set_head(kind, {reinterpret_cast<const char*>(&head), sizeof head});
         }
     }
@@ -134,7 +130,7 @@ bool Exchange::send_next(FlowState& flow) const {
     if (flow.resolved == 0 && flow.datagrams_sent < small_) return send(Head::small, sizeof(Head));
     if (flow.resolved == 0 && flow.datagrams_sent < small_ + full_datagrams) {
         return send(Head::full,
-                    std::min(flow.queues->endpoint().address().mtu, flow.peer.address.mtu));
+                    std::min(flow.queues->endpoint().address.mtu, flow.peer.address.mtu));
     }
     if (flow.connected != 0) return false;
     // Again and again, since it can be lost, until the peer's message shows that it was not.

@@ -27,8 +27,7 @@ constexpr Milliseconds draining_time(1000);
 std::string device_of(const PortInfo& port) { return port.name.substr(0, port.name.rfind(':')); }
 
 Card card_named(const TrafficSetup& setup, const std::string& device) {
-    const Card* card = find_where(setup.cards, [&](auto& one) { return one.name == device; });
-    return card != nullptr ? *card : Card();
+    return first_where(setup.cards, [&](auto& one) { return one.name == device; });
 }
 
 }  // namespace
@@ -67,17 +66,17 @@ void Traffic::open_port(PortInfo& info, const TrafficSetup& setup) {
     }
     const Endpoint& nccl = port.queues->endpoint(0);
     const Endpoint& ucx = port.queues->endpoint(1);
-    info.mtu = nccl.address().mtu;
-    info.can_connect = nccl.can_connect();
+    info.mtu = nccl.address.mtu;
+    info.can_connect = nccl.can_connect;
     info.unproven = info.unproven || !info.can_connect;
-    info.two_ways = nccl.choice().parts() != ucx.choice().parts() ||
-                    nccl.obstacle().empty() != ucx.obstacle().empty();
+    info.two_ways =
+        nccl.choice.parts() != ucx.choice.parts() || nccl.obstacle.empty() != ucx.obstacle.empty();
     for (std::size_t library = 0; library < 2; ++library) {
         const Endpoint& endpoint = port.queues->endpoint(library);
-        if (endpoint.obstacle().empty()) {
+        if (endpoint.obstacle.empty()) {
             info.has_datagrams = port.queues->inbox(library) != 0;
-        } else if (!endpoint.misdirected() && std::exchange(info.used_by.at(library), false)) {
-            info.untested = endpoint.obstacle();
+        } else if (!endpoint.misdirected && std::exchange(info.used_by.at(library), false)) {
+            info.untested = endpoint.obstacle;
         }
     }
     if (contains(info.used_by, true)) info.untested.clear();
@@ -93,8 +92,8 @@ Introduction Traffic::prepare(const WorkOrder& order) {
         for (std::size_t flow = 0; flow < 2 && port.queues; ++flow) {
             const std::size_t library = port.libraries(order.phase).at(flow);
             const Endpoint& endpoint = port.queues->endpoint(library);
-            if (!endpoint.obstacle().empty()) continue;
-            contacts.at(flow) = {endpoint.address(), port.queues->inbox(library)};
+            if (!endpoint.obstacle.empty()) continue;
+            contacts.at(flow) = {endpoint.address, port.queues->inbox(library)};
         }
         alike = alike && gid_of(contacts[0].address) == gid_of(contacts[1].address) &&
                 contacts[0].inbox == contacts[1].inbox;
@@ -116,9 +115,8 @@ void Traffic::start(const WorkOrder& order, Milliseconds arp_time) {
     if (order.phase == Phase::first_round) prepare(order);
     for (std::size_t i = 0; i < std::min(order.ends.size(), order.peers.size()); ++i) {
         const auto found = exchanges_.find(order.ends[i].link);
-        if (found == exchanges_.end()) continue;
-        found->second.start(order.peers[i],
-                            Deadline(order.ends[i].patient ? arp_time : Milliseconds(0)));
+        const Deadline for_arp(order.ends[i].patient ? arp_time : Milliseconds(0));
+        if (found != exchanges_.end()) found->second.start(order.peers[i], for_arp);
     }
     if (order.phase != Phase::recount) return;
     for (auto& entry : exchanges_) entry.second.assume_peer_is_ready();
@@ -198,10 +196,8 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
         }
         if (posted == written) break;
         for (const Completion& completion : exchange.port().poll()) {
-            if (completion.kind != Completion::Kind::written ||
-                completion.flow / max_flows != link) {
-                continue;
-            }
+            if (completion.kind != Completion::Kind::written) continue;
+            if (completion.flow / max_flows != link) continue;
             good = good && completion.good;
             if (good) ++written;
         }
@@ -245,11 +241,10 @@ WorkResult Traffic::carry_out(const WorkOrder& order) {
     } else if (!order.ends.empty()) {
         answer.bytes_per_second = measure(order.ends[0].link);
     }
+    if (order.phase == Phase::first_round) return answer;
     for (OpenPort& port : ports_) {
         const auto is_here = [&](const LinkEnd& end) { return end.port == port.detail.port; };
-        if (order.phase == Phase::first_round || !port.queues || !any(order.ends, is_here)) {
-            continue;
-        }
+        if (!port.queues || !any(order.ends, is_here)) continue;
         describe_port(tree_, *port.queues, port.detail);
         answer.details.push_back(port.detail);
     }

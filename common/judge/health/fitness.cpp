@@ -26,24 +26,16 @@ void soften(Finding& finding, const Facts& facts) {
                (withheld(adapter) || !adapter.exhausted_cgroup.empty());
     };
     if (any_adapter(by_cgroup)) finding.severity = Severity::unknown;
-    switch (entry_of(finding.code).in_health) {
-        case InHealth::same:
-            break;
-        case InHealth::warning:
-            finding.severity = Severity::warning;
-            break;
-        case InHealth::if_schedulers_limit:
-            if (one_of(facts.limits.value_or(Limits()).origin.program, {"slurmd", "pbs_mom"})) {
-                break;
-            }
-            finding.severity = any_adapter(stopped) ? Severity::unknown : Severity::warning;
-            break;
-        case InHealth::if_for_all_users:
-            if (!any_adapter(open_to_others)) break;
-            finding.severity = Severity::unknown;
-            finding.remedy =
-                by_administrator("set health_user to a user who is meant to have the device");
-            break;
+    const InHealth rule = entry_of(finding.code).in_health;
+    const std::string origin = facts.limits.value_or(Limits()).origin.program;
+    if (rule == InHealth::warning) {
+        finding.severity = Severity::warning;
+    } else if (rule == InHealth::if_schedulers_limit && !one_of(origin, {"slurmd", "pbs_mom"})) {
+        finding.severity = any_adapter(stopped) ? Severity::unknown : Severity::warning;
+    } else if (rule == InHealth::if_for_all_users && any_adapter(open_to_others)) {
+        finding.severity = Severity::unknown;
+        finding.remedy =
+            by_administrator("set health_user to a user who is meant to have the device");
     }
 }
 
@@ -53,12 +45,12 @@ bool stops_every_strict_job(const Finding& finding, const Census& census) {
     // An active sibling shows that the subnet manager is not down for every node at once.
     return finding.severity == Severity::failure && finding.code == Code::no_subnet_manager &&
            any(census.ports, [](const PortView& view) {
-               return view.counts && view.active() && !view.port->ethernet();
+               return view.counts_and_is_active() && !view.ethernet();
            });
 }
 
 Finding not_enforced(const std::string& file, const std::string& message, const Remedy& remedy) {
-    return {Code::not_enforced, {Subject::file, {file}}, message, remedy};
+    return {Code::not_enforced, about_file(file), message, remedy};
 }
 
 // What is wrong with ib-preflight's own setup.
@@ -69,13 +61,13 @@ void judge_upkeep(const Facts& facts, Findings& findings) {
             path, "no job is checked or has its limits raised while " + path + " exists",
             by_administrator("unless that is meant, remove it", {"rm " + path})));
     }
-    if (facts.survey && !facts.survey->unused_plugstack.empty()) {
-        const std::string& path = facts.survey->unused_plugstack;
+    const PluginUse plugin = facts.survey ? facts.survey->plugin : PluginUse();
+    if (const std::string& path = plugin.unused; !path.empty()) {
         findings.push_back(not_enforced(
             path, "the Slurm plugin is installed, but " + path + " does not load it",
             by_administrator("unless that is meant, enable it as ib_preflight(8) shows")));
     }
-    if (facts.survey && facts.survey->plugin_fails_to_load) {
+    if (plugin.fails_to_load) {
         findings.push_back(not_enforced(
             "ib_preflight.so", "the Slurm plugin is enabled, but this Slurm cannot load it",
             by_administrator("install the plugin that was built for this release "
@@ -83,8 +75,7 @@ void judge_upkeep(const Facts& facts, Findings& findings) {
     }
     if (!facts.history_error.empty()) {
         findings.push_back(
-            {Code::history_lost,
-             {Subject::file, {"state_dir"}},
+            {Code::history_lost, about_file("state_dir"),
              "the history of link faults is incomplete, so some may be missed",
              by_administrator("run `health` as root, with state_dir on a local disk that has room "
                               "and that only root can write"),
@@ -94,17 +85,15 @@ void judge_upkeep(const Facts& facts, Findings& findings) {
 
 // Where jobs can bring their libibverbs in an image, the host need not have one.
 void judge_beside_pyxis(const Facts& facts, Findings& findings) {
-    if (!facts.survey || facts.survey->loads_pyxis.empty()) return;
+    if (!facts.survey || facts.survey->plugin.pyxis.empty()) return;
     for (Finding& finding : findings) {
-        if (finding.code != Code::library_missing && finding.code != Code::provider_missing) {
-            continue;
-        }
+        if (!is_of_libibverbs(finding.code)) continue;
         finding.severity = std::max(finding.severity, Severity::warning);
         finding.message += ", so only jobs whose image has it can use RDMA here";
     }
 
-    const std::string& pyxis = facts.survey->loads_pyxis;
-    const std::string& ours = facts.survey->loads_plugin_first;
+    const std::string& pyxis = facts.survey->plugin.pyxis;
+    const std::string& ours = facts.survey->plugin.before_pyxis;
     if (ours.empty()) return;
     const std::string folder = ours.substr(0, ours.rfind('/') + 1);
     const std::string renamed = folder + "zz-ib-preflight.conf";

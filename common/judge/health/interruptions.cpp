@@ -18,12 +18,8 @@ struct MarkedPort {
         if (port != nullptr) now = reading_of(*adapter, *port);
     }
 
-    // A counter that has been reset says nothing.
     std::int64_t rise_of(const std::string& counter) const {
-        if (now == nullptr || before.values.count(counter) + now->values.count(counter) < 2) {
-            return 0;
-        }
-        return now->values.at(counter) - before.values.at(counter);
+        return now == nullptr ? 0 : now->rise_since(before, counter);
     }
 
     const Reading& before;
@@ -82,7 +78,7 @@ std::string write_marks(const Facts& facts, const Census& census) {
     LinkMarks marks{{}, facts.environment, facts.time.value_or(0)};
     const JobSettings variables = settings_of_job(facts);
     for (const PortView& view : census.ports) {
-        if (!census.has_rdma || !view.counts || !view.usable() || !job_selects(variables, view)) {
+        if (!census.has_rdma || !view.serves() || !job_selects(variables, view)) {
             continue;
         }
         const Reading* reading = reading_of(*view.adapter, *view.port);
@@ -90,10 +86,6 @@ std::string write_marks(const Facts& facts, const Census& census) {
         marks.ports.back().reading.port = view.port->number;
     }
     return marks.ports.empty() ? "" : keyed::write(marks);
-}
-
-std::optional<LinkMarks> read_marks(const std::string& text) {
-    return keyed::parse<LinkMarks>(text);
 }
 
 std::vector<Interruption> interruptions_since(const LinkMarks& marks, const Facts& facts) {
@@ -106,12 +98,11 @@ std::vector<Interruption> interruptions_since(const LinkMarks& marks, const Fact
         const std::string what = what_befell(port, facts.survey->timed_out, seconds);
         if (what.empty()) continue;
         const std::string name = mark.adapter + ":" + std::to_string(mark.reading.port);
-        const bool counts = port.now != nullptr && port.now->values.count(outage_counter) > 0;
-        found.push_back(
-            {{Code::link_interrupted,
-              {Subject::ports, {name}},
-              name + " " + what + " while this step ran, which may be why it failed"},
-             name + " " + std::to_string(counts ? port.now->values.at(outage_counter) : 0)});
+        const std::int64_t outages =
+            port.now == nullptr ? 0 : value_or(port.now->values, outage_counter);
+        found.push_back({{Code::link_interrupted, about_ports({name}),
+                          name + " " + what + " while this step ran, which may be why it failed"},
+                         name + " " + std::to_string(outages)});
     }
     return found;
 }

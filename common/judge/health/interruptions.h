@@ -21,7 +21,6 @@ struct LinkMarks {
 
 // One line, from facts that were gathered with counters. Empty if the job has no port here.
 std::string write_marks(const Facts& facts, const Census& census);
-std::optional<LinkMarks> read_marks(const std::string& text);
 
 struct Interruption {
     Finding finding;

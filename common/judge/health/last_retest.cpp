@@ -17,11 +17,6 @@ bool is_a_bad_link(const Finding& finding) {
            scope_of(finding.code) == Scope::link;
 }
 
-bool share_a_port(const Finding& a, const Finding& b) {
-    return any(a.subject.names,
-               [&](const std::string& port) { return contains(b.subject.names, port); });
-}
-
 // Warnings about the network as a whole, or about the node alone, leave its links proven.
 bool casts_doubt(const Finding& finding) {
     return finding.severity <= Severity::unknown ||
@@ -62,18 +57,20 @@ LastRetest read_last_retest(const std::string& text) {
 RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& last) {
     const keyed::Json report = keyed::Json::parse(evidence.report);
     Findings own;
-    Findings of_peers;
+    Strings bad_ports_of_peers;
     for (const Finding& finding : findings_in_report(report)) {
         const Strings nodes = hosts_in(finding.nodes);
         // A peer that drops out may leave this node's failed links without a verdict.
         if (contains(nodes, evidence.node) || finding.code == Code::peer_silent) {
             own.push_back(finding);
         }
-        if (is_a_bad_link(finding) && nodes != Strings{evidence.node}) of_peers.push_back(finding);
+        if (is_a_bad_link(finding) && nodes != Strings{evidence.node}) {
+            extend(bad_ports_of_peers, finding.subject.names);
+        }
     }
     const Findings faults = filtered(own, [&](const Finding& finding) {
-        const auto is_alike = [&](const Finding& other) { return share_a_port(finding, other); };
-        return is_a_bad_link(finding) && !any(of_peers, is_alike);
+        const auto fails_on_a_peer = [&](auto& port) { return contains(bad_ports_of_peers, port); };
+        return is_a_bad_link(finding) && !any(finding.subject.names, fails_on_a_peer);
     });
     if (!faults.empty()) {
         return {error_line(faults[0].code_name() + ": " + faults[0].message),
@@ -89,9 +86,7 @@ RetestVerdict judge_retest(const RetestEvidence& evidence, const LastRetest& las
     const std::string gap = gap_in(report, evidence.node, last);
     if (!gap.empty()) return inconclusive(gap);
 
-    const auto is_recent = [&](std::int64_t time) {
-        return std::abs(evidence.time - time) < one_day;
-    };
+    const auto is_recent = [&](auto time) { return std::abs(evidence.time - time) < one_day; };
     LastRetest next{{}, evidence.time, filtered(last.resumed, is_recent)};
     const bool is_worn = evidence.resumes && next.resumed.size() >= most_resumes_in_a_day;
     if (evidence.resumes && !is_worn) next.resumed.push_back(evidence.time);

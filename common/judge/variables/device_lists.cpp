@@ -30,8 +30,8 @@ std::string fault_of_item(const JobReview& job, const DeviceList& list, const st
     const std::string meant = without_strays(item);
     const auto picked = [&](const JobPort& port) { return port.is_picked_by(selection); };
     if (selection.excludes) {
-        return meant != item && any(named_by(job, selection, meant), picked) ? why_misread(item)
-                                                                             : "";
+        const bool misread = meant != item && any(named_by(job, selection, meant), picked);
+        return misread ? why_misread(item) : "";
     }
     const JobPorts named = named_by(job, selection, item);
     if (any(named, &JobPort::may_work) || contains(list.not_ports, item)) return "";
@@ -74,16 +74,14 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
     Selection effective = list.selection;
     effective.items.clear();
     Strings reasons;
+    if (!effective.unread.empty()) {
+        reasons = {"only its first " + counted(list.selection.items.size(), "name") + " are read"};
+    }
     for (const std::string& item : list.selection.items) {
         const std::string why_void = list.why_void ? list.why_void(item) : "";
         const std::string fault = why_void.empty() ? fault_of_item(job, list, item) : why_void;
         if (!fault.empty()) add_once(reasons, fault);
         if (why_void.empty()) effective.items.push_back(item);
-    }
-    if (!effective.unread.empty()) {
-        reasons.insert(
-            reasons.begin(),
-            "only its first " + counted(list.selection.items.size(), "name") + " are read");
     }
     bool leaves_a_port = false;
     for (const JobPort& port : job.ports) {
@@ -101,18 +99,13 @@ void judge_device_list(JobReview& job, const DeviceList& list) {
     }
     if (reasons.empty() && (leaves_a_port || job.lost_an_adapter)) return;
 
-    const std::string why = reasons.empty() ? "" : ": " + in_words(reasons, "; ", 4);
-    const Advice advice{list.spell(ports_meant_by(job, list.selection))};
-    if (!leaves_a_port) {
-        job.warn(Code::env_disables_rdma, list.variable,
-                 "leaves " + list.library + " no active RDMA port" + why, advice);
-    } else if (effective.everything) {
-        job.warn(Code::env_no_such_device, list.variable,
-                 "lets " + list.library + " pick a port that cannot carry the job" + why, advice);
-    } else {
-        job.warn(Code::env_no_such_device, list.variable,
-                 "is only partly right for this node" + why, advice);
-    }
+    std::string harm = effective.everything
+                           ? "lets " + list.library + " pick a port that cannot carry the job"
+                           : "is only partly right for this node";
+    if (!leaves_a_port) harm = "leaves " + list.library + " no active RDMA port";
+    job.warn(leaves_a_port ? Code::env_no_such_device : Code::env_disables_rdma, list.variable,
+             harm + (reasons.empty() ? "" : ": " + in_words(reasons, "; ", 4)),
+             {list.spell(ports_meant_by(job, list.selection))});
 }
 
 }  // namespace ibp

@@ -46,17 +46,15 @@ Remedy remedy_by(const Assignment& variable, const Advice& advice, const std::st
 
 }  // namespace
 
-JobReview::JobReview(const Evidence& evidence, Findings& findings)
+JobReview::JobReview(const Evidence& evidence, Findings& all)
     : facts(evidence.survey.job),
       settings(settings_of_job(evidence.facts)),
       asked(evidence.facts.asked),
       asked_on_a_gpu_node(asked && facts.has_gpu),
-      lost_an_adapter(any(findings, tells_of_a_lost_adapter)),
-      findings_(findings) {
-    for (const PortViews* views : {&evidence.census.ports, &evidence.census.without_gids}) {
-        for (const PortView& view : *views) {
-            ports.push_back({view, state_for_a_job(view, evidence.facts, findings)});
-        }
+      lost_an_adapter(any(all, tells_of_a_lost_adapter)),
+      findings(all) {
+    for (const PortView& view : evidence.census.every_port()) {
+        ports.push_back({view, state_for_a_job(view, evidence.facts, findings)});
     }
     // An adapter that was skipped or not read may have any port.
     static const Port unknown;
@@ -85,9 +83,8 @@ bool JobReview::may_use(Library library) const {
 void JobReview::warn(Code code, const Assignment& variable, const std::string& harm,
                      const Advice& advice) {
     const bool unset = !settings.has(variable.name);
-    findings_.push_back(
-        {code,
-         {Subject::variable, {variable.name}},
+    findings.push_back(
+        {code, about_variable(variable.name),
          (unset ? variable.name + " is not set, which" : describe(variable)) + " " + harm,
          remedy_by(variable, advice,
                    code == Code::env_disables_rdma ? "unless that is meant, " : "")});
@@ -102,6 +99,10 @@ void judge_environment(const Evidence& evidence, Findings& findings) {
 }
 
 // The node's network interfaces, as the rules of several libraries look at them.
+
+bool has_interface(const JobFacts& facts, const std::string& interface) {
+    return any(facts.addresses, [&](auto& entry) { return entry.interface == interface; });
+}
 
 bool has_address(const JobFacts& facts, const std::string& interface) {
     return any(facts.addresses, [&](const InterfaceAddress& entry) {
@@ -124,12 +125,11 @@ std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
 std::string why_unusable(const JobFacts& facts, const Strings& interfaces) {
     Strings reasons;
     for (const std::string& name : interfaces) {
-        const bool exists = any(facts.addresses, [&](const InterfaceAddress& entry) {
-            return entry.interface == name;
-        });
         const char* lack =
             has_address(facts, name) ? " has no suitable address" : " has no IP address";
-        reasons.push_back(exists ? name + lack : "there is no interface `" + excerpt(name) + "`");
+        reasons.push_back(has_interface(facts, name)
+                              ? name + lack
+                              : "there is no interface `" + excerpt(name) + "`");
     }
     return in_words(reasons, "; ", 4);
 }

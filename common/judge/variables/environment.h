@@ -42,9 +42,8 @@ struct Advice {
 inline Advice back_to_default(std::string value) { return {std::move(value), true}; }
 inline Advice value_or_default(const std::string& value) { return {value, value.empty()}; }
 
-class JobReview {
-public:
-    JobReview(const Evidence& evidence, Findings& findings);
+struct JobReview {
+    JobReview(const Evidence& evidence, Findings& all);
 
     // The working ports that a list leaves the job. One that does not count must be named.
     JobPorts used_under(const Selection& list) const;
@@ -55,8 +54,6 @@ public:
     // The job shows it; or whoever asked has shown none, and may go on to use either.
     bool may_use(Library library) const;
 
-    // For a fault that no value of a variable mends.
-    void add(Finding finding) { findings_.push_back(std::move(finding)); }
     // `harm` follows "NAME=value".
     void warn(Code code, const Assignment& variable, const std::string& harm, const Advice& advice);
 
@@ -67,9 +64,7 @@ public:
     // A finding says that the node has lost an adapter, so a name that is absent may be right.
     const bool lost_an_adapter;
     JobPorts ports;
-
-private:
-    Findings& findings_;
+    Findings& findings;
 };
 
 // device_lists.cpp
@@ -102,6 +97,7 @@ void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 
 // The node's network interfaces
 
+bool has_interface(const JobFacts& facts, const std::string& interface);
 bool has_address(const JobFacts& facts, const std::string& interface);
 // The one through which other nodes are most likely reached; empty if there is none.
 std::string best_interface(const std::vector<InterfaceAddress>& addresses);

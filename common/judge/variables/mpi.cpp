@@ -51,11 +51,10 @@ void judge_psm2_names(JobReview& job) {
         remedy.commands.push_back("rdma dev set " + shell_word(view.adapter->name) + " name " +
                                   name);
     }
-    job.add({Code::env_no_such_device,
-             {Subject::ports, names_of(renamed)},
-             "PSM2 finds only devices whose names start with hfi1_, and so not " +
-                 ports_in_words(renamed),
-             remedy});
+    job.findings.push_back({Code::env_no_such_device, about_ports(names_of(renamed)),
+                            "PSM2 finds only devices whose names start with hfi1_, and so not " +
+                                ports_in_words(renamed),
+                            remedy});
 }
 
 // The providers that are made for a port, best first.
@@ -89,12 +88,9 @@ std::string core_provider(const std::string& item) { return item.substr(0, item.
 void judge_providers(JobReview& job, const Assignment& variable, const Selection& list) {
     const JobPorts ports = job.working_ports();
     const auto keeps_a_provider = [&](const JobPort& port) {
-        return any(providers_made_for(port),
-                   [&](const std::string& name) { return list.picks(name); });
+        return any(providers_made_for(port), [&](auto& name) { return list.picks(name); });
     };
-    const auto usable = [&](const std::string& item) {
-        return may_use_rdma(job, core_provider(item));
-    };
+    const auto usable = [&](auto& item) { return may_use_rdma(job, core_provider(item)); };
     if (list.excludes ? ports.empty() || any(ports, keeps_a_provider) : any(list.items, usable)) {
         return;
     }
@@ -137,9 +133,7 @@ void judge_open_mpi(JobReview& job) {
     const Selection pml = plain_list(layer.value);
     const Selection btl = plain_list(transports.value);
     const auto is_mellanox = [](const JobPort& port) { return port.is_made_as("mlx"); };
-    const auto has_own_layer = [](const JobPort& port) {
-        return port.is_efa() || port.is_made_as("hfi");
-    };
+    const auto has_own_layer = [](auto& port) { return port.is_efa() || port.is_made_as("hfi"); };
     // Messages go through the btl transports only under ob1, which these adapters do not choose.
     const bool ucx = pml.picks("ucx") && job.has_port(is_mellanox);
     const bool cm = pml.picks("cm") && job.has_port(has_own_layer);

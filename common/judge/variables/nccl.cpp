@@ -93,15 +93,14 @@ void judge_efa_plugin(JobReview& job) {
                  back_to_default("libnccl-net.so"));
     } else if (job.facts.lacks_net_plugin) {
         const std::string& folder = job.facts.unused_net_plugin;
-        job.add({Code::env_disables_rdma,
-                 {Subject::variable, {"LD_LIBRARY_PATH"}},
-                 "NCCL cannot use EFA, since the loader finds no " +
-                     (plugin.value.empty() ? "libnccl-net.so" : "plugin for " + describe(plugin)),
-                 folder.empty()
-                     ? by_user("install aws-ofi-nccl, and add its folder to LD_LIBRARY_PATH")
-                     : by_user("add the plugin's folder to LD_LIBRARY_PATH, on every node",
-                               {"export LD_LIBRARY_PATH=" + shell_word(folder) +
-                                "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"})});
+        job.findings.push_back(
+            {Code::env_disables_rdma, about_variable("LD_LIBRARY_PATH"),
+             "NCCL cannot use EFA, since the loader finds no " +
+                 (plugin.value.empty() ? "libnccl-net.so" : "plugin for " + describe(plugin)),
+             folder.empty() ? by_user("install aws-ofi-nccl, and add its folder to LD_LIBRARY_PATH")
+                            : by_user("add the plugin's folder to LD_LIBRARY_PATH, on every node",
+                                      {"export LD_LIBRARY_PATH=" + shell_word(folder) +
+                                       "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"})});
     }
 }
 

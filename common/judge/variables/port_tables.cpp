@@ -8,9 +8,7 @@ namespace {
 
 // Empty if they were not read.
 PortTables tables_of(const JobReview& job, const JobPort& port) {
-    const auto* found =
-        find_where(job.facts.tables, [&](auto& one) { return one.port == port.name(); });
-    return found != nullptr ? *found : PortTables();
+    return first_where(job.facts.tables, [&](auto& one) { return one.port == port.name(); });
 }
 
 // "is empty"; nothing if the entry will do, or if the port has no better one.
@@ -26,7 +24,7 @@ std::string fault_of_gid(const JobReview& job, const JobPort& port, int index, b
     return "";
 }
 
-std::string in_hexadecimal(int key) { return "0x" + hexadecimal(static_cast<unsigned>(key)); }
+std::string in_hexadecimal(int key) { return hex_number(static_cast<unsigned>(key)); }
 
 // -1 if the table lacks it.
 int index_of_key(const std::vector<int>& keys, int key) {
@@ -57,9 +55,8 @@ JobPorts whose_keys_fail(const JobReview& job, const JobPorts& ports,
 
 // -1 unless one index has the best GID of every port.
 int best_gid_of_all(const JobPorts& ports) {
-    const int best = ports[0].port->address_gid;
-    return any(ports, [&](const JobPort& port) { return port.port->address_gid != best; }) ? -1
-                                                                                           : best;
+    const auto best = distinct(mapped(ports, [](auto& port) { return port.port->address_gid; }));
+    return best.size() == 1 ? best[0] : -1;
 }
 
 // The ports that have a routable address, and on which the search ends elsewhere.
@@ -134,10 +131,10 @@ void judge_gid_search(JobReview& job, const std::string& library, const AddressW
     } else if (const int best = best_gid_of_all(ports); best >= 0) {
         job.warn(Code::env_bad_gid, variable("GID_INDEX"), harm, {std::to_string(best)});
     } else {
-        job.add({Code::env_bad_gid,
-                 {Subject::variable, {variable("GID_INDEX").name}},
-                 "no one GID index suits all ports, and its own search " + harm,
-                 by_administrator("give all ports addresses of one family, and none in 169.254")});
+        job.findings.push_back(
+            {Code::env_bad_gid, about_variable(variable("GID_INDEX").name),
+             "no one GID index suits all ports, and its own search " + harm,
+             by_administrator("give all ports addresses of one family, and none in 169.254")});
     }
 }
 
@@ -175,9 +172,8 @@ void judge_key_index(JobReview& job, const std::string& name, const JobPorts& po
 void judge_key(JobReview& job, const std::string& name, const JobPorts& ports) {
     const auto forced = job.settings.number(name);
     if (!forced || ports.empty()) return;
-    const JobPorts failing = whose_keys_fail(job, ports, [&](const std::vector<int>& keys) {
-        return index_of_key(keys, forced->value) >= 0;
-    });
+    const JobPorts failing = whose_keys_fail(
+        job, ports, [&](auto& keys) { return index_of_key(keys, forced->value) >= 0; });
     if (!failing.empty()) {
         job.warn(Code::env_bad_pkey, job.settings[name],
                  "is no partition of " + ports_in_words(failing) + "; " + failing[0].name() +

@@ -46,7 +46,7 @@ Advice better_transports(const Selection& list, const JobPorts& ports) {
     for (const std::string& given : list.items) {
         const std::string item = lower(without_strays(given));
         if (item == "all") return back_to_default("all");
-        const auto named = [&](const UcxTransport& transport) {
+        const auto named = [&](auto& transport) {
             return transport.is_allowed_by(plain_list(item));
         };
         if (!item.empty() && keep_characters(item, "_") == item && !any(ucx_transports(), named)) {
@@ -115,15 +115,12 @@ void judge_ucx_devices(JobReview& job) {
         return;
     }
     for (const std::string& item : list.selection.items) {
-        const auto is_it = [&](const InterfaceAddress& entry) { return entry.interface == item; };
         const bool interface =
-            job.facts.addresses.empty() ? !contains(item, ':') : any(job.facts.addresses, is_it);
+            job.facts.addresses.empty() ? !contains(item, ':') : has_interface(job.facts, item);
         if (interface || contains(item, '[')) list.not_ports.push_back(item);
     }
     list.why_void = [&](const std::string& item) {
-        const auto is_it = [&](const JobPort& port) {
-            return port.works() && port.adapter->name == item;
-        };
+        const auto is_it = [&](auto& port) { return port.works() && port.adapter->name == item; };
         return any(job.ports, is_it) ? "without its port number, " + item +
                                            " matches nothing up to UCX 1.20, and works from 1.21"
                                      : "";
@@ -132,10 +129,9 @@ void judge_ucx_devices(JobReview& job) {
 }
 
 void judge_ucx_number(JobReview& job, const std::string& name, Code code, const std::string& form) {
+    if (!job.settings.has(name) || job.settings.number(name)) return;
     const Assignment variable = job.settings[name];
-    if (!job.settings.has(name) || lower(variable.value) == "auto" || job.settings.number(name)) {
-        return;
-    }
+    if (lower(variable.value) == "auto") return;
     job.warn(code, variable, "is neither auto nor " + form + ", so UCX cannot use RDMA",
              back_to_default("auto"));
 }
@@ -154,12 +150,8 @@ void judge_ucx(JobReview& job) {
     judge_ucx_devices(job);
     if (used.empty()) return;
 
-    const auto infiniband = [](const JobPort& port) {
-        return port.port->link_layer == "InfiniBand";
-    };
-    const auto has_gids = [&](const JobPort& port) {
-        return infiniband(port) || port.has_roce_address();
-    };
+    const auto infiniband = [](auto& port) { return port.port->link_layer == "InfiniBand"; };
+    const auto has_gids = [&](auto& port) { return infiniband(port) || port.has_roce_address(); };
     judge_ucx_number(job, "UCX_IB_GID_INDEX", Code::env_bad_gid, "an index");
     judge_gid_index(job, "UCX_IB_GID_INDEX", filtered(used, has_gids), "auto");
     if (job.may_use(Library::ucx)) {

@@ -25,10 +25,7 @@ Finding why_unanswered(const Reply& reply, Milliseconds time_allowed) {
 
 }  // namespace
 
-std::string write_answer(const Answer& answer) {
-    // The rest is never empty, since a number is always written.
-    return answer.text + std::string(answer_start) + keyed::write(answer).substr(1);
-}
+std::string write_answer(const Answer& answer) { return answer.text + keyed::write(answer); }
 
 std::optional<Answer> read_answer(const std::string& output) {
     const std::string_view lines(output.data(), output.find_last_not_of('\n') + 1);
@@ -53,15 +50,14 @@ Answer answer_in(const std::optional<Reply>& reply, const Request& request) {
 }
 
 void read_form(const keyed::Json& json, Request& request) {
-    visit_request(request,
-                  [&](const char* key, auto& member) { keyed::read_key(json, key, member); });
+    request.visit_keys([&](auto key, auto& member) { keyed::read_key(json, key, member); });
     std::map<std::string, std::string> words;
     keyed::read_key(json, "settings", words);
     keyed::require(!words.empty(), " has no settings");
-    for (const Setting& setting : setting_table()) {
-        const auto word = words.find(std::string(setting.key));
+    for (const auto& [key, value] : words) {
+        const Setting* setting = find_setting(key);
         keyed::require(
-            word == words.end() || setting.parse(request.plan.configuration.settings, word->second),
+            setting == nullptr || setting->parse(request.plan.configuration.settings, value),
             " has a setting that this release cannot read");
     }
 }

@@ -14,7 +14,12 @@ struct Answer {
     std::string links = {};      // from `write_marks`
     std::int64_t usable_ports = 0;
     bool leaves_software_to_images = false;  // set by `without_software`, and never sent
-    IBP_KEYS(findings, under_strict, links, usable_ports)
+    bool is_answer = true;
+
+    void remove_findings(const std::function<bool(const Finding&)>& test) {
+        for (Findings* list : {&findings, &under_strict}) remove_where(*list, test);
+    }
+    IBP_KEYS(is_answer IBP_AS(answer), findings, under_strict, links, usable_ports)
 };
 
 // The text, and then a line of JSON.

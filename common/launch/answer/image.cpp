@@ -3,9 +3,7 @@
 namespace ibp {
 namespace {
 
-bool is_of_software(const Finding& finding) {
-    return finding.code == Code::library_missing || finding.code == Code::provider_missing;
-}
+bool is_of_software(const Finding& finding) { return is_of_libibverbs(finding.code); }
 
 bool is_of_the_job(const Finding& finding) { return scope_of(finding.code) == Scope::job; }
 
@@ -19,11 +17,10 @@ bool hung_in_a_driver(const Finding& finding) {
 }
 
 bool takes_libibverbs_to_find(const Finding& finding) {
-    return hung_in_a_driver(finding) ||
-           contains(
-               std::array{Code::memlock_low, Code::cgroup_limit, Code::open_failed, Code::cq_failed,
-                          Code::mr_failed, Code::qp_failed, Code::loopback_failed},
-               finding.code);
+    constexpr std::array codes{Code::memlock_low,    Code::cgroup_limit, Code::open_failed,
+                               Code::cq_failed,      Code::mr_failed,    Code::qp_failed,
+                               Code::loopback_failed};
+    return hung_in_a_driver(finding) || contains(codes, finding.code);
 }
 
 Finding as_setting_of_image(Finding finding) {
@@ -36,24 +33,19 @@ Finding as_setting_of_image(Finding finding) {
 }
 
 Remedy mend_image(Code code) {
-    switch (code) {
-        case Code::library_missing:
-            return by_user(
-                "install libibverbs1 and ibverbs-providers (Debian, Ubuntu) or libibverbs (RHEL) "
-                "in the image");
-        case Code::device_node_missing:
-            return by_user("add --container-mounts=/dev/infiniband:/dev/infiniband");
-        case Code::no_adapter:
-        case Code::driver_missing:
-        case Code::uverbs_missing:
-        case Code::too_few_ports:
-            return by_user(
-                "set MELLANOX_VISIBLE_DEVICES=all, and mount nothing over /sys/class/infiniband");
-        default:
-            return by_user(
-                "install or upgrade ibverbs-providers (Debian, Ubuntu) or libibverbs (RHEL) in the "
-                "image");
+    if (code == Code::device_node_missing) {
+        return by_user("add --container-mounts=/dev/infiniband:/dev/infiniband");
     }
+    constexpr std::array of_sysfs{Code::no_adapter, Code::driver_missing, Code::uverbs_missing,
+                                  Code::too_few_ports};
+    if (contains(of_sysfs, code)) {
+        return by_user(
+            "set MELLANOX_VISIBLE_DEVICES=all, and mount nothing over /sys/class/infiniband");
+    }
+    const std::string install =
+        code == Code::library_missing ? "install libibverbs1 and" : "install or upgrade";
+    return by_user(install +
+                   " ibverbs-providers (Debian, Ubuntu) or libibverbs (RHEL) in the image");
 }
 
 // The node's faults as the host has them, and the job's settings as the image has them.
@@ -82,8 +74,7 @@ bool lacks_software(const Answer& answer) { return any(answer.under_strict, is_o
 
 Answer without_software(Answer host) {
     host.leaves_software_to_images = lacks_software(host);
-    remove_where(host.findings, is_of_software);
-    remove_where(host.under_strict, is_of_software);
+    host.remove_findings(is_of_software);
     return host;
 }
 
@@ -95,14 +86,12 @@ bool is_conclusive(const Answer& image, const Answer& host) {
 }
 
 Answer for_unseen_image(Answer host, const Strings& variables) {
-    const auto holds_in_image = [&](const Finding& finding) {
-        return finding.subject.kind != Subject::variable ||
-               any(variables, [&](const std::string& entry) {
-                   return starts_with(entry, finding.subject.text() + "=");
-               });
-    };
-    host.findings = filtered(host.findings, holds_in_image);
-    host.under_strict = filtered(host.under_strict, holds_in_image);
+    host.remove_findings([&](const Finding& finding) {
+        const auto sets_it = [&](auto& entry) {
+            return starts_with(entry, finding.subject.text() + "=");
+        };
+        return finding.subject.kind == Subject::variable && !any(variables, sets_it);
+    });
     return without_software(host);
 }
 

@@ -34,17 +34,13 @@ std::string way_on(const Request& request, const Findings& findings) {
         ways.push_back(audience.exclude_option + shell_word(join(blamed, ",")));
     }
     for (const Mode mode : {Mode::fix, Mode::off, Mode::observe}) {
-        if (!contains(request.plan.settings().user_modes, mode) ||
-            (mode == Mode::fix && fix_refuses)) {
-            continue;
-        }
+        const bool allowed = contains(request.plan.settings().user_modes, mode);
+        if (!allowed || (mode == Mode::fix && fix_refuses)) continue;
         ways.push_back(audience.mode_option + name_of(mode));
         break;
     }
-    return "  to go on: " +
-           (ways.empty() ? "ask your administrator"
-                         : "try again with " + join(ways, ", or with ")) +
-           "\n";
+    if (ways.empty()) return "  to go on: ask your administrator\n";
+    return "  to go on: try again with " + join(ways, ", or with ") + "\n";
 }
 
 std::string field(const std::string& key, const std::string& value, std::size_t max = 128) {

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
-#include <malloc.h>
 #include <net/if.h>
 #include <pwd.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <cerrno>
 #include <future>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include "os/files.h"
@@ -31,10 +31,6 @@ Strings c_lines(std::string_view text) {
     return lines;
 }
 
-std::string_view without_ini_comment(std::string_view line) {
-    return line.substr(0, std::min(line.find(" ;"), line.find("\t;")));
-}
-
 constexpr std::size_t max_conf_bytes = 1 << 20;
 constexpr std::chrono::seconds time_for_users_files{1};
 
@@ -46,8 +42,6 @@ struct FileSearch {
 };
 
 // Each of these functions puts what wins first.
-using Assignments = std::vector<Assignment>;
-
 template <class Parse>
 void add_file(Parse parse, const std::string& path, const std::string& shown, Assignments& all) {
     extend(all, parse(read_file(path, max_conf_bytes).text, printable(shown)));
@@ -88,8 +82,6 @@ Assignments in_users_files(const FileSearch& search) {
 std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) {
     std::packaged_task<Assignments()> task([search] { return in_users_files(search); });
     std::future<Assignments> result = task.get_future();
-    // A heap of its own would cost the thread more than its work.
-    mallopt(M_ARENA_MAX, 1);
     std::thread(std::move(task)).detach();
     if (result.wait_for(time_for_users_files) != std::future_status::ready) return std::nullopt;
     return result.get();
@@ -98,7 +90,7 @@ std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) 
 // The lines that would take effect, of the files that the job's libraries would read. Skips what is
 // no regular file or too large, and the user's files if they are slow. A thread may then be left
 // waiting for them, so the caller should soon exit.
-std::vector<Assignment> read_job_files(const Tree& tree, const FileSearch& search) {
+Assignments read_job_files(const Tree& tree, const FileSearch& search) {
     const auto users = tree.live() ? in_users_files_unless_slow(search) : Assignments();
     // What could not be read may override anything in /etc.
     if (!users) return {};
@@ -133,20 +125,21 @@ std::string ip_address_of(const sockaddr* address) {
     return text.data();
 }
 
-std::optional<GidEntry> read_gid_entry(const Tree& tree, const std::string& port, int index) {
-    const std::string name = std::to_string(index);
-    const FileText file = read_file(tree.locate(port + "/gids/" + name), tree.page_size());
+std::optional<GidEntry::Kind> read_gid_kind(const Tree& tree, const std::string& port,
+                                            const std::string& index) {
+    using Kind = GidEntry::Kind;
+    const FileText file = read_file(tree.locate(port + "/gids/" + index), tree.page_size());
     // Some kernels answer EINVAL for an empty entry.
     if (file.error == EINVAL || (file.error == ENOENT && tree.has(port + "/gids/0"))) {
-        return GidEntry{index, GidEntry::Kind::empty};
+        return Kind::empty;
     }
     const auto gid = parse_gid(std::string(trim(file.text)));
     if (!gid) return std::nullopt;
-    const GidKind kind = classify_gid(*gid, tree.value(port + "/link_layer") == "Ethernet");
-    if (kind == GidKind::empty) return GidEntry{index, GidEntry::Kind::empty};
-    if (!is_routable(to_text(*gid))) return GidEntry{index, GidEntry::Kind::link_local};
-    const bool v1 = tree.value(port + "/gid_attrs/types/" + name) == "IB/RoCE v1";
-    return GidEntry{index, v1 ? GidEntry::Kind::roce_v1 : GidEntry::Kind::routable};
+    const bool ethernet = tree.value(port + "/link_layer") == "Ethernet";
+    if (classify_gid(*gid, ethernet) == GidKind::empty) return Kind::empty;
+    if (!is_routable(to_text(*gid))) return Kind::link_local;
+    const bool v1 = tree.value(port + "/gid_attrs/types/" + index) == "IB/RoCE v1";
+    return v1 ? Kind::roce_v1 : Kind::routable;
 }
 
 // Each entry can cost a firmware command, so this stops once it has what the job asks for.
@@ -172,10 +165,9 @@ std::vector<int> read_keys(const Tree& tree, const std::string& port, std::optio
 
 std::vector<PortTables> read_tables(const Tree& tree, const std::vector<Adapter>& devices,
                                     const JobSettings& settings, const Strings& on_infiniband) {
-    std::vector<int> gid_indexes;
+    std::set<int> gid_indexes;
     for (const char* name : {"NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX", "UCX_IB_GID_INDEX"}) {
-        const auto forced = settings.number(name);
-        if (forced && !contains(gid_indexes, forced->value)) gid_indexes.push_back(forced->value);
+        if (const auto forced = settings.number(name)) gid_indexes.insert(forced->value);
     }
     const auto key_index = settings.number("NCCL_IB_PKEY");
     const auto key = settings.number("UCX_IB_PKEY");
@@ -186,14 +178,13 @@ std::vector<PortTables> read_tables(const Tree& tree, const std::vector<Adapter>
         if (device.skipped != Adapter::Skipped::no || (gid_indexes.empty() && !index && !key)) {
             continue;
         }
-        const std::string ports = "/sys/class/infiniband/" + device.name + "/ports/";
+        const std::string ports = device_folder(device.name) + "/ports/";
         for (const std::string& number : tree.list(ports, max_ports)) {
             PortTables& tables = all.emplace_back();
             tables.port = device.name + ":" + number;
             for (const int gid_index : gid_indexes) {
-                if (const auto entry = read_gid_entry(tree, ports + number, gid_index)) {
-                    tables.gids.push_back(*entry);
-                }
+                const auto kind = read_gid_kind(tree, ports + number, std::to_string(gid_index));
+                if (kind) tables.gids.push_back({gid_index, *kind});
             }
             tables.keys = read_keys(tree, ports + number, index, key);
         }
@@ -224,8 +215,8 @@ std::vector<InterfaceAddress> list_addresses() {
     return found;
 }
 
-std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string& file) {
-    std::vector<Assignment> found;
+Assignments parse_nccl_conf(std::string_view text, const std::string& file) {
+    Assignments found;
     int number = 0;
     for (const std::string& line : c_lines(text)) {
         ++number;
@@ -238,10 +229,9 @@ std::vector<Assignment> parse_nccl_conf(std::string_view text, const std::string
     return found;
 }
 
-std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string& file) {
-    constexpr std::string_view byte_order_mark = "\ufeff";
-    text.remove_prefix(starts_with(text, byte_order_mark) ? byte_order_mark.size() : 0);
-    std::vector<Assignment> found;
+Assignments parse_ucx_conf(std::string_view text, const std::string& file) {
+    if (starts_with(text, "\ufeff")) text.remove_prefix(3);
+    Assignments found;
     std::string name;
     bool conditional = false;
     int number = 0;
@@ -257,7 +247,8 @@ std::vector<Assignment> parse_ucx_conf(std::string_view text, const std::string&
                 conditional = false;
                 continue;
             }
-            const std::string_view pair = without_ini_comment(line);
+            const std::string_view pair =
+                line.substr(0, std::min(line.find(" ;"), line.find("\t;")));
             const std::size_t sign = pair.find_first_of("=:");
             if (sign == std::string_view::npos) continue;
             name = trim(pair.substr(0, sign));

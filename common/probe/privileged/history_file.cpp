@@ -87,21 +87,16 @@ void replace_history(const std::string& folder, const std::string& path, const s
     cannot("write " + path);
 }
 
-struct DiskAnswer {
-    std::string text;
-    std::string error;
-};
-
 DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
                    const std::function<std::string()>& access) {
     const auto work = [&] {
         try {
-            write_all(channel_fd, '+' + access());
+            return '+' + access();
         } catch (const std::runtime_error& error) {
-            write_all(channel_fd, std::string("-") + error.what());
+            return std::string("-") + error.what();
         }
     };
-    const ChildResult reply = run_worker(work, Deadline(patience));
+    const ChildResult reply = ask_worker(work, Deadline(patience));
     if (reply.timed_out) {
         return {"", folder + " gave no answer within " + thousandths(patience.count()) + " s"};
     }
@@ -116,19 +111,16 @@ DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
 
 HistoryFile::HistoryFile(std::string folder, Milliseconds patience, const char* name)
     : folder_(std::move(folder)), path_(folder_ + name), patience_(patience) {
-    DiskAnswer answer = on_disk(folder_, patience_, [&] {
-        return inspect_folder(folder_) ? stored_text(path_) : std::string();
-    });
-    loaded_text_ = std::move(answer.text);
-    load_error_ = std::move(answer.error);
+    loaded_ = on_disk(folder_, patience_,
+                      [&] { return inspect_folder(folder_) ? stored_text(path_) : ""; });
 }
 
 std::string HistoryFile::save(const std::string& text) const {
-    if (!load_error_.empty()) return load_error_;
+    if (!loaded_.error.empty()) return loaded_.error;
     const DiskAnswer answer = on_disk(folder_, patience_, [&] {
         make_folder(folder_);
         const Fd lock = lock_folder(folder_);
-        if (stored_text(path_) == loaded_text_) replace_history(folder_, path_, text);
+        if (stored_text(path_) == loaded_.text) replace_history(folder_, path_, text);
         return std::string();
     });
     return answer.error;

@@ -12,6 +12,10 @@ namespace ibp {
 inline constexpr const char* history_name = "/history.json";
 inline constexpr const char* last_retest_name = "/retest.json";
 
+struct DiskAnswer {
+    std::string text, error;
+};
+
 // Loaded before the counters are read, and saved after. If another run saves in between, this one
 // does not: its readings may be the older ones, and the next run sees all that they had.
 class HistoryFile {
@@ -19,16 +23,14 @@ public:
     HistoryFile(std::string folder, Milliseconds patience, const char* name = history_name);
 
     // Empty if there is none, and "damaged" if it cannot be read or trusted.
-    const std::string& text() const { return loaded_text_; }
+    const std::string& text() const { return loaded_.text; }
     // Why history was lost, at the load or now; empty if none was.
     std::string save(const std::string& text) const;
 
 private:
-    std::string folder_;
-    std::string path_;
+    std::string folder_, path_;
     Milliseconds patience_;
-    std::string loaded_text_;
-    std::string load_error_;
+    DiskAnswer loaded_;
 };
 
 // Tells why it could not.

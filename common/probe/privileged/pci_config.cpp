@@ -53,10 +53,9 @@ bool acs_redirects(const Locate& locate, const std::string& bridge) {
 
 // Virtual machines need ACS, and so does Grace, which as an Arm processor shows no "flags".
 bool is_bare_x86(const Locate& locate) {
-    for (const std::string& line : split(bytes_at(locate, "/proc/cpuinfo", 0, 4096), '\n')) {
-        if (starts_with(line, "flags")) return !contains(split(line, ' '), "hypervisor");
-    }
-    return false;
+    const std::string cpu = "\n" + bytes_at(locate, "/proc/cpuinfo", 0, 4096);
+    return holds(cpu, "\nflags") &&
+           !contains(split(between(cpu, "\nflags", '\n'), ' '), "hypervisor");
 }
 
 // From ConnectX-8 on, Data Direct needs some of the redirects on.
@@ -78,9 +77,9 @@ Strings bridges_between(const Strings& one, const Strings& other) {
     const auto [rest, others_rest] =
         std::mismatch(one.begin(), one.end(), other.begin(), other.end());
     if (rest - one.begin() < 2) return {};
-    Strings between(rest, one.end());
-    between.insert(between.end(), others_rest, other.end());
-    return between;
+    Strings bridges(rest, one.end());
+    bridges.insert(bridges.end(), others_rest, other.end());
+    return bridges;
 }
 
 void find_redirects(const Locate& locate, const std::string& adapter, const Strings& gpus,
@@ -141,10 +140,8 @@ std::string gpu_driver_of(const Locate& locate, const std::string& address) {
 
 std::string read_pci_config(const Locate& locate, const Strings& ignore_devices,
                             Deadline deadline) {
-    const auto work = [&] {
-        write_all(channel_fd, keyed::write(look_at_pci(locate, ignore_devices)));
-    };
-    return run_worker(work, deadline).output;
+    return ask_worker([&] { return keyed::write(look_at_pci(locate, ignore_devices)); }, deadline)
+        .output;
 }
 
 std::string read_own_pci_config(const Strings& ignore_devices, Deadline deadline) {

@@ -10,15 +10,6 @@
 namespace ibp {
 namespace {
 
-std::int64_t total_memory(const Tree& tree) {
-    for (const std::string& line : tree.lines("/proc/meminfo")) {
-        if (!starts_with(line, "MemTotal:")) continue;
-        const auto size = parse_size(line.substr(line.find(':') + 1));
-        return static_cast<std::int64_t>(value_of(size.value_or(Limit{0})));
-    }
-    return 0;
-}
-
 // Libraries are looked for in the text of ld.so.cache, since loading one would run its code.
 std::string read_loader_cache(const Tree& tree) {
     return read_file(tree.locate("/etc/ld.so.cache"), 16 << 20).text;
@@ -38,7 +29,7 @@ constexpr std::size_t max_file_bytes = 1 << 20;
 
 Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const std::string& cache) {
     Strings lacks;
-    const std::string device = "/sys/class/infiniband/" + entry.device;
+    const std::string device = device_folder(entry.device);
     const std::string port = std::to_string(entry.port);
     if (entry.port == 0) {
         const bool address = entry.device.find_first_not_of("0123456789.") == std::string::npos;
@@ -56,28 +47,19 @@ Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const std::string
     return lacks;
 }
 
-// From "mlx5_0 hca_handle=2 hca_object=max". Nothing for "max".
-std::optional<std::int64_t> figure(const Strings& lines, const std::string& device,
-                                   const std::string& key) {
-    for (const std::string& line : lines) {
-        if (!starts_with(line, device + " ")) continue;
-        for (const std::string& word : nonempty_pieces(line, ' ')) {
-            if (starts_with(word, key + "=")) return to_number(word.substr(key.size() + 1));
-        }
-    }
-    return std::nullopt;
-}
-
 bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device,
                   bool wants_handle) {
-    const Strings limits = tree.lines(folder + "/rdma.max");
-    const Strings usage = tree.lines(folder + "/rdma.current");
-    const auto has_less_than = [&](std::int64_t needed, const std::string& key) {
-        const auto limit = figure(limits, device, key);
-        return limit && *limit - figure(usage, device, key).value_or(0) < needed;
+    // From "mlx5_0 hca_handle=2 hca_object=max". Nothing for "max".
+    const auto figure = [&](const char* file, const char* key) {
+        const std::string text = "\n" + tree.text(folder + file);
+        return to_number(between(between(text, "\n" + device + " ", '\n'), key, ' '));
+    };
+    const auto has_less_than = [&](std::int64_t needed, const char* key) {
+        const auto limit = figure("/rdma.max", key);
+        return limit && *limit - figure("/rdma.current", key).value_or(0) < needed;
     };
     // One call can need several objects, and gives them back when it fails.
-    return (wants_handle && has_less_than(1, "hca_handle")) || has_less_than(32, "hca_object");
+    return (wants_handle && has_less_than(1, "hca_handle=")) || has_less_than(32, "hca_object=");
 }
 
 }  // namespace
@@ -88,7 +70,8 @@ Host read_host(const Tree& tree) {
     host.log_num_mtt = to_number<int>(tree.value(mlx4 + "log_num_mtt")).value_or(-1);
     if (host.log_num_mtt >= 0) {
         host.log_mtts_per_seg = to_number<int>(tree.value(mlx4 + "log_mtts_per_seg")).value_or(-1);
-        host.memory = total_memory(tree);
+        const auto memory = parse_size(between(tree.text("/proc/meminfo"), "MemTotal:", '\n'));
+        host.memory = static_cast<std::int64_t>(memory.value_or(Limit{0}));
         host.page_size = static_cast<std::int64_t>(tree.page_size());
     }
     if (!tree.live()) return host;
@@ -105,8 +88,7 @@ Host read_host(const Tree& tree) {
 void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
                      const JobSettings& settings, JobFacts& job) {
     const auto is_efa = [&](const Adapter& device) {
-        return tree.link_name("/sys/class/infiniband/" + device.name + "/device", "driver") ==
-               "efa";
+        return tree.link_name(device_folder(device.name) + "/device", "driver") == "efa";
     };
     if (!any(devices, is_efa)) return;
 
@@ -119,9 +101,7 @@ void find_net_plugin(const Tree& tree, const std::vector<Adapter>& devices,
         return any(names, [&](const std::string& name) { return tree.has(folder + "/" + name); });
     };
     const std::string cache = read_loader_cache(tree);
-    const auto is_known = [&](const std::string& name) {
-        return !lacks_library(tree, cache, name);
-    };
+    const auto is_known = [&](auto& name) { return !lacks_library(tree, cache, name); };
     job.lacks_net_plugin =
         !any(names, is_known) &&
         !any(nonempty_pieces(environment_value("LD_LIBRARY_PATH"), ':'), holds_it);
@@ -175,9 +155,8 @@ std::string find_exhausted_cgroup(const Tree& tree, const std::string& device, b
         const std::string top = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/rdma";
         Strings path = nonempty_pieces(join({fields.begin() + 2, fields.end()}, ":"), '/');
         for (path.insert(path.begin(), top); !path.empty(); path.pop_back()) {
-            if (is_exhausted(tree, join(path, "/"), device, wants_handle)) {
-                return join(path, "/") + "/rdma.max";
-            }
+            const std::string folder = join(path, "/");
+            if (is_exhausted(tree, folder, device, wants_handle)) return folder + "/rdma.max";
         }
     }
     return "";

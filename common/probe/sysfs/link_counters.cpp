@@ -54,22 +54,19 @@ void read_roce_counters(const Tree& tree, const std::string& port, const std::st
 
 std::optional<Reading> read_counters(const Tree& tree, const std::string& device,
                                      const Port& port) {
-    const std::string adapter = "/sys/class/infiniband/" + device;
-    const std::string folder = adapter + "/ports/" + std::to_string(port.number);
+    const std::string folder = port_folder(device, port.number);
     Reading reading;
     reading.port = port.number;
-    reading.instance = inode_of(tree, adapter);
+    reading.instance = inode_of(tree, device_folder(device));
     if (port.fabric()) {
         read_fabric_counters(tree, folder, reading);
     } else if (!port.netdev.empty()) {
         read_roce_counters(tree, folder, port.netdev, reading);
     }
-    if (reading.values.empty() && !reading.refused) return std::nullopt;
+    if (reading.refused) return reading;
+    if (reading.values.empty()) return std::nullopt;
     for (const char* name : retry_counters) {
-        if (reading.refused ||
-            !read_counter(tree, folder + "/hw_counters/" + name, name, reading)) {
-            break;
-        }
+        if (!read_counter(tree, folder + "/hw_counters/" + name, name, reading)) break;
     }
     return reading;
 }

@@ -49,10 +49,6 @@ Kind kind_of_mellanox(const Tree& tree, const std::string& folder, const std::st
     return fabric ? Kind::fabric : Kind::ethernet;
 }
 
-bool is_kept_for_guests(const std::string& driver) {
-    return holds(driver, "vfio") || one_of(driver, {"pci-stub", "pciback"});
-}
-
 using Make = Gpus::Make;
 using Access = Gpus::Access;
 
@@ -87,6 +83,19 @@ bool kernel_may_take_peer_memory(const Tree& tree) {
                               : tree.live();
 }
 
+Access find_access(const Tree& tree, Make make) {
+    if (has_peer_memory(tree, make)) return Access::peer_memory;
+    const Access by_kernel = access_by_kernel(tree);
+    if (make == Make::amd) {
+        const bool doubt = by_kernel == Access::old_kernel && kernel_may_take_peer_memory(tree);
+        return doubt ? Access::unknown : by_kernel;
+    }
+    // Only NVIDIA's open module exports dma-buf.
+    const std::string version = tree.value("/proc/driver/nvidia/version");
+    if (holds(version, "Open Kernel Module")) return by_kernel;
+    return holds(version, "Kernel Module") ? Access::closed_module : Access::unknown;
+}
+
 }  // namespace
 
 std::vector<BareCard> find_bare_cards(const Tree& tree) {
@@ -102,7 +111,9 @@ std::vector<BareCard> find_bare_cards(const Tree& tree) {
         const Family* family =
             family_of(tree.value(folder + "/vendor"), tree.value(folder + "/device"));
         const std::string driver = tree.link_name(folder, "driver");
-        if (family == nullptr || is_kept_for_guests(driver)) continue;
+        const bool kept_for_guests =
+            holds(driver, "vfio") || one_of(driver, {"pci-stub", "pciback"});
+        if (family == nullptr || kept_for_guests) continue;
         cards.push_back({address, driver, std::string(family->module),
                          family->kind == Kind::ethernet ? kind_of_mellanox(tree, folder, pci_class)
                                                         : family->kind});
@@ -120,20 +131,9 @@ std::vector<Gpus> find_gpus(const Tree& tree) {
         Strings& addresses = found[driver == "nvidia" ? Make::nvidia : Make::amd];
         if (addresses.size() < 128) addresses.push_back(address);
     }
-    return mapped(found, [](const auto& make) { return Gpus{make.first, make.second}; });
-}
-
-Access find_access(const Tree& tree, Make make) {
-    if (has_peer_memory(tree, make)) return Access::peer_memory;
-    const Access by_kernel = access_by_kernel(tree);
-    if (make == Make::amd) {
-        const bool doubt = by_kernel == Access::old_kernel && kernel_may_take_peer_memory(tree);
-        return doubt ? Access::unknown : by_kernel;
-    }
-    // Only NVIDIA's open module exports dma-buf.
-    const std::string version = tree.value("/proc/driver/nvidia/version");
-    if (holds(version, "Open Kernel Module")) return by_kernel;
-    return holds(version, "Kernel Module") ? Access::closed_module : Access::unknown;
+    return mapped(found, [&](auto& make) {
+        return Gpus{make.first, make.second, find_access(tree, make.first)};
+    });
 }
 
 // NVIDIA's own mark is in the VPD, which a job may not read.

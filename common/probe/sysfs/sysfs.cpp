@@ -10,8 +10,6 @@
 namespace ibp {
 namespace {
 
-std::string folder_of(const std::string& device) { return "/sys/class/infiniband/" + device; }
-
 // "4: ACTIVE" is "ACTIVE".
 std::string label(const std::string& value) {
     return std::string(trim(std::string_view(value).substr(value.find(':') + 1)));
@@ -23,13 +21,6 @@ std::int64_t leading_thousandths(const std::string& value) {
 }
 
 bool is_zero(const std::string& hex) { return hex.find_first_not_of("0:x") == std::string::npos; }
-
-std::string guess_link_layer(const Tree& tree, const std::string& folder, bool active) {
-    // Kernels from before RoCE have no such file, and only InfiniBand gives an active port a LID.
-    const bool infiniband =
-        tree.lacks(folder + "/link_layer") || (active && !is_zero(tree.value(folder + "/lid")));
-    return infiniband ? "InfiniBand" : "";
-}
 
 std::string read_state(const Tree& tree, const std::string& folder) {
     std::string state = label(tree.value(folder + "/state"));
@@ -46,8 +37,7 @@ void read_bond(const Tree& tree, const std::string& device, Port& port) {
     const std::string net = "/sys/class/net/";
     std::int64_t rate = 0;
     bool rate_is_known = true;
-    for (const std::string& member :
-         nonempty_pieces(tree.value(net + port.netdev + "/bonding/slaves"), ' ')) {
+    for (const std::string& member : fields_of(tree.value(net + port.netdev + "/bonding/slaves"))) {
         if (++port.bond_size > 32) return;
         const auto value = [&](const char* name) { return tree.value(net + member + "/" + name); };
         // A bond that does not watch its members' links takes them all to be up.
@@ -73,7 +63,7 @@ int merit_of(const RoceGid& gid) {
 }
 
 Port read_port(const Tree& tree, const std::string& device, int number, bool gids_are_shown) {
-    const std::string folder = folder_of(device) + "/ports/" + std::to_string(number);
+    const std::string folder = port_folder(device, number);
     Port port;
     port.number = number;
     port.link_layer = tree.value(folder + "/link_layer");
@@ -82,21 +72,25 @@ Port read_port(const Tree& tree, const std::string& device, int number, bool gid
     if (port.lacks_gid_table && number > 1) return port;
     port.state = read_state(tree, folder);
     if (port.lacks_gid_table) return port;
-    if (port.link_layer.empty()) port.link_layer = guess_link_layer(tree, folder, port.active());
+    // Kernels from before RoCE have no such file, and only InfiniBand gives an active port a LID.
+    if (port.link_layer.empty() && (tree.lacks(folder + "/link_layer") ||
+                                    (port.active() && !is_zero(tree.value(folder + "/lid"))))) {
+        port.link_layer = "InfiniBand";
+    }
 
     if (!port.active()) {
         port.physical = label(tree.value(folder + "/phys_state"));
-        if (port.ethernet()) port.netdev = tree.value(folder + "/gid_attrs/ndevs/0");
+        if (!port.ethernet()) return port;
+        port.netdev = tree.value(folder + "/gid_attrs/ndevs/0");
         // Soft-RoCE has no GID while its interface is down.
-        if (port.ethernet() && port.netdev.empty()) {
-            port.netdev = tree.value(folder_of(device) + "/parent");
-        }
+        if (port.netdev.empty()) port.netdev = tree.value(device_folder(device) + "/parent");
         return port;
     }
     port.rate = leading_thousandths(tree.value(folder + "/rate"));
     if (port.link_layer == "InfiniBand") {
         port.gid_prefix = tree.value(folder + "/gids/0").substr(0, 19);
-    } else if (port.ethernet() && label(tree.value(folder_of(device) + "/node_type")) != "RNIC") {
+    } else if (port.ethernet() &&
+               label(tree.value(device_folder(device) + "/node_type")) != "RNIC") {
         find_address(tree, folder, port);
     }
     if (!port.netdev.empty()) {
@@ -148,7 +142,7 @@ std::vector<Adapter> list_devices(const Tree& tree) {
     for (const std::string& name : names) {
         Adapter& device = devices.emplace_back();
         device.name = name;
-        const std::string parent = tree.link_name(folder_of(name), "device");
+        const std::string parent = tree.link_name(device_folder(name), "device");
         if (contains(parent, ':')) device.pci_address = parent;
     }
     return devices;
@@ -184,7 +178,7 @@ std::map<std::string, std::string> list_uverbs(const Tree& tree) {
 
 bool shows_gids(const Tree& tree, const std::vector<Adapter>& devices) {
     return tree.live() || !any(devices, [&](const Adapter& device) {
-               const std::string port = folder_of(device.name) + "/ports/1";
+               const std::string port = port_folder(device.name, 1);
                return tree.value(port + "/link_layer") == "InfiniBand" &&
                       tree.lacks(port + "/gids");
            });
@@ -192,7 +186,7 @@ bool shows_gids(const Tree& tree, const std::vector<Adapter>& devices) {
 
 Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, bool has_uverbs) {
     using Skipped = Adapter::Skipped;
-    const std::string folder = folder_of(device);
+    const std::string folder = device_folder(device);
     const std::string type = lower(label(tree.value(folder + "/node_type")));
     if (starts_with(type, "usnic")) return Skipped::usnic;
     // Xeon Phi's scif.
@@ -205,13 +199,13 @@ Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, boo
 }
 
 Hardware read_hardware(const Tree& tree, const std::string& device) {
-    const std::string parent = folder_of(device) + "/device";
+    const std::string parent = device_folder(device) + "/device";
     Hardware hardware;
     // Drivers keep these in memory. It is a port's files that cost firmware commands.
-    hardware.model = tree.value(folder_of(device) + "/hca_type").substr(0, 128);
-    hardware.board_id = tree.value(folder_of(device) + "/board_id").substr(0, 128);
-    hardware.firmware = tree.value(folder_of(device) + "/fw_ver");
-    const std::string guid = tree.value(folder_of(device) + "/node_guid");
+    hardware.model = tree.value(device_folder(device) + "/hca_type").substr(0, 128);
+    hardware.board_id = tree.value(device_folder(device) + "/board_id").substr(0, 128);
+    hardware.firmware = tree.value(device_folder(device) + "/fw_ver");
+    const std::string guid = tree.value(device_folder(device) + "/node_guid");
     hardware.lacks_guid = !guid.empty() && is_zero(guid);
     if (!hardware.lacks_guid) hardware.guid = guid.substr(0, 128);
     if (!tree.has(parent)) return hardware;
@@ -230,7 +224,7 @@ Hardware read_hardware(const Tree& tree, const std::string& device) {
 
 std::vector<Port> read_ports(const Tree& tree, const std::string& device, bool gids_are_shown) {
     std::vector<Port> ports;
-    for (const std::string& name : tree.list(folder_of(device) + "/ports", max_ports + 1)) {
+    for (const std::string& name : tree.list(device_folder(device) + "/ports", max_ports + 1)) {
         const auto number = to_number<std::uint16_t>(name);
         if (number) ports.push_back(read_port(tree, device, *number, gids_are_shown));
     }

@@ -17,8 +17,8 @@ Gid bytes_of(const ibv_gid& gid) {
     return bytes;
 }
 
-bool is_empty(const ibv_gid& gid, bool ethernet) {
-    return classify_gid(bytes_of(gid), ethernet) == GidKind::empty;
+bool is_empty(const ibv_gid& gid, bool on_ethernet) {
+    return classify_gid(bytes_of(gid), on_ethernet) == GidKind::empty;
 }
 
 // The LID by which InfiniBand routers know a port from other subnets; 0 if it has none.
@@ -32,9 +32,8 @@ int move_to_ready(const Verbs& verbs, ibv_qp* qp, ibv_qp_attr attributes,
     constexpr std::array states{IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS};
     for (std::size_t i = 0; i < states.size(); ++i) {
         attributes.qp_state = states.at(i);
-        if (const int error = verbs.modify_qp(qp, &attributes, IBV_QP_STATE | masks.at(i))) {
-            return error;
-        }
+        const int error = verbs.modify_qp(qp, &attributes, IBV_QP_STATE | masks.at(i));
+        if (error != 0) return error;
     }
     return 0;
 }
@@ -43,43 +42,40 @@ int move_to_ready(const Verbs& verbs, ibv_qp* qp, ibv_qp_attr attributes,
 
 Endpoint::Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, int port,
                    const AddressWishes& wishes)
-    : verbs_(verbs),
+    : can_connect(context->device->transport_type == IBV_TRANSPORT_IB),
+      verbs_(verbs),
       context_(context),
       port_(static_cast<std::uint8_t>(port)),
-      folder_("/sys/class/infiniband/" + std::string(context->device->name) + "/ports/" +
-              std::to_string(port)),
-      can_connect_(context->device->transport_type == IBV_TRANSPORT_IB) {
+      folder_(port_folder(context->device->name, port)) {
     ibv_port_attr attributes{};
     if (context->device->transport_type == IBV_TRANSPORT_IWARP) {
-        obstacle_ = "iWARP connects only through rdma_cm";
+        obstacle = "iWARP connects only through rdma_cm";
         return;
     }
-    if (verbs.query_port(context, port_, reinterpret_cast<_compat_ibv_port_attr*>(&attributes)) !=
-            0 ||
-        attributes.active_mtu < IBV_MTU_256) {
-        obstacle_ = "its attributes cannot be read";
+    auto* compatible = reinterpret_cast<_compat_ibv_port_attr*>(&attributes);
+    if (verbs.query_port(context, port_, compatible) != 0 || attributes.active_mtu < IBV_MTU_256) {
+        obstacle = "its attributes cannot be read";
         return;
     }
-    ethernet_ = attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
-    always_global_ = ethernet_ || !can_connect_ || (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
-    address_.lid = attributes.lid;
-    address_.mtu =
-        static_cast<std::uint16_t>(128U << std::min(attributes.active_mtu, IBV_MTU_4096));
+    ethernet = attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
+    always_global_ = ethernet || !can_connect || (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    address.lid = attributes.lid;
+    address.mtu = static_cast<std::uint16_t>(128U << std::min(attributes.active_mtu, IBV_MTU_4096));
     choose_gid(tree, attributes, wishes);
-    if (obstacle_.empty()) choose_key(attributes, wishes);
-    if (obstacle_.empty() && !always_global_ && address_.lid == 0) obstacle_ = "it has no LID";
-    if (!can_connect_) return;
-    choice_.service_level = wishes.service_level;
-    const std::string vendor_file = "/sys/class/infiniband/" + std::string(context->device->name) +
-                                    "/tc/" + std::to_string(port) + "/traffic_class";
-    const bool own = wishes.own_traffic_class && ethernet_ && is_roce_v2(tree, choice_.gid_index);
-    choice_.traffic_class = traffic_class_of(wishes, own, own ? tree.value(vendor_file) : "");
+    if (obstacle.empty()) choose_key(attributes, wishes);
+    if (obstacle.empty() && !always_global_ && address.lid == 0) obstacle = "it has no LID";
+    if (!can_connect) return;
+    choice.service_level = wishes.service_level;
+    const std::string vendor_file =
+        device_folder(context->device->name) + "/tc/" + std::to_string(port) + "/traffic_class";
+    const bool own = wishes.own_traffic_class && ethernet && is_roce_v2(tree, choice.gid_index);
+    choice.traffic_class = traffic_class_of(wishes, own, own ? tree.value(vendor_file) : "");
 }
 
 ibv_gid Endpoint::gid_at(int index) const {
     ibv_gid gid{};
-    return index < max_gids && verbs_.query_gid(context_, port_, index, &gid) == 0 ? gid
-                                                                                   : ibv_gid{};
+    const bool known = index < max_gids && verbs_.query_gid(context_, port_, index, &gid) == 0;
+    return known ? gid : ibv_gid{};
 }
 
 unsigned Endpoint::key_at(int index) const {
@@ -88,8 +84,8 @@ unsigned Endpoint::key_at(int index) const {
 }
 
 void Endpoint::lack(const std::optional<Forced>& forced, const std::string& what) {
-    misdirected_ = forced.has_value();
-    obstacle_ = forced ? forced->by + " names no " + what + " that it has" : "it has no " + what;
+    misdirected = forced.has_value();
+    obstacle = forced ? forced->by + " names no " + what + " that it has" : "it has no " + what;
 }
 
 bool Endpoint::is_roce_v2(const Tree& tree, int index) const {
@@ -114,16 +110,16 @@ int Endpoint::search_gid(const Tree& tree, int count, const AddressWishes& wishe
 void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
                           const AddressWishes& wishes) {
     std::optional<Forced> forced;
-    if (can_connect_) forced = ethernet_ ? wishes.roce_gid_index : wishes.infiniband_gid_index;
+    if (can_connect) forced = ethernet ? wishes.roce_gid_index : wishes.infiniband_gid_index;
     // Images for RoCE often set it. UCX then leaves the port alone, and NCCL uses it all the same.
-    if (forced && !ethernet_ && is_empty(gid_at(forced->value), false)) forced.reset();
+    if (forced && !ethernet && is_empty(gid_at(forced->value), false)) forced.reset();
     int index = 0;
     if (forced) {
         index = forced->value;
-        forced_by_.push_back(forced->by);
-    } else if (ethernet_) {
+        forced_by.push_back(forced->by);
+    } else if (ethernet) {
         index = search_gid(tree, attributes.gid_tbl_len, wishes);
-    } else if (can_connect_ && attributes.gid_tbl_len > 1) {
+    } else if (can_connect && attributes.gid_tbl_len > 1) {
         // Where routers join subnets, the second GID is the one that they route.
         const ibv_gid second = gid_at(1);
         if (!is_empty(second, false) && floating_lid(be64toh(second.global.subnet_prefix)) != 0) {
@@ -131,55 +127,55 @@ void Endpoint::choose_gid(const Tree& tree, const ibv_port_attr& attributes,
         }
     }
     const ibv_gid gid = index < attributes.gid_tbl_len ? gid_at(index) : ibv_gid{};
-    if (is_empty(gid, ethernet_)) return lack(forced, ethernet_ && !forced ? "IP address" : "GID");
-    choice_.gid_index = static_cast<std::uint8_t>(index);
-    if (ethernet_) {
-        interface_ = printable(tree.value(folder_ + "/gid_attrs/ndevs/" + std::to_string(index)));
+    if (is_empty(gid, ethernet)) return lack(forced, ethernet && !forced ? "IP address" : "GID");
+    choice.gid_index = static_cast<std::uint8_t>(index);
+    if (ethernet) {
+        interface = printable(tree.value(folder_ + "/gid_attrs/ndevs/" + std::to_string(index)));
     }
-    address_.gid_high = be64toh(gid.global.subnet_prefix);
-    address_.gid_low = be64toh(gid.global.interface_id);
+    address.gid_high = be64toh(gid.global.subnet_prefix);
+    address.gid_low = be64toh(gid.global.interface_id);
 }
 
 void Endpoint::choose_key(const ibv_port_attr& attributes, const AddressWishes& wishes) {
     const auto index_for = [&](const AddressWishes& wanted) {
-        return own_key_index(wanted, ethernet_, attributes.pkey_tbl_len,
+        return own_key_index(wanted, ethernet, attributes.pkey_tbl_len,
                              [&](int index) { return static_cast<int>(key_at(index)); });
     };
     std::optional<Forced> forced;
-    if (can_connect_) forced = wishes.key_index || ethernet_ ? wishes.key_index : wishes.key;
-    if (forced) forced_by_.push_back(forced->by);
-    const int index = index_for(can_connect_ ? wishes : AddressWishes());
+    if (can_connect) forced = wishes.key_index || ethernet ? wishes.key_index : wishes.key;
+    if (forced) forced_by.push_back(forced->by);
+    const int index = index_for(can_connect ? wishes : AddressWishes());
     // Two limited members cannot talk, so a port with no other key is not meant for jobs.
     if (!forced && key_at(std::max(index_for(AddressWishes()), 0)) <= full_member) {
         return lack(forced, "full membership of a partition");
     }
     if (index < 0) return lack(forced, "partition key");
-    choice_.key_index = static_cast<std::uint16_t>(index);
-    choice_.key = static_cast<std::uint16_t>(key_at(index) & ~full_member);
+    choice.key_index = static_cast<std::uint16_t>(index);
+    choice.key = static_cast<std::uint16_t>(key_at(index) & ~full_member);
 }
 
 ibv_ah_attr Endpoint::route_to(const Address& peer) const {
     ibv_ah_attr route{};
     route.port_num = port_;
-    route.sl = choice_.service_level;
+    route.sl = choice.service_level;
     route.dlid = peer.lid;
-    const bool other_subnet = !ethernet_ && can_connect_ &&
-                              static_cast<std::uint16_t>(peer.gid_high ^ address_.gid_high) != 0;
+    const bool other_subnet = !ethernet && can_connect &&
+                              static_cast<std::uint16_t>(peer.gid_high ^ address.gid_high) != 0;
     if (other_subnet && floating_lid(peer.gid_high) != 0) route.dlid = floating_lid(peer.gid_high);
     if (!always_global_ && !other_subnet) return route;
     route.is_global = 1;
     route.grh.dgid.global.subnet_prefix = htobe64(peer.gid_high);
     route.grh.dgid.global.interface_id = htobe64(peer.gid_low);
-    route.grh.sgid_index = choice_.gid_index;
+    route.grh.sgid_index = choice.gid_index;
     route.grh.hop_limit = 255;
-    route.grh.traffic_class = choice_.traffic_class;
+    route.grh.traffic_class = choice.traffic_class;
     return route;
 }
 
 int Endpoint::open_for_datagrams(ibv_qp* qp, std::uint32_t queue_key) const {
     ibv_qp_attr attributes{};
     attributes.port_num = port_;
-    attributes.pkey_index = choice_.key_index;
+    attributes.pkey_index = choice.key_index;
     attributes.qkey = queue_key;
     return move_to_ready(verbs_, qp, attributes,
                          {IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN});
@@ -189,11 +185,11 @@ int Endpoint::connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue,
                       unsigned remote_access) const {
     ibv_qp_attr attributes{};
     attributes.port_num = port_;
-    attributes.pkey_index = choice_.key_index;
+    attributes.pkey_index = choice.key_index;
     attributes.qp_access_flags = remote_access;
     attributes.ah_attr = route_to(peer);
     int mtu = IBV_MTU_4096;
-    while (mtu > IBV_MTU_256 && 128 << mtu > std::min(address_.mtu, peer.mtu)) --mtu;
+    while (mtu > IBV_MTU_256 && 128 << mtu > std::min(address.mtu, peer.mtu)) --mtu;
     attributes.path_mtu = static_cast<ibv_mtu>(mtu);
     attributes.dest_qp_num = peer_queue;
     attributes.min_rnr_timer = 12;

@@ -32,26 +32,21 @@ public:
     Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, int port,
              const AddressWishes& wishes);
 
-    // Why nothing can be sent from here; empty if something can.
-    const std::string& obstacle() const { return obstacle_; }
-    // The obstacle is a variable that names an entry which the port lacks.
-    bool misdirected() const { return misdirected_; }
-    // The variables that chose its GID and key.
-    const Strings& forced_by() const { return forced_by_; }
-    const Address& address() const { return address_; }
-    const Choice& choice() const { return choice_; }
-    bool ethernet() const { return ethernet_; }
-    // On RoCE, the interface that has its GID.
-    const std::string& interface() const { return interface_; }
-    // EFA has datagrams only.
-    bool can_connect() const { return can_connect_; }
-
     ibv_ah_attr route_to(const Address& peer) const;
 
     // Each takes a new queue pair to "ready to send". On RoCE `connect` can wait seconds for ARP.
     int open_for_datagrams(ibv_qp* qp, std::uint32_t queue_key) const;
     int connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue, Retries retries,
                 unsigned remote_access = 0) const;
+
+    std::string obstacle;      // why nothing can be sent from here; empty if something can
+    bool misdirected = false;  // that is a variable which names an entry that the port lacks
+    Strings forced_by;         // the variables that chose its GID and key
+    Address address;
+    Choice choice;
+    bool ethernet = false;
+    std::string interface;  // on RoCE, the one that has its GID
+    bool can_connect;       // EFA has datagrams only
 
 private:
     void choose_gid(const Tree& tree, const ibv_port_attr& attributes, const AddressWishes& wishes);
@@ -66,18 +61,14 @@ private:
     ibv_context* context_;
     std::uint8_t port_;
     std::string folder_;  // in sysfs
-    bool can_connect_;
-    bool ethernet_ = false;
     bool always_global_ = false;
-    Choice choice_;
-    std::string interface_;
-    Address address_;
-    std::string obstacle_;
-    bool misdirected_ = false;
-    Strings forced_by_;
 };
 
 Gid gid_of(const Address& address);
+
+// As `ip route get`, with `fibmatch oif` if an interface is given. The index of the route's
+// interface, the kernel's errno made negative, or 0 if it does not say.
+int look_up_route(const Gid& from, const Gid& to, unsigned through = 0);
 
 ibv_sge span_of(const ibv_mr* region, std::size_t offset, std::size_t size);
 // A signalled request to send what `from` holds.

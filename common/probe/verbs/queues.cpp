@@ -46,9 +46,11 @@ std::uint64_t work_id(Completion::Kind kind, std::uint32_t number) {
     return static_cast<std::uint64_t>(kind) << 32 | number;
 }
 
+}  // namespace
+
 std::shared_ptr<char> map_pages(std::size_t size, int numa_node) {
     void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (address == MAP_FAILED) require(errno, "allocating memory");
+    if (address == MAP_FAILED) return nullptr;
     std::bitset<1024> nodes;
     if (numa_node >= 0 && static_cast<std::size_t>(numa_node) < nodes.size()) {
         nodes.set(static_cast<std::size_t>(numa_node));
@@ -58,10 +60,9 @@ std::shared_ptr<char> map_pages(std::size_t size, int numa_node) {
     return {static_cast<char*>(address), [size](char* mapped) { munmap(mapped, size); }};
 }
 
-}  // namespace
-
 Region::Region(const Verbs& verbs, ibv_pd* pd, std::size_t size, int access, int numa_node)
     : pages(map_pages(size, numa_node)) {
+    if (!pages) require(errno, "allocating memory");
     access |= IBV_ACCESS_LOCAL_WRITE;
     ibv_mr* made = verbs.reg_mr(pd, bytes(), size, access);
     if (made == nullptr && (access & relaxed_ordering) != 0) {
@@ -76,14 +77,14 @@ PortQueues::PortQueues(const Verbs& verbs, const Tree& tree, const std::string& 
       context_(open_device(verbs, device)),
       endpoints_{Endpoint(verbs, tree, context_.get(), port, wishes[0]),
                  Endpoint(verbs, tree, context_.get(), port, wishes[1])} {
-    if (!endpoints_[0].obstacle().empty() && !endpoints_[1].obstacle().empty()) return;
+    if (!endpoints_[0].obstacle.empty() && !endpoints_[1].obstacle.empty()) return;
     ibv_device_attr most{};
     require(verbs.query_device(context_.get(), &most), "reading the device's limits");
     pd_ = own(verbs.alloc_pd(context_.get()), verbs.dealloc_pd, "allocating a protection domain");
     const int entries = std::min(completions, most.max_cqe);
     cq_ = own(verbs.create_cq(context_.get(), entries, nullptr, nullptr, 0), verbs.destroy_cq,
               "creating a completion queue");
-    if (with_scratch && endpoints_[0].can_connect()) {
+    if (with_scratch && endpoints_[0].can_connect) {
         const std::string place = "/sys/class/infiniband/" + device + "/device/numa_node";
         scratch_.emplace(verbs, pd_.get(), write_bytes, IBV_ACCESS_REMOTE_WRITE | relaxed_ordering,
                          to_number<int>(tree.value(place)).value_or(-1));
@@ -96,8 +97,8 @@ PortQueues::PortQueues(const Verbs& verbs, const Tree& tree, const std::string& 
 
 void PortQueues::open_inbox(std::size_t library, std::uint32_t depth) {
     const Endpoint& from = endpoint(library);
-    if (!from.obstacle().empty()) return;
-    if (inboxes_[0] && from.choice().key_index == endpoints_[0].choice().key_index) {
+    if (!from.obstacle.empty()) return;
+    if (inboxes_[0] && from.choice.key_index == endpoints_[0].choice.key_index) {
         inboxes_[1] = inboxes_[0];
         return;
     }
@@ -115,15 +116,12 @@ std::uint32_t PortQueues::inbox(std::size_t library) const {
 
 VerbsObject<ibv_qp> PortQueues::create_qp(const Endpoint& endpoint, ibv_qp_type type,
                                           std::uint32_t sends, std::uint32_t receives) {
-    ibv_qp_init_attr wanted{};
-    wanted.send_cq = cq_.get();
-    wanted.recv_cq = cq_.get();
-    wanted.cap = {sends, receives, 1, 2, 0};
-    wanted.qp_type = type;
+    const ibv_qp_cap sizes{sends, receives, 1, 2, 0};
+    ibv_qp_init_attr wanted{nullptr, cq_.get(), cq_.get(), nullptr, sizes, type, 0};
     errno = 0;
     ibv_qp* made = verbs_.create_qp(pd_.get(), &wanted);
     // Azure's MANA has only reliable connections.
-    if (made == nullptr && errno == EOPNOTSUPP && type == IBV_QPT_UD && endpoint.can_connect()) {
+    if (made == nullptr && errno == EOPNOTSUPP && type == IBV_QPT_UD && endpoint.can_connect) {
         return {nullptr, nullptr};
     }
     auto qp = own(made, verbs_.destroy_qp, "creating a queue pair");
@@ -192,7 +190,7 @@ void FlowQueues::open_outbox() {
 }
 
 void FlowQueues::open_connection() {
-    if (!endpoint_.can_connect()) return;
+    if (!endpoint_.can_connect) return;
     connection_ = port_.create_qp(endpoint_, IBV_QPT_RC, max_writes + 1, 1);
 }
 
@@ -213,10 +211,9 @@ int FlowQueues::resolve(const Address& peer) {
 
 int FlowQueues::connect(const Address& peer, std::uint32_t peer_connection) {
     const unsigned access = port_.scratch_ ? IBV_ACCESS_REMOTE_WRITE : 0;
-    if (const int error =
-            endpoint_.connect(connection_.get(), peer, peer_connection, two_seconds, access)) {
-        return error;
-    }
+    const int error =
+        endpoint_.connect(connection_.get(), peer, peer_connection, two_seconds, access);
+    if (error != 0) return error;
     ibv_sge into = span_of(memory_.mr.get(), message_bytes, message_bytes);
     return post(connection_.get(),
                 ibv_recv_wr{work_id(Completion::Kind::message, flow_), nullptr, &into, 1});

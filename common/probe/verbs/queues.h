@@ -11,9 +11,11 @@ namespace ibp {
 template <class Object>
 using VerbsObject = std::unique_ptr<Object, int (*)(Object*)>;
 
+// They lie on that NUMA node if they can. Null, with errno set, if there are none to be had.
+std::shared_ptr<char> map_pages(std::size_t size, int numa_node = -1);
+
 // Registered memory, in pages of its own.
 struct Region {
-    // They lie on that NUMA node if they can.
     Region(const Verbs& verbs, ibv_pd* pd, std::size_t size, int access, int numa_node = -1);
 
     char* bytes() const { return pages.get(); }
