@@ -33,19 +33,20 @@ ExitCode print_report(const FabricReport& report, const Options& options) {
 int run_as_rank(Site site, const Options& options,
                 const std::function<void(const FabricReport&)>& conclude = {}) {
     const bool takes_part = options.for_launch.empty() || adopt_plan_of_node(site, options);
-    fabric::Rank rank({printable(started_by_mpirun() ? short_name(site.host) : site.node),
-                       site.configuration.settings, options.bandwidth, !options.for_launch.empty(),
-                       takes_part});
-    const fabric::RankResult result = rank.run([&](const Settings& settings) {
+    const std::string node = printable(started_by_mpirun() ? short_name(site.host) : site.node);
+    const auto check = [&](const Settings& settings) {
         site.configuration.settings = settings;
         // The mode fix has no word for a node without RDMA.
         return check_site(site, false, parse_mode(options.for_launch) != Mode::fix);
-    });
-    ExitCode status = result.report ? print_report(*result.report, options) : exit_pass;
-    if (result.report && conclude) conclude(*result.report);
-    if (!result.error.empty()) status = complain(result.error, exit_unknown);
-    rank.leave(status);
-    return status;
+    };
+    const auto tell = [&](const fabric::RankResult& result) {
+        const ExitCode status = result.report ? print_report(*result.report, options) : exit_pass;
+        if (result.report && conclude) conclude(*result.report);
+        return result.error.empty() ? status : complain(result.error, exit_unknown);
+    };
+    return fabric::run_rank({node, site.configuration.settings, options.bandwidth,
+                             !options.for_launch.empty(), takes_part},
+                            check, tell);
 }
 
 int print_step(const FabricStepResult& step, const Settings& settings, const Options& options) {

@@ -14,6 +14,13 @@ std::string key_of_piece(const std::string& key, std::size_t piece) {
     return piece == 0 ? key : key + "p" + std::to_string(piece);
 }
 
+// The launcher has failed, or a barrier has run out of time.
+struct MeetingFailed : std::runtime_error {
+    explicit MeetingFailed(const RendezvousError& error)
+        : std::runtime_error(error.message), timed_out(error.timed_out) {}
+    bool timed_out;
+};
+
 // Messages of any length in the launcher's store, whose values are short. Each value is a piece of
 // the text, behind '+' if another follows and behind '.' if not. Throws MeetingFailed.
 struct Mailbox {
@@ -219,7 +226,7 @@ ProtocolResult take_part(Rendezvous& rendezvous, const Participant& self, Deadli
     try {
         Protocol(rendezvous, self, deadline, result.conductor).to_the_end();
     } catch (const MeetingFailed& failure) {
-        result.failure = failure;
+        result.failure = {failure.timed_out, failure.what()};
     }
     return result;
 }

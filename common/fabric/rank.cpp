@@ -38,132 +38,141 @@ NodeInfo check_and_open(const RankOptions& options, const CheckNode& check, Work
     return node;
 }
 
+enum class Duty { none, report, report_and_abort, complain_and_abort };
+
+struct Rank {
+    const RankOptions& options;
+    Rendezvous& rendezvous;
+    Deadline end;
+    // The last two such parts of `fabric_timeout` are for ending a run in which a rank is silent.
+    Milliseconds margin = std::min(options.settings.fabric_timeout / 8, Milliseconds(2000));
+
+    void let_others_act() const {
+        std::this_thread::sleep_for(std::min(end.left() * 3 / 4, 2 * margin));
+    }
+
+    ProtocolResult run_test(const CheckNode& check, NodeInfo& own) const {
+        // The others give up first, so that they have gone when rank 0 has the launcher end the
+        // job.
+        const bool leads = rendezvous.rank() == 0;
+        const Milliseconds reserve = (leads ? 1 : 2) * margin;
+        const Deadline deadline(end.left() - reserve);
+        Worker worker;
+        if (options.takes_part && (leads || rendezvous.first_on_node())) {
+            own = check_and_open(options, check, worker, deadline);
+        }
+        const auto carry_out = [&](const WorkOrder& order, Deadline limit) {
+            return worker.carry_out(order, limit);
+        };
+        const Milliseconds batch_timeout = options.settings.fabric_timeout - reserve;
+        return take_part(rendezvous, {own, carry_out, options.bandwidth, batch_timeout}, deadline);
+    }
+
+    // The lowest rank that is not silent reports. Where the launcher cannot tell which that is, it
+    // is left to rank 0, and rank 1 complains if it is still alive well after rank 0 would have
+    // aborted.
+    Duty duty_after_failure() const {
+        if (rendezvous.rank() == 0) return Duty::report_and_abort;
+        const std::optional<bool> silent = lower_ranks_are_silent();
+        if (!silent.has_value() && rendezvous.rank() == 1) {
+            std::this_thread::sleep_for(4 * margin);
+            return Duty::complain_and_abort;
+        }
+        if (!silent.value_or(false)) return Duty::none;
+        // Rank 0 has more time than this one, and may still come.
+        let_others_act();
+        return lower_ranks_are_silent().value_or(true) ? Duty::report_and_abort : Duty::none;
+    }
+
+    // Nothing if the launcher cannot tell.
+    std::optional<bool> lower_ranks_are_silent() const {
+        const Deadline deadline(margin);
+        for (int lower = 0; lower < rendezvous.rank(); ++lower) {
+            const auto reached = rendezvous.reached_barrier(lower, deadline);
+            if (!reached) return std::nullopt;
+            if (*reached) return false;
+        }
+        return true;
+    }
+
+    // Those that did not come to the last barrier, as far as the launcher tells. None is blamed,
+    // since a node may only have been slow to start the step.
+    Finding name_silent_ranks(const RendezvousError& failure, const Network* network) const {
+        if (!failure.timed_out) {
+            return without_blame(peer_silent("the ranks lost touch: " + failure.message), {});
+        }
+        const Deadline deadline(margin);
+        Strings nodes, ranks;
+        for (int rank = 0; rank < rendezvous.size() && !deadline.passed(); ++rank) {
+            if (rendezvous.reached_barrier(rank, deadline).value_or(true)) continue;
+            ranks.push_back("rank " + std::to_string(rank));
+            const std::string name =
+                network != nullptr ? network->nodes[static_cast<std::size_t>(rank)].name : "";
+            nodes.push_back(name.empty() ? rendezvous.host_of(rank, deadline) : name);
+        }
+        const std::string message =
+            (ranks.empty() ? "a rank that the launcher does not name" : in_words(ranks)) +
+            " did not answer within " + thousandths(options.settings.fabric_timeout.count()) +
+            " s, so the test was not finished";
+        return without_blame(peer_silent(message), without_empty(nodes));
+    }
+
+    FabricReport make_report(const ProtocolResult& test, const NodeInfo& own) const {
+        const Network alone{{own}};
+        const Network& network = test.conductor ? test.conductor->network() : alone;
+        const auto needed = static_cast<std::size_t>(options.settings.min_ports.value_or(1));
+        FabricResults results = test.conductor && test.conductor->links_settled()
+                                    ? judge_network(network, needed)
+                                    : judge_nodes(network);
+        // A launch also brings nodes together that are meant to have no RDMA.
+        const auto has_port = [](const NodeInfo& node) { return !node.ports.empty(); };
+        if (!test.failure && (!options.links_only || count_where(network.nodes, has_port) > 1)) {
+            require_a_rail(network, results);
+        }
+        const auto is_told = [&](const Finding& finding) {
+            return options.links_only && !needs_traffic(finding.code);
+        };
+        for (Findings& own_faults : results.by_rank) remove_where(own_faults, is_told);
+        if (test.failure) {
+            results.between_nodes.push_back(
+                name_silent_ranks(*test.failure, test.conductor ? &network : nullptr));
+        }
+        return {network.nodes, std::move(results), options.settings};
+    }
+};
+
 }  // namespace
 
-RankResult Rank::run(const CheckNode& check) {
-    JoinedRendezvous joined = join_rendezvous(end_);
-    if (joined.failure) {
-        return {{},
-                "cannot contact the other ranks through the launcher: " + joined.failure->message};
+int run_rank(const RankOptions& options, const CheckNode& check,
+             const std::function<int(const RankResult&)>& tell) {
+    const Deadline end(options.settings.fabric_timeout);
+    const auto [rendezvous, failure] = join_rendezvous(end);
+    if (failure) {
+        return tell(
+            {{}, "cannot contact the other ranks through the launcher: " + failure->message});
     }
-    rendezvous_ = std::move(joined.rendezvous);
+    const Rank rank{options, *rendezvous, end};
     NodeInfo own;
-    const ProtocolResult test = run_test(check, own);
-    if (rendezvous_->rank() == 0) duty_ = Duty::report;
-    if (test.failure) duty_ = duty_after_failure();
-    if (test.failure && duty_ == Duty::complain_and_abort) {
-        const std::string why = test.failure->what();
-        return {{}, "rank 0 has not reported: " + why + " [peer-silent]"};
+    const ProtocolResult test = rank.run_test(check, own);
+    Duty duty = rendezvous->rank() == 0 ? Duty::report : Duty::none;
+    if (test.failure) duty = rank.duty_after_failure();
+    RankResult result;
+    if (test.failure && duty == Duty::complain_and_abort) {
+        result.error = "rank 0 has not reported: " + test.failure->message + " [peer-silent]";
+    } else if (duty != Duty::none) {
+        result.report = rank.make_report(test, own);
     }
-    return duty_ == Duty::none ? RankResult() : RankResult{make_report(test, own)};
-}
+    const int status = tell(result);
 
-// A rank that is stuck would keep the launcher waiting for ever, unless the job is aborted.
-void Rank::leave(int status) {
-    if (!rendezvous_) return;
-    if (duty_ == Duty::none || duty_ == Duty::report) {
-        return rendezvous_->finish(Deadline(parting_time));
+    // A rank that is stuck would keep the launcher waiting for ever, unless the job is aborted.
+    if (duty == Duty::none || duty == Duty::report) {
+        rendezvous->finish(Deadline(parting_time));
+        return status;
     }
-    if (duty_ == Duty::report_and_abort) let_others_act();
+    if (duty == Duty::report_and_abort) rank.let_others_act();
     // Under PMI-1 we do not wait to be killed: srun would then exit with that signal.
-    const bool pmi1 = has_variable("PMI_FD");
-    rendezvous_->abort(status, Deadline(pmi1 ? Milliseconds(0) : parting_time));
-}
-
-Milliseconds Rank::margin() const {
-    return std::min(options_.settings.fabric_timeout / 8, Milliseconds(2000));
-}
-
-void Rank::let_others_act() const {
-    std::this_thread::sleep_for(std::min(end_.left() * 3 / 4, 2 * margin()));
-}
-
-ProtocolResult Rank::run_test(const CheckNode& check, NodeInfo& own) {
-    // The others give up first, so that they have gone when rank 0 has the launcher end the job.
-    const bool leads = rendezvous_->rank() == 0;
-    const Milliseconds reserve = (leads ? 1 : 2) * margin();
-    const Deadline deadline(end_.left() - reserve);
-    Worker worker;
-    if (options_.takes_part && (leads || rendezvous_->first_on_node())) {
-        own = check_and_open(options_, check, worker, deadline);
-    }
-    const auto carry_out = [&](const WorkOrder& order, Deadline limit) {
-        return worker.carry_out(order, limit);
-    };
-    const Milliseconds batch_timeout = options_.settings.fabric_timeout - reserve;
-    return take_part(*rendezvous_, {own, carry_out, options_.bandwidth, batch_timeout}, deadline);
-}
-
-// The lowest rank that is not silent reports. Where the launcher cannot tell which that is, it is
-// left to rank 0, and rank 1 complains if it is still alive well after rank 0 would have aborted.
-Rank::Duty Rank::duty_after_failure() {
-    if (rendezvous_->rank() == 0) return Duty::report_and_abort;
-    const std::optional<bool> silent = lower_ranks_are_silent();
-    if (!silent.has_value() && rendezvous_->rank() == 1) {
-        std::this_thread::sleep_for(4 * margin());
-        return Duty::complain_and_abort;
-    }
-    if (!silent.value_or(false)) return Duty::none;
-    // Rank 0 has more time than this one, and may still come.
-    let_others_act();
-    return lower_ranks_are_silent().value_or(true) ? Duty::report_and_abort : Duty::none;
-}
-
-// Nothing if the launcher cannot tell.
-std::optional<bool> Rank::lower_ranks_are_silent() {
-    const Deadline deadline(margin());
-    for (int lower = 0; lower < rendezvous_->rank(); ++lower) {
-        const auto reached = rendezvous_->reached_barrier(lower, deadline);
-        if (!reached) return std::nullopt;
-        if (*reached) return false;
-    }
-    return true;
-}
-
-// Those that did not come to the last barrier, as far as the launcher tells. None is blamed, since
-// a node may only have been slow to start the step.
-Finding Rank::name_silent_ranks(const MeetingFailed& failure, const Network* network) {
-    if (!failure.timed_out) {
-        return without_blame(peer_silent("the ranks lost touch: " + std::string(failure.what())),
-                             {});
-    }
-    const Deadline deadline(margin());
-    Strings nodes, ranks;
-    for (int rank = 0; rank < rendezvous_->size() && !deadline.passed(); ++rank) {
-        if (rendezvous_->reached_barrier(rank, deadline).value_or(true)) continue;
-        ranks.push_back("rank " + std::to_string(rank));
-        const std::string name =
-            network != nullptr ? network->nodes[static_cast<std::size_t>(rank)].name : "";
-        nodes.push_back(name.empty() ? rendezvous_->host_of(rank, deadline) : name);
-    }
-    const std::string message =
-        (ranks.empty() ? "a rank that the launcher does not name" : in_words(ranks)) +
-        " did not answer within " + thousandths(options_.settings.fabric_timeout.count()) +
-        " s, so the test was not finished";
-    return without_blame(peer_silent(message), without_empty(nodes));
-}
-
-FabricReport Rank::make_report(const ProtocolResult& test, const NodeInfo& own) {
-    const Network alone{{own}};
-    const Network& network = test.conductor ? test.conductor->network() : alone;
-    const auto needed = static_cast<std::size_t>(options_.settings.min_ports.value_or(1));
-    FabricResults results = test.conductor && test.conductor->links_settled()
-                                ? judge_network(network, needed)
-                                : judge_nodes(network);
-    // A launch also brings nodes together that are meant to have no RDMA.
-    const auto has_port = [](const NodeInfo& node) { return !node.ports.empty(); };
-    if (!test.failure && (!options_.links_only || count_where(network.nodes, has_port) > 1)) {
-        require_a_rail(network, results);
-    }
-    const auto is_told = [&](const Finding& finding) {
-        return options_.links_only && !needs_traffic(finding.code);
-    };
-    for (Findings& own_faults : results.by_rank) remove_where(own_faults, is_told);
-    if (test.failure) {
-        results.between_nodes.push_back(
-            name_silent_ranks(*test.failure, test.conductor ? &network : nullptr));
-    }
-    return {network.nodes, std::move(results), options_.settings};
+    rendezvous->abort(status, Deadline(has_variable("PMI_FD") ? Milliseconds(0) : parting_time));
+    return status;
 }
 
 }  // namespace ibp::fabric

@@ -13,14 +13,6 @@
 
 namespace ibp::fabric {
 
-// The launcher has failed, or a barrier has run out of time.
-struct MeetingFailed : std::runtime_error {
-    explicit MeetingFailed(const RendezvousError& error)
-        : std::runtime_error(error.message), timed_out(error.timed_out) {}
-
-    bool timed_out;
-};
-
 struct Participant {
     NodeInfo node;
     // Is called only if the node has a name.
@@ -33,7 +25,7 @@ struct Participant {
 struct ProtocolResult {
     // On rank 0, once every NodeInfo has come.
     std::optional<Conductor> conductor;
-    std::optional<MeetingFailed> failure;
+    RendezvousFailure failure;
 };
 
 ProtocolResult take_part(Rendezvous& rendezvous, const Participant& self, Deadline deadline);
@@ -62,31 +54,9 @@ struct RankResult {
     std::string error = {};
 };
 
-class Rank {
-public:
-    explicit Rank(RankOptions options)
-        : options_(std::move(options)), end_(options_.settings.fabric_timeout) {}
-
-    RankResult run(const CheckNode& check);
-    // Comes once the result is printed, since it may have the launcher kill every rank.
-    void leave(int status);
-
-private:
-    enum class Duty { none, report, report_and_abort, complain_and_abort };
-
-    // The last two such parts of `fabric_timeout` are for ending a run in which a rank is silent.
-    Milliseconds margin() const;
-    void let_others_act() const;
-    ProtocolResult run_test(const CheckNode& check, NodeInfo& own);
-    Duty duty_after_failure();
-    std::optional<bool> lower_ranks_are_silent();
-    Finding name_silent_ranks(const MeetingFailed& failure, const Network* network);
-    FabricReport make_report(const ProtocolResult& test, const NodeInfo& own);
-
-    RankOptions options_;
-    Deadline end_;
-    std::unique_ptr<Rendezvous> rendezvous_;
-    Duty duty_ = Duty::none;
-};
+// Has `tell` print the result and give the exit status. Only then does it leave the job, since that
+// may have the launcher kill every rank.
+int run_rank(const RankOptions& options, const CheckNode& check,
+             const std::function<int(const RankResult&)>& tell);
 
 }  // namespace ibp::fabric
