@@ -265,10 +265,8 @@ std::vector<LikelyCause> likely_causes(const LogEvidence& evidence) {
 
 std::vector<Remark> remarks_of(const LogEvidence& evidence) {
     std::vector<Remark> remarks;
-    if (const auto ending = ending_of(evidence)) remarks = {first_of(evidence, *ending).value()};
-    if (const auto requeue = first_of(evidence, LineKind::requeued)) {
-        remarks.insert(remarks.begin(), *requeue);
-    }
+    if (const auto requeue = first_of(evidence, LineKind::requeued)) remarks.push_back(*requeue);
+    if (const auto kind = ending_of(evidence)) remarks.push_back(first_of(evidence, *kind).value());
     const auto remark_on = [&](Weight weight, const char* meaning) {
         const SignatureList seen = seen_of(evidence, weight);
         if (!seen.empty()) remarks.push_back({meaning, *evidence.signatures[seen[0]]});

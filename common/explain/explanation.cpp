@@ -157,15 +157,13 @@ std::string cause_text(const LikelyCause& cause, const Strings& files, bool colo
                        (cause.nodes.empty() ? "" : " " + few_hosts(cause.nodes, see_json)) + "\n";
     text += wrapped(advice.message, 2, 2);
     text += "  shown by " + place_of(cause.line, files) + ":\n" + quoted_line(cause.line);
-    if (cause.hint && cause.hint->text != cause.line.text) {
-        text +=
-            "  together with " + place_of(*cause.hint, files) + ":\n" + quoted_line(*cause.hint);
+    if (const auto& hint = cause.hint; hint && hint->text != cause.line.text) {
+        text += "  together with " + place_of(*hint, files) + ":\n" + quoted_line(*hint);
     }
     if (!cause.peer.empty()) {
-        const std::string from = cause.reported_by.empty() ? "" : "; the errors come from ";
-        text += wrapped(
-            "the silent peer is " + cause.peer + from + few_hosts(cause.reported_by, see_json), 2,
-            4);
+        const std::string hosts = few_hosts(cause.reported_by, see_json);
+        const std::string from = cause.reported_by.empty() ? "" : "; the errors come from " + hosts;
+        text += wrapped("the silent peer is " + cause.peer + from, 2, 4);
     }
     if (cause.meaning.is_undecided) {
         text += wrapped("candidates: " + join(candidates(cause), ", "), 2, 4);
@@ -205,16 +203,15 @@ Finding advice_for(const LikelyCause& cause) {
                    {},
                    "ib-preflight found this itself",
                    by_administrator("apply the fix that it printed with this line")};
-    for (const AdviceRow& row : advice_table) {
-        if (row.code != cause.code) continue;
-        const Meaning& own = cause.meaning;
-        // This line of ours comes without a fix.
-        const bool has_fix = cause.is_our_own && cause.code != Code::link_interrupted;
-        if (!has_fix) advice.message = own.message.empty() ? row.message : own.message;
-        advice.remedy = {std::string(own.who.empty() ? row.who : own.who),
-                         (has_fix ? advice.remedy.text + "; in general, " : "") +
-                             std::string(own.fix.empty() ? row.fix : own.fix)};
-    }
+    const auto* row = find_where(advice_table, [&](auto& one) { return one.code == cause.code; });
+    if (row == nullptr) return advice;
+    const Meaning& own = cause.meaning;
+    // This line of ours comes without a fix.
+    const bool has_fix = cause.is_our_own && cause.code != Code::link_interrupted;
+    if (!has_fix) advice.message = own.message.empty() ? row->message : own.message;
+    advice.remedy = {std::string(own.who.empty() ? row->who : own.who),
+                     (has_fix ? advice.remedy.text + "; in general, " : "") +
+                         std::string(own.fix.empty() ? row->fix : own.fix)};
     return advice;
 }
 

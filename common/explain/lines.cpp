@@ -246,9 +246,9 @@ std::string peer_of(std::string_view line) {
     for (const std::string_view before :
          {"from peer ", "peer_nic: ", "server_host=", "Peer host:", "Peer host id: ",
           "Peer EFA addr: fi_addr_efa://[", "remote GID ", "dgid=", " dgid ", " to: "}) {
+        if (!holds(line, before)) continue;
         const std::string_view peer = trim(after(line, before));
-        if (holds(line, before) && !is_placeholder(peer))
-            return std::string(address_at_start(peer));
+        if (!is_placeholder(peer)) return std::string(address_at_start(peer));
     }
     const std::string_view lid = leading(after(line, " rlid ").substr(0, 5), is_digit);
     return lid.empty() || lid == "0" ? "" : "LID " + std::string(lid);

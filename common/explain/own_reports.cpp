@@ -60,15 +60,15 @@ bool has_prefix(std::string_view line, const std::string& prefix) {
 Findings findings_in_text(std::string_view line, std::size_t at, std::string& node) {
     const std::string_view text = line.substr(at);
     if (starts_with(text, "ib-preflight: ")) return from_launch(text);
-    Findings findings;
     if (starts_with(text, ": ")) {
         const std::string_view before = line.substr(0, at);
         node = host_at_start(before.substr(before.find_last_of(" :]") + 1));
-        return findings;
+        return {};
     }
     // "failure [link-mtu] n[3-4]"
     std::string_view nodes = between(text, "] ", ' ');
     if (nodes.empty()) nodes = speaker_of(line, at);
+    Findings findings;
     add_finding(findings, between(text, " [", ']'), !starts_with(text, "warning"),
                 nodes.empty() ? node : nodes);
     return findings;
@@ -140,14 +140,13 @@ bool JsonReports::take(const LinePart& line, std::vector<std::pair<Finding, Quot
     // A key may have been cut in two at the end of the part before.
     std::size_t at = line.repeated - std::min<std::size_t>(line.repeated, 13);
     if (report != open_.rend()) {
-        const std::size_t start = report->continues_at(line).value_or(0);
+        at = report->continues_at(line).value_or(0);
         const bool another_starts =
-            trim(line.text.substr(start)) == "{" && line.text.rfind('{') < report->column;
+            trim(line.text.substr(at)) == "{" && line.text.rfind('{') < report->column;
         if (another_starts) {
             open_.erase(std::next(report).base());
             return false;
         }
-        at = start;
     }
     for (;; report = open_.rend()) {
         if (report == open_.rend()) {

@@ -49,7 +49,6 @@ PatternSet::PatternSet(const std::vector<std::string_view>& patterns, std::size_
       key_mask_((std::uint64_t{1} << 8 * min_opening) - 1),
       buckets_(std::size_t{1} << bucket_bits) {
     for (const std::string_view pattern : patterns) {
-        if (pattern.empty()) break;
         const std::vector<Strings> parts = parts_of(pattern);
         for (const std::string& text : parts[0]) add_opening(text);
         patterns_.push_back({{parts.begin() + 1, parts.end()}});

@@ -21,10 +21,17 @@ const Signature& signature_of(const PatternMatch& match) {
     return signatures()[match.pattern - markers().size()];
 }
 
+// A fault that is named beats one that is not, and an error with one meaning beats all others.
+int rank_of(const PatternMatch& match) {
+    const Signature& signature = signature_of(match);
+    if (signature.code == Code::rdma_error) return signature.weight == Weight::unknown ? 0 : 1;
+    if (signature.weight != Weight::error) return 2;
+    return signature.also.empty() ? 4 : 3;
+}
+
 // Of two of the same rank, the fragment that matches more of the line wins.
 bool says_more(const PatternMatch& a, const PatternMatch& b) {
-    return std::pair(signature_of(a).rank, a.strength) >
-           std::pair(signature_of(b).rank, b.strength);
+    return std::pair(rank_of(a), a.strength) > std::pair(rank_of(b), b.strength);
 }
 
 // Not ours, and not the scheduler's as it ends a run.

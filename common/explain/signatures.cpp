@@ -5,33 +5,26 @@
 namespace ibp::explain {
 namespace {
 
-// A fault that is named beats one that is not, and an error with one meaning beats all others.
-int rank_of(const Signature& signature) {
-    if (signature.code == Code::rdma_error) return signature.weight == Weight::unknown ? 0 : 1;
-    if (signature.weight != Weight::error) return 2;
-    return signature.also.empty() ? 4 : 3;
-}
-
-void add_signatures(const std::vector<table::CodeFragments>& rows, std::vector<Signature>& all) {
-    for (const auto& [code, fragments] : rows) {
+std::vector<Signature> from_fragments() {
+    std::vector<Signature> all;
+    for (const auto& [code, fragments] :
+         joined(table::node_fragments(), table::network_fragments())) {
         for (const Fragment& fragment : fragments) {
             Signature& signature = all.emplace_back(Signature{fragment, code});
             for (const std::string& name : nonempty_pieces(fragment.meaning.also, ' ')) {
                 const Code other = parse_code(name).value();
                 if (other != code) signature.also.push_back(other);
             }
-            signature.rank = rank_of(signature);
         }
     }
+    return all;
 }
 
 }  // namespace
 
 const std::vector<Signature>& signatures() {
     static const std::vector<Signature> list = [] {
-        std::vector<Signature> all;
-        add_signatures(table::node_fragments(), all);
-        add_signatures(table::network_fragments(), all);
+        std::vector<Signature> all = from_fragments();
         for (const Code code : all_codes()) {
             all.push_back({{"", Weight::error}, code});
             all.push_back({{"", Weight::warning}, code});
@@ -167,7 +160,8 @@ const std::vector<Marker>& markers() {
 
 PatternSet& all_patterns() {
     static PatternSet set(
-        joined(mapped(markers(), &Marker::pattern), mapped(signatures(), &Fragment::pattern)), 6);
+        joined(mapped(markers(), &Marker::pattern), mapped(from_fragments(), &Fragment::pattern)),
+        6);
     return set;
 }
 

@@ -20,8 +20,7 @@ struct PatternMatch {
 // "{2-9}" or "{2-}" is the range of the number that comes next.
 class PatternSet {
 public:
-    // The first empty pattern ends the list. Throws std::invalid_argument for an opening that is
-    // too short.
+    // Throws std::invalid_argument for an opening that is too short.
     PatternSet(const std::vector<std::string_view>& patterns, std::size_t min_opening);
 
     // Each pattern that the line has, once. Valid until the next call.
@@ -91,7 +90,6 @@ struct Fragment {
 struct Signature : Fragment {
     Code code;
     std::vector<Code> also = {};
-    int rank = 0;  // of those that one line has, the highest counts
 
     bool is_our_own() const { return pattern.empty(); }
     bool fits(Code other) const { return code == other || contains(also, other); }

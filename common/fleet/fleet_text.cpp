@@ -37,10 +37,9 @@ std::string headline(const Fleet& fleet) {
         parts.push_back(std::to_string(fleet.nodes_with(verdict).size()) + " " + name_of(verdict));
     }
     if (!fleet.missing.empty()) parts.push_back(std::to_string(fleet.missing.size()) + " missing");
-    const std::string between =
-        fleet.between.empty() ? ""
-                              : "; " + counted(fleet.between.size(), "finding") + " between nodes";
-    return counted(count, "node") + ": " + join(parts, ", ") + between + "\n";
+    const std::string nodes = counted(count, "node") + ": " + join(parts, ", ");
+    if (fleet.between.empty()) return nodes + "\n";
+    return nodes + "; " + counted(fleet.between.size(), "finding") + " between nodes\n";
 }
 
 std::string section_text(const Section& section, bool colour) {
@@ -74,9 +73,8 @@ std::string findings_text(const Fleet& fleet, bool colour) {
         }
     }
     for (const auto& [code, nodes] : left_out) {
-        text += wrapped("also " + code + " on " + few_hosts(nodes) +
-                            ", with other causes or fixes, which --format=json lists",
-                        0, 2);
+        const std::string what = code + " on " + few_hosts(nodes);
+        text += wrapped("also " + what + ", with other causes or fixes" + see_json, 0, 2);
     }
     return text;
 }

@@ -64,9 +64,8 @@ void Launches::add(const LogLine& line, const std::string& host) {
     } else if (line.kind == Kind::drain) {
         ++drains;
         drained.insert(nodes);
-    } else if (line.kind != Kind::remark) {
-        ++lines;
     }
+    if (line.kind == Kind::launch || line.kind == Kind::unreadable) ++lines;
     if (line.kind == Kind::unreadable) ++unreadable_lines;
     if (line.kind != Kind::launch) return;
     const std::optional<Strings> codes = line.outcome == "off" ? Strings() : refusing_codes(line);
@@ -90,7 +89,7 @@ void Launches::add_ports(const LogLine& line, const std::string& nodes) {
         std::size_t& jobs = by_port[{nodes, excerpt(subject)}];
         const std::size_t hash = std::hash<std::string>()(line.job + " " + nodes + " " + subject);
         if (line.job.empty()) {
-            jobs += std::max<std::size_t>(line.times, 1);
+            jobs += line.times;
         } else if (jobs_at_ports_.insert(hash).second) {
             ++jobs;
         }
@@ -99,7 +98,7 @@ void Launches::add_ports(const LogLine& line, const std::string& nodes) {
 
 void Launches::add_to(JobSet& set, const LogLine& line, const std::string& nodes) {
     if (line.job.empty()) {
-        set.outside_jobs += std::max<std::size_t>(line.times, 1);
+        set.outside_jobs += line.times;
     } else {
         set.ids.insert(line.job);
     }

@@ -50,9 +50,7 @@ std::string without_colours(std::string_view line) {
 // A quoted key cannot stand inside a JSON string, and a launch's line needs no escapes. So the
 // entry need not be parsed, which would take most of the time.
 std::string_view journal_field(std::string_view entry, std::string_view quoted_key) {
-    const std::size_t key = entry.find(quoted_key);
-    if (key == nowhere) return {};
-    entry = trim(entry.substr(key + quoted_key.size()));
+    entry = trim(after(entry, quoted_key));
     if (!take_prefix(entry, ":") || !take_prefix(entry, "\"")) return {};
     return entry.substr(0, entry.find('"'));
 }
@@ -74,9 +72,7 @@ std::optional<Envelope> from_rfc_5424(std::string_view line) {
     envelope.tag = take_word(line);
     take_word(line);
     take_word(line);
-    if (!take_prefix(line, "- ") && holds(line, "] ")) {
-        line = trim(line.substr(line.find("] ") + 2));
-    }
+    if (!take_prefix(line, "- ") && holds(line, "] ")) line = trim(after(line, "] "));
     take_prefix(line, "\ufeff");
     envelope.message = line;
     return envelope;
@@ -115,7 +111,7 @@ std::uint32_t take_repeats(std::string_view& message) {
     if (take_prefix(message, "times: [") && !message.empty() && message.back() == ']') {
         message.remove_suffix(1);
     }
-    return times.value_or(1);
+    return std::max(times.value_or(1), 1U);
 }
 
 bool is_list_of_codes(const std::string& text) {

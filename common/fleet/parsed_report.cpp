@@ -62,9 +62,8 @@ NodeResult result_of_node(const keyed::Json& report, Verdict verdict) {
     NodeResult result{verdict, "", findings_in_report(report), traits_of(adapters),
                       excerpt(value_at(report, "probe"))};
     for (const char* key : {"mode", "settings_digest", "version"}) {
-        if (const std::string value = value_at(report, key); !value.empty()) {
-            result.traits[key] = excerpt(value);
-        }
+        const std::string value = value_at(report, key);
+        if (!value.empty()) result.traits[key] = excerpt(value);
     }
     for (Finding& finding : result.findings) {
         if (!finding.cards.empty() || finding.severity == Severity::note) continue;

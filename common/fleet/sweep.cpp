@@ -106,10 +106,10 @@ void Sweep::add_report(const std::string& text, const std::string& label) {
         }
     }
     if (!parsed->verdict_of_all) return;
-    Fleet& kept = carried_over_ ? *carried_over_ : carried_over_.emplace();
-    kept.earlier_verdict = worse_of(kept.earlier_verdict, *parsed->verdict_of_all);
-    extend(kept.missing, parsed->missing);
-    for (const auto& [finding, nodes] : parsed->between) kept.add_between(nodes, finding);
+    carried_over_.earlier_verdict =
+        worse_of(carried_over_.earlier_verdict, *parsed->verdict_of_all);
+    extend(carried_over_.missing, parsed->missing);
+    for (const auto& [finding, nodes] : parsed->between) carried_over_.add_between(nodes, finding);
     their_labels_.insert(label);
 }
 
@@ -156,10 +156,9 @@ void Sweep::add_complaint(std::string_view line) {
 }
 
 void Sweep::end_of_file(const std::string& path) {
-    if (any(task_reported_, [](const auto& task) { return task.second; })) {
-        for (const auto& [task, reported] : task_reported_) {
-            if (!reported) silent_tasks_.push_back(task);
-        }
+    const bool some_reported = any(task_reported_, [](const auto& task) { return task.second; });
+    for (const auto& [task, reported] : task_reported_) {
+        if (some_reported && !reported) silent_tasks_.push_back(task);
     }
     task_reported_.clear();
     if (!path.empty() && !file_has_content_) empty_files_.push_back(path);
@@ -189,8 +188,7 @@ std::set<std::string> Sweep::gateways() const {
 // Each with the line that came from it last.
 std::map<std::string, std::string> Sweep::hosts_with_errors(
     const std::set<std::string>& shapes) const {
-    const bool labelled =
-        any(reports_, [](const ReceivedReport& report) { return !report.label.empty(); });
+    const bool labelled = any(reports_, [](auto& report) { return !report.label.empty(); });
     std::map<std::string, std::string> hosts = complaints_;
     for (const auto& [label, line] : last_lines_) {
         if (labelled || hosts.count(label) > 0 || shapes.count(shape_of(label)) > 0) {
@@ -202,13 +200,11 @@ std::map<std::string, std::string> Sweep::hosts_with_errors(
 
 Fleet Sweep::fleet(const Strings& expected) const {
     // In a log, JSON that names no node is some other program's.
-    const bool has_reports =
-        any(reports_, [](const ReceivedReport& report) { return !report.node.empty(); });
-    if (!has_reports && !carried_over_ && !logging_.empty()) return fleet_of_logs(expected);
+    const bool has_reports = any(reports_, [](auto& report) { return !report.node.empty(); });
+    if (!has_reports && their_labels_.empty() && !logging_.empty()) return fleet_of_logs(expected);
 
-    Fleet fleet = carried_over_.value_or(Fleet());
-    Strings all_expected = std::exchange(fleet.missing, {});
-    extend(all_expected, expected);
+    Fleet fleet = carried_over_;
+    const Strings all_expected = joined(std::exchange(fleet.missing, {}), expected);
     add_reports_to(fleet, all_expected);
     if (launches_.lines + launches_.requeues + launches_.drains > 0) fleet.launches = launches_;
     return fleet;

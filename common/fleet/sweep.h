@@ -57,8 +57,8 @@ private:
     std::vector<ReceivedReport> reports_;
     std::set<NodeResult> results_;  // most nodes are alike
     // From the reports of several nodes: their verdict, missing nodes and findings between nodes.
-    std::optional<Fleet> carried_over_;
-    std::set<std::string> their_labels_;
+    Fleet carried_over_;
+    std::set<std::string> their_labels_;  // empty if there was no such report
     std::size_t names_left_ = 1'000'000;  // so that their host lists cannot fill the memory
     std::map<std::string, std::string> last_lines_;  // by label, which may be no host's
     std::map<std::string, std::string> complaints_;  // the launcher's, by host

@@ -72,10 +72,9 @@ std::string as_prometheus(const Report& report, std::time_t now) {
     }
     Series findings;
     for (const Finding& finding : report.findings()) {
-        findings[join(
-            {label("code", name_of(finding.code)), label("severity", name_of(finding.severity)),
-             label("subject", finding.subject.text())},
-            ",")] = 1;
+        findings[label("code", name_of(finding.code)) + "," +
+                 label("severity", name_of(finding.severity)) + "," +
+                 label("subject", finding.subject.text())] = 1;
     }
     const Census census = report.census().value_or(Census(Survey(), Settings()));
     Series usable;
