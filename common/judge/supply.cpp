@@ -113,7 +113,8 @@ Finding no_adapter(const Evidence& evidence) {
 Finding with_ethernet_hint(const Evidence& evidence, Finding finding) {
     const PortViews active = evidence.census.where(&PortView::active);
     const auto is_spare = [](const PortView& view) { return !view.counts && view.ethernet(); };
-    const bool only_ethernet_is_up = !active.empty() && !any(active, std::not_fn(is_spare));
+    const bool only_ethernet_is_up =
+        !active.empty() && count_where(active, is_spare) == active.size();
     if (finding.severity == Severity::failure && only_ethernet_is_up &&
         evidence.settings.link_layer == LinkChoice::automatic && evidence.census.named.empty()) {
         finding.remedy.text = "if jobs here run over Ethernet, set link_layer=ethernet; if not, " +

@@ -108,7 +108,8 @@ struct Reading {
     std::map<std::string, std::int64_t> values;
     bool refused = false;     // the driver answered with an error
     std::vector<Rise> rises;  // from the history, oldest first
-    // A counter that is lower than it was has been reset, and says nothing.
+
+    // Below 0 for a counter that has been reset, which says nothing.
     std::int64_t rise_since(const Reading& before, const std::string& counter) const {
         if (before.values.count(counter) == 0 || values.count(counter) == 0) return 0;
         return values.at(counter) - before.values.at(counter);
@@ -194,6 +195,7 @@ struct SubnetMember {
     int arp_filter = -1;
     int rp_filter = -1;
     bool lacks_source_route = false;  // what is sent from its address leaves by another interface
+
     bool has(const std::string& on, const std::string& address) const {
         return on == interface && is_in_subnet(parse_gid(address).value_or(Gid()), subnet) == true;
     }

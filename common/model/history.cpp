@@ -44,25 +44,23 @@ void add_rise(std::vector<Rise>& rises, Rise rise) {
 }
 
 void add_rises(PortHistory& port, const Reading& now, bool active) {
-    const auto rise_of = [&](const std::string& name) {
-        return now.rise_since(port.reading, name);
-    };
+    const std::int64_t outages = now.rise_since(port.reading, outage_counter);
     // A link that goes down or comes up counts errors as it does so.
-    const bool stayed_up = port.active && active && rise_of(outage_counter) <= 0;
+    const bool stayed_up = port.active && active && outages <= 0;
     for (const CounterEntry& counter : counter_table) {
         const std::string name = counter.name;
-        if (rise_of(name) > 0 && (stayed_up || name == outage_counter)) {
-            add_rise(port.reading.rises, {name, rise_of(name), 0, port.age});
+        const std::int64_t rise = now.rise_since(port.reading, name);
+        if (rise > 0 && (stayed_up || name == outage_counter)) {
+            add_rise(port.reading.rises, {name, rise, 0, port.age});
         }
     }
 }
 
 void take_reading(PortHistory& port, const Reading& now, bool active) {
     port.was_active = has_worked(port) || active;
-    const bool comparable = port.reading.instance == now.instance;
     // A port that has answered before is not given up for one error.
     if (now.refused && port.answered && port.age < one_day) return;
-    if (comparable) add_rises(port, now, active);
+    if (port.reading.instance == now.instance) add_rises(port, now, active);
     port.reading = {now.port, now.instance, now.values, now.refused, port.reading.rises};
     port.active = active;
     port.answered = !now.values.empty();

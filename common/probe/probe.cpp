@@ -123,12 +123,12 @@ ibv_device* reach_device(const Context& context, const std::string& name, TrialL
         log.begin(step);
         log.fail(error);
     };
-    const auto uverbs = context.uverbs.find(name);
-    if (uverbs == context.uverbs.end() && context.uverbs.count("") > 0) {
+    const std::string uverbs = value_or(context.uverbs, name);
+    if (uverbs.empty() && context.uverbs.count("") > 0) {
         throw std::runtime_error("cannot tell whose " + context.uverbs.at("") + " is");
     }
-    require(uverbs != context.uverbs.end(), Step::uverbs);
-    open_device_node("/dev/infiniband/" + uverbs->second, "infiniband_verbs", log);
+    require(!uverbs.empty(), Step::uverbs);
+    open_device_node("/dev/infiniband/" + uverbs, "infiniband_verbs", log);
     // On Omni-Path, PSM2 and OPX go through a node of their own.
     if (starts_with(name, "hfi1_")) open_device_node("/dev/" + name, "hfi1_user", log);
     require(context.verbs.error.empty(), Step::library);
@@ -151,10 +151,10 @@ bool is_for_nvswitch(const Context& context, const Adapter& device) {
 void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
     const std::string& name = adapter.name;
     const std::vector<Port>& ports = adapter.ports;
-    const auto uverbs = context.uverbs.find(name);
+    const std::string uverbs = value_or(context.uverbs, name);
     log.begin(Step::sysfs);
-    const auto skipped = reason_to_skip(
-        context.tree, name, uverbs != context.uverbs.end() || context.uverbs.count("") > 0);
+    const auto skipped =
+        reason_to_skip(context.tree, name, !uverbs.empty() || context.uverbs.count("") > 0);
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), "skipped", skipped);
 
     // First, so that a card whose firmware hangs on a port's files can still be identified.
@@ -174,8 +174,7 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
     if (!context.tree.live()) return;
     if (!any(ports, [](const Port& port) { return port.active() && !port.lacks_gid_table; })) {
         // It is not opened, but whether the job was given it matters.
-        const std::string path =
-            uverbs == context.uverbs.end() ? "" : "/dev/infiniband/" + uverbs->second;
+        const std::string path = uverbs.empty() ? "" : "/dev/infiniband/" + uverbs;
         // A device cgroup answers access() as it would open(), and no driver is called.
         const bool given =
             exists(path) && (access(path.c_str(), R_OK | W_OK) == 0 || errno != EPERM);

@@ -78,9 +78,7 @@ std::string write_marks(const Facts& facts, const Census& census) {
     LinkMarks marks{{}, facts.environment, facts.time.value_or(0)};
     const JobSettings variables = settings_of_job(facts);
     for (const PortView& view : census.ports) {
-        if (!census.has_rdma || !view.serves() || !job_selects(variables, view)) {
-            continue;
-        }
+        if (!census.has_rdma || !view.serves() || !job_selects(variables, view)) continue;
         const Reading* reading = reading_of(*view.adapter, *view.port);
         marks.ports.push_back({view.adapter->name, reading != nullptr ? *reading : Reading()});
         marks.ports.back().reading.port = view.port->number;

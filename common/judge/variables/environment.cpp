@@ -110,16 +110,20 @@ bool has_address(const JobFacts& facts, const std::string& interface) {
     });
 }
 
-std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
-    for (const char* list : {"ib", "^lo,docker,virbr,br-,veth,cni,flannel,usb"}) {
+std::string first_interface(const std::vector<InterfaceAddress>& addresses, const char* otherwise) {
+    for (const char* list : {"ib", otherwise}) {
         const Selection preferred = nccl_interfaces(list);
         for (const InterfaceAddress& entry : addresses) {
-            if (entry.running && is_routable(entry.address) && preferred.picks(entry.interface)) {
-                return entry.interface;
-            }
+            if (preferred.picks(entry.interface)) return entry.interface;
         }
     }
     return "";
+}
+
+std::string best_interface(const std::vector<InterfaceAddress>& addresses) {
+    const auto leads_out = [](auto& entry) { return entry.running && is_routable(entry.address); };
+    return first_interface(filtered(addresses, leads_out),
+                           "^lo,docker,virbr,br-,veth,cni,flannel,usb");
 }
 
 std::string why_unusable(const JobFacts& facts, const Strings& interfaces) {

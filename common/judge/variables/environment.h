@@ -99,6 +99,8 @@ void judge_key(JobReview& job, const std::string& name, const JobPorts& ports);
 
 bool has_interface(const JobFacts& facts, const std::string& interface);
 bool has_address(const JobFacts& facts, const std::string& interface);
+// As NCCL chooses: IPoIB, or else the first that the list `otherwise` picks, or else empty.
+std::string first_interface(const std::vector<InterfaceAddress>& addresses, const char* otherwise);
 // The one through which other nodes are most likely reached; empty if there is none.
 std::string best_interface(const std::vector<InterfaceAddress>& addresses);
 // "there is no interface eth2; eth1 has no IP address"

@@ -16,27 +16,15 @@ Addresses addresses_for_nccl(const JobReview& job) {
     });
 }
 
-// Empty if it would come down to docker or loopback.
-std::string nccl_first_choice(const Addresses& addresses, bool from_2_28) {
-    for (const char* list : {"ib", from_2_28 ? "^docker,lo,virbr" : "^docker,lo"}) {
-        for (const InterfaceAddress& entry : addresses) {
-            if ((entry.running || !from_2_28) && nccl_interfaces(list).picks(entry.interface)) {
-                return entry.interface;
-            }
-        }
-    }
-    return "";
-}
-
 // A management controller's USB link often comes first, and leads to no other node.
 void judge_nccl_own_interface(JobReview& job, const Assignment& variable) {
     const Addresses addresses = addresses_for_nccl(job);
-    const std::string first = nccl_first_choice(addresses, true);
+    const Addresses running = filtered(addresses, &InterfaceAddress::running);
+    // Empty if it would come down to docker or loopback.
+    const std::string first = first_interface(running, "^docker,lo,virbr");
+    const std::string before_2_28 = first_interface(addresses, "^docker,lo");
     const std::string better = best_interface(addresses);
-    if (job.settings.has("NCCL_COMM_ID") || better.empty() ||
-        first != nccl_first_choice(addresses, false)) {
-        return;
-    }
+    if (job.settings.has("NCCL_COMM_ID") || better.empty() || first != before_2_28) return;
     std::string link_local;
     for (const InterfaceAddress& entry : addresses) {
         if (entry.interface != first) continue;

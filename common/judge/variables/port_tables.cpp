@@ -172,8 +172,8 @@ void judge_key_index(JobReview& job, const std::string& name, const JobPorts& po
 void judge_key(JobReview& job, const std::string& name, const JobPorts& ports) {
     const auto forced = job.settings.number(name);
     if (!forced || ports.empty()) return;
-    const JobPorts failing = whose_keys_fail(
-        job, ports, [&](auto& keys) { return index_of_key(keys, forced->value) >= 0; });
+    const auto has_key = [&](auto& keys) { return index_of_key(keys, forced->value) >= 0; };
+    const JobPorts failing = whose_keys_fail(job, ports, has_key);
     if (!failing.empty()) {
         job.warn(Code::env_bad_pkey, job.settings[name],
                  "is no partition of " + ports_in_words(failing) + "; " + failing[0].name() +

@@ -92,7 +92,11 @@ Selection nccl_interfaces(std::string_view value) { return nccl_list(value, 16);
 Selection ucx_devices(std::string_view value) {
     Selection list = plain_list(value);
     list.match = Selection::Match::as_ucx;
-    return contains(list.items, "all") ? Selection{{}, list.match, false, true} : list;
+    if (!contains(list.items, "all")) return list;
+    list.items.clear();
+    list.excludes = false;
+    list.everything = true;
+    return list;
 }
 
 }  // namespace ibp

@@ -141,12 +141,13 @@ void judge_ucx_number(JobReview& job, const std::string& name, Code code, const 
 void judge_ucx(JobReview& job) {
     const JobPorts all = job.working_ports();
     const JobPorts picked = job.used_under(ucx_devices(job.settings.value("UCX_NET_DEVICES")));
-    judge_ucx_on_mana(job, filtered(picked, is_mana), without_mana(all));
+    const JobPorts capable = without_mana(all);
+    judge_ucx_on_mana(job, filtered(picked, is_mana), capable);
     // No setting would give UCX RDMA here.
-    if (!all.empty() && without_mana(all).empty()) return;
+    if (!all.empty() && capable.empty()) return;
 
     const JobPorts used = without_mana(picked);
-    judge_ucx_transports(job, used.empty() ? without_mana(all) : used);
+    judge_ucx_transports(job, used.empty() ? capable : used);
     judge_ucx_devices(job);
     if (used.empty()) return;
 

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <malloc.h>
 #include <net/if.h>
 #include <pwd.h>
 #include <unistd.h>
@@ -82,6 +83,8 @@ Assignments in_users_files(const FileSearch& search) {
 std::optional<Assignments> in_users_files_unless_slow(const FileSearch& search) {
     std::packaged_task<Assignments()> task([search] { return in_users_files(search); });
     std::future<Assignments> result = task.get_future();
+    // A heap of its own would cost the thread more than its work.
+    mallopt(M_ARENA_MAX, 1);
     std::thread(std::move(task)).detach();
     if (result.wait_for(time_for_users_files) != std::future_status::ready) return std::nullopt;
     return result.get();
@@ -230,7 +233,8 @@ Assignments parse_nccl_conf(std::string_view text, const std::string& file) {
 }
 
 Assignments parse_ucx_conf(std::string_view text, const std::string& file) {
-    if (starts_with(text, "\ufeff")) text.remove_prefix(3);
+    constexpr std::string_view byte_order_mark = "\ufeff";
+    if (starts_with(text, byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     Assignments found;
     std::string name;
     bool conditional = false;
@@ -276,8 +280,7 @@ JobFacts read_job_facts(const Tree& tree, const std::vector<Adapter>& devices,
     job.assignments = read_job_files(tree, {environment, nccl_files, in_job, job.has_gpu});
 
     const JobSettings settings(environment, job.assignments);
-    const bool asked_on_a_gpu_node = asked && job.has_gpu;
-    if (tree.live() && (names_an_interface(settings) || asked_on_a_gpu_node)) {
+    if (tree.live() && (names_an_interface(settings) || (asked && job.has_gpu))) {
         job.addresses = list_addresses();
     }
     job.lacks_slingshot = (settings.has("FI_PROVIDER") || settings.has("I_MPI_OFI_PROVIDER")) &&

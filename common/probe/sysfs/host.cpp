@@ -49,17 +49,18 @@ Strings what_it_lacks(const DatEntry& entry, const Tree& tree, const std::string
 
 bool is_exhausted(const Tree& tree, const std::string& folder, const std::string& device,
                   bool wants_handle) {
-    // From "mlx5_0 hca_handle=2 hca_object=max". Nothing for "max".
-    const auto figure = [&](const char* file, const char* key) {
-        const std::string text = "\n" + tree.text(folder + file);
-        return to_number(between(between(text, "\n" + device + " ", '\n'), key, ' '));
+    // From "mlx5_0 hca_handle=2 hca_object=max".
+    const auto figures_in = [&](const char* file) {
+        return assignments_in(between("\n" + tree.text(folder + file), "\n" + device + " ", '\n'));
     };
+    const auto limits = figures_in("/rdma.max");
+    const auto usage = figures_in("/rdma.current");
     const auto has_less_than = [&](std::int64_t needed, const char* key) {
-        const auto limit = figure("/rdma.max", key);
-        return limit && *limit - figure("/rdma.current", key).value_or(0) < needed;
+        const auto limit = to_number(value_or(limits, key));  // nothing for "max"
+        return limit && *limit - to_number(value_or(usage, key)).value_or(0) < needed;
     };
     // One call can need several objects, and gives them back when it fails.
-    return (wants_handle && has_less_than(1, "hca_handle=")) || has_less_than(32, "hca_object=");
+    return (wants_handle && has_less_than(1, "hca_handle")) || has_less_than(32, "hca_object");
 }
 
 }  // namespace

@@ -199,13 +199,14 @@ Adapter::Skipped reason_to_skip(const Tree& tree, const std::string& device, boo
 }
 
 Hardware read_hardware(const Tree& tree, const std::string& device) {
-    const std::string parent = device_folder(device) + "/device";
+    const std::string folder = device_folder(device);
+    const std::string parent = folder + "/device";
     Hardware hardware;
     // Drivers keep these in memory. It is a port's files that cost firmware commands.
-    hardware.model = tree.value(device_folder(device) + "/hca_type").substr(0, 128);
-    hardware.board_id = tree.value(device_folder(device) + "/board_id").substr(0, 128);
-    hardware.firmware = tree.value(device_folder(device) + "/fw_ver");
-    const std::string guid = tree.value(device_folder(device) + "/node_guid");
+    hardware.model = tree.value(folder + "/hca_type").substr(0, 128);
+    hardware.board_id = tree.value(folder + "/board_id").substr(0, 128);
+    hardware.firmware = tree.value(folder + "/fw_ver");
+    const std::string guid = tree.value(folder + "/node_guid");
     hardware.lacks_guid = !guid.empty() && is_zero(guid);
     if (!hardware.lacks_guid) hardware.guid = guid.substr(0, 128);
     if (!tree.has(parent)) return hardware;
