@@ -11,10 +11,10 @@ namespace ibp {
 namespace {
 
 std::string hint_about_jobs() {
+    if (has_variable("SLURM_JOB_ID") || has_variable("PBS_JOBID")) return "";
     const std::string path = environment_value("PATH");
     const bool slurm = !found_on_path("srun", path).empty();
     if (!slurm && found_on_path("qsub", path).empty()) return "";
-    if (has_variable("SLURM_JOB_ID") || has_variable("PBS_JOBID")) return "";
     return "\nThis is not a job, and a job's limits and devices may differ. To ask there:\n      " +
            std::string(slurm ? "srun ib-preflight\n" : "echo ib-preflight | qsub\n");
 }

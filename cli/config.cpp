@@ -56,7 +56,7 @@ int suggest(Site site, const std::string& format) {
     Strings ports;
     std::int64_t slowest = 0;
     for (const PortView& view : census.ports) {
-        if (!view.counts || !view.active() || is_beside_rails(view, census)) continue;
+        if (!view.counts_and_is_active() || is_beside_rails(view, census)) continue;
         ports.push_back(view.name());
         const std::int64_t rate = view.port->rate;
         if (rate > 0 && (slowest == 0 || rate < slowest)) slowest = rate;

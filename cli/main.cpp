@@ -1,5 +1,3 @@
-#include <cstdio>
-
 #include "commands.h"
 #include "jobs/serve.h"
 #include "os/privilege.h"

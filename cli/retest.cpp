@@ -67,8 +67,8 @@ std::pair<ExitCode, std::string> retest_node(const std::string& node, const Opti
     if (look.kind == Look::doubtful) {
         return {exit_unknown, "is not proven sound [" + look.fault + "]"};
     }
-    const auto [code, account] =
-        options.resume ? resume(node, resumes) : std::pair(exit_pass, std::string());
+    if (!options.resume) return {exit_pass, "passes"};
+    const auto [code, account] = resume(node, resumes);
     return {code, "passes" + account};
 }
 

@@ -77,15 +77,13 @@ Report check_site(const Site& site, bool asked, bool strict) {
     const Tree tree(site.sysroot);
     ProbeOptions options{site.sysroot, tree.live(), asked, asked};
     std::optional<Limits> limits;
-    if (tree.live()) {
-        limits = raise_own_limits(settings, false);
-    }
+    if (tree.live()) limits = raise_own_limits(settings, false);
     if (asked && plan.probes(limits)) {
         const auto locate = [&](const std::string& path) { return tree.locate(path); };
-        options.pci = keyed::parse<PciConfig>(
-                          tree.live() ? read_own_pci_config(settings.ignore_devices, for_pci)
-                                      : read_pci_config(locate, settings.ignore_devices, for_pci))
-                          .value_or(PciConfig());
+        const std::string pci = tree.live()
+                                    ? read_own_pci_config(settings.ignore_devices, for_pci)
+                                    : read_pci_config(locate, settings.ignore_devices, for_pci);
+        options.pci = keyed::parse<PciConfig>(pci).value_or(PciConfig());
     }
     const Facts facts = gather(plan, limits, options, deadline);
     return {plan, facts, judge(facts, site.configuration, strict)};

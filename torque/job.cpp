@@ -4,15 +4,6 @@
 #include "os/identity.h"
 
 namespace ibp {
-namespace {
-
-Strings read_nodes() {
-    // With this variable, pbs_mom fills the file with the user's text instead of the job's nodes.
-    if (has_variable("BEOWULF_JOB_MAP")) return {};
-    return parse_node_file(read_file(environment_value("PBS_NODEFILE"), 64 << 20).text);
-}
-
-}  // namespace
 
 std::optional<TorqueJob> read_job(const Strings& arguments) {
     // The sixth is the queue. The seventh, the account, is lost by a wrapper that passes $*.
@@ -22,7 +13,10 @@ std::optional<TorqueJob> read_job(const Strings& arguments) {
     TorqueJob job{arguments[0], arguments[1], arguments[2],
                   arguments[3], arguments[4], environment_value("PBS_O_WORKDIR"),
                   first_node};
-    if (first_node) job.nodes = read_nodes();
+    // With this variable, pbs_mom fills the file with the user's text instead of the job's nodes.
+    if (first_node && !has_variable("BEOWULF_JOB_MAP")) {
+        job.nodes = parse_node_file(read_file(environment_value("PBS_NODEFILE"), 64 << 20).text);
+    }
     job.asked_nodes = environment_value("PBS_RESOURCE_NODES");
     return job;
 }

@@ -8,21 +8,18 @@
 namespace ibp {
 
 std::vector<pid_t> find_moms() {
-    std::vector<pid_t> moms;
-    std::string program;
-    for (const Process& process : ancestors()) {
+    const std::vector<Process> chain = ancestors();
+    for (auto mom = chain.begin(); mom != chain.end(); ++mom) {
         // By executable, since any process can name itself, and a real one may be named qnoded.
-        const std::string executable = process.root ? executable_of(process.pid) : "";
-        if (!moms.empty()) {
-            if (executable == program) moms.push_back(process.pid);
-            break;
+        const std::string program = mom->root ? executable_of(mom->pid) : "";
+        if (base_name(program) != "pbs_mom") continue;
+        const auto parent = std::next(mom);
+        if (parent != chain.end() && parent->root && executable_of(parent->pid) == program) {
+            return {mom->pid, parent->pid};
         }
-        if (base_name(executable) == "pbs_mom") {
-            moms.push_back(process.pid);
-            program = executable;
-        }
+        return {mom->pid};
     }
-    return moms;
+    return {};
 }
 
 Limits raise_moms(const std::vector<pid_t>& moms, const Targets& targets) {

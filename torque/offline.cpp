@@ -22,6 +22,7 @@ struct Node {
 void read_attribute(std::string_view line, Node& node) {
     const std::string_view key = line.substr(0, line.find(" = "));
     const std::string_view value = after(line, " = ");
+    if (value.empty()) return;
     if (key == "state") node.offline = contains(split(value, ','), "offline");
     if (key == "note") node.note = value;
     if (key != "status") return;

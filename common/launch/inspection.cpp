@@ -28,8 +28,8 @@ std::string keep_history(const Request& request, const std::optional<History>& s
     if (has_news) remember(history, *facts.survey, this_moment());
     std::string error = save(has_news ? std::string(trim(write_history(history))) : "");
     if (!error.empty() || stored || !has_news) return error;
-    return request.plan.settings().state_dir +
-           "/history.json was damaged or of a later release, and has been replaced";
+    return request.plan.settings().state_dir + history_name +
+           " was damaged or of a later release, and has been replaced";
 }
 
 // By a worker, since a disk can hang.

@@ -12,8 +12,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "os/files.h"
-
 namespace ibp {
 namespace {
 

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "os/fd.h"
-#include "os/files.h"
 
 namespace ibp {
 

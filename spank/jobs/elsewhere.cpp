@@ -48,9 +48,9 @@ bool stands_in(const NodeGroup& group, const NodeGroup& given, const JobRecord& 
 // While a requeued job is completing, NumNodes is what it had. Its number of tasks is then the one
 // that it asked for or else its least number of nodes, and from Slurm 23.02 on ReqTRES says.
 std::int64_t least_nodes(const JobRecord& ran, const JobRecord& queued) {
-    auto least = static_cast<std::int64_t>(nodes_in(ran["NodeList"]).size());
-    least =
-        std::min(least, to_number(between("," + queued["ReqTRES"], ",node=", ',')).value_or(least));
+    const auto had = static_cast<std::int64_t>(nodes_in(ran["NodeList"]).size());
+    const auto asked = to_number(between("," + queued["ReqTRES"], ",node=", ','));
+    const std::int64_t least = std::min(had, asked.value_or(had));
     return queued.number("NumTasks") > 0 ? std::min(least, queued.number("NumTasks")) : least;
 }
 

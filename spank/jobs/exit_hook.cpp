@@ -8,7 +8,6 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "os/syslog.h"
-#include "settings/hostlist.h"
 
 namespace ibp {
 namespace {
@@ -40,8 +39,9 @@ NodeFate keep_fate(const Fd& lock, NodeFate fate) {
     return fate;
 }
 
-NodeFate spare(const std::string& node, const Look& look, const char* as_fit, const char* test) {
-    const std::string doubt = "the " + (test + (" does not prove it broken [" + look.fault + "]"));
+NodeFate spare(const std::string& node, const Look& look, const std::string& as_fit,
+               const std::string& test) {
+    const std::string doubt = "the " + test + " does not prove it broken [" + look.fault + "]";
     log_for_hook(node, "is not drained: " + (look.kind == Look::fit ? as_fit : doubt));
     return look.kind == Look::fit ? NodeFate::fit : NodeFate::left;
 }

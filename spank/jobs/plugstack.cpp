@@ -5,8 +5,6 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include "os/files.h"
-
 namespace ibp {
 namespace {
 

@@ -44,8 +44,9 @@ public:
 
     std::string follow_up() {
         ran_ = look_up_job(id_, ask_, deadline_);
-        if (!ran_.error.empty())
+        if (!ran_.error.empty()) {
             return most_moves_ == 0 ? "" : "was not requeued, since " + ran_.error;
+        }
         state_ = ran_.comment;
         state_.causes = causes_;
         state_.remark.clear();
@@ -60,8 +61,7 @@ public:
             count_by_restarts();
             obstacle = why_it_fails();
         }
-        if (obstacle.empty()) return requeue();
-        return give_up(obstacle);
+        return obstacle.empty() ? requeue() : give_up(obstacle);
     }
 
 private:
@@ -94,9 +94,8 @@ private:
         if (leader["CronJob"] == "Yes") return "scrontab starts it again at its next time";
         if (has_fault(Scope::job)) return "the fault is in its own settings";
         for (const JobRecord& job : ran_.components) {
-            for (const std::string& node : has_pool(job) || has_fault(Scope::fabric)
-                                               ? Nodes()
-                                               : nodes_in(job["ReqNodeList"])) {
+            if (has_pool(job) || has_fault(Scope::fabric)) continue;
+            for (const std::string& node : nodes_in(job["ReqNodeList"])) {
                 if (broken_.count(node) > 0) return "it demands " + node + " (--nodelist)";
             }
         }
@@ -136,9 +135,7 @@ private:
 
     Move plan_move(const QueuedJob& queued) const {
         if (has_fault(Scope::fabric)) return {"the fault is in the fabric, not in a node"};
-        if (state_.moves >= most_moves_) {
-            return {"it has moved " + counted(state_.moves, "time")};
-        }
+        if (state_.moves >= most_moves_) return {"it has moved " + counted(state_.moves, "time")};
         Move move{"", with(state_.excluded, broken_)};
         Nodes drained;
         for (std::size_t i = 0; i < ran_.components.size(); ++i) {

@@ -20,7 +20,9 @@ Strings command_for_ranks(const Strings& options, const Strings& flags) {
     extend(command, {"--cpu-bind=none", "--export=ALL"});
     // A rank that fails must not take rank 0 with it before that has reported.
     extend(command, {"--kill-on-bad-exit=0", "--wait=0"});
-    return joined(joined(command, options), joined({real_path("/proc/self/exe"), "fabric"}, flags));
+    extend(command, options);
+    extend(command, {real_path("/proc/self/exe"), "fabric"});
+    return joined(command, flags);
 }
 
 std::string complaint_of(const ChildResult& result) {

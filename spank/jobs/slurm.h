@@ -9,7 +9,7 @@ namespace ibp {
 // Whether they find their controller by this variable of ours.
 inline bool leads_to_controller(std::string_view name) {
     return one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"}) &&
-           !environment_value(std::string(name)).empty();
+           has_variable(std::string(name));
 }
 
 // Runs "scontrol", "sinfo" or the like from the Slurm that this was built for, or else from PATH.

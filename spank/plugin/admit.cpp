@@ -36,20 +36,14 @@ Request request_of(spank_t spank, const SlurmStep& step) {
     if (limits.origin.kind == Origin::daemon) {
         limits.origin = {Origin::daemon, "slurmd", service_invoked_as(step.invocation)};
     }
-    // slurmstepd has just set SLURM_JOB_USER, so no directory server need be asked.
-    return {step.plan,
-            limits,
-            {std::to_string(job_number(spank, S_JOB_ID)), step_name(spank),
-             job_variable(spank, "SLURM_JOB_USER"), step.node},
-            {"--ib-preflight=", "--exclude=", nodes_in_step(spank) > max_nodes_for_a_full_message},
-            true};
+    const bool one_line = nodes_in_step(spank) > max_nodes_for_a_full_message;
+    return {step.plan, limits, step.name(spank), {"--ib-preflight=", "--exclude=", one_line}, true};
 }
 
 void log_unchecked(const Request& request, const std::string& what, const std::string& why) {
     send_to_syslog({"step " + request.job.job + "." + request.job.step + " on " +
-                        printable(request.job.node) + ": " + what +
-                        " was not checked: " + printable(lines_of(why)[0].substr(0, 200)),
-                    false});
+                    printable(request.job.node) + ": " + what +
+                    " was not checked: " + printable(lines_of(why)[0].substr(0, 200))});
 }
 
 Answer check_host(spank_t spank, const Request& request) {

@@ -17,8 +17,8 @@ std::string client_mode() {
 
 // On this client's own command line.
 bool option_was_typed() {
-    const ModeOption& option = mode_option;
-    if (option.given.empty() || option.given != option.inherited) return !option.given.empty();
+    if (mode_option.given.empty()) return false;
+    if (mode_option.given != mode_option.inherited) return true;
     // Slurm passes on an inherited option as if it had been typed.
     const Strings words = split(read_file("/proc/self/cmdline", 1 << 20).text, '\0');
     return any(words, [](const std::string& word) { return starts_with(word, "--ib-preflight"); });
@@ -56,8 +56,7 @@ void check_from_srun(spank_t spank, const Strings& arguments) {
     if (plan.whole_job() != WholeJob::fabric || !asked || flags_of_fabric(spank)) return;
 
     // In a heterogeneous job, only the variable is sure to name the leader.
-    const std::string id =
-        for_step ? std::to_string(job_number(spank, S_JOB_ID)) : environment_value("SLURM_JOB_ID");
+    const std::string id = for_step ? job_id(spank) : environment_value("SLURM_JOB_ID");
     JobRequest job{{plan,
                     {},
                     {id, "job", environment_value("SLURM_JOB_USER"), ""},

@@ -109,7 +109,7 @@ void cancel_step(spank_t spank, const std::string& node_name, const std::string&
     }
     const ChildResult reply = call_slurm({IBP_SCANCEL, step}, slurm_conf, Milliseconds(30'000));
     // scancel says nothing when it succeeds, and exits 0 after some errors.
-    if (reply.failure.empty() && !holds(reply.output, "error")) return;
+    if (reply.ok() && !holds(reply.output, "error")) return;
 
     const std::string said = printable(trim(reply.output).substr(0, 200));
     const std::string why = "scancel failed (" + (said.empty() ? reply.failure : said) + ")";

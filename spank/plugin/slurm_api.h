@@ -6,7 +6,6 @@ extern "C" {
 
 #include "jobs/exit_hook.h"
 #include "os/identity.h"
-#include "settings/load.h"
 
 namespace ibp {
 
@@ -27,6 +26,8 @@ inline std::uint32_t job_number(spank_t spank, spank_item_t item) {
     return spank_get_item(spank, item, &number) == ESPANK_SUCCESS ? number : 0;
 }
 
+inline std::string job_id(spank_t spank) { return std::to_string(job_number(spank, S_JOB_ID)); }
+
 // As in slurm.h, the same in every release.
 inline constexpr std::uint32_t batch_step = 0xfffffffb;
 inline constexpr std::uint32_t interactive_step = 0xfffffffa;
@@ -40,8 +41,7 @@ inline std::uint32_t nodes_in_step(spank_t spank) {
 
 // The variables of a heterogeneous job are also inherited by the jobs that it submits.
 inline int components_of_batch_job(spank_t spank) {
-    const std::string id = std::to_string(job_number(spank, S_JOB_ID));
-    if (job_variable(spank, "SLURM_JOB_ID_HET_GROUP_0") != id) return 1;
+    if (job_variable(spank, "SLURM_JOB_ID_HET_GROUP_0") != job_id(spank)) return 1;
     return std::max(1, to_number<int>(job_variable(spank, "SLURM_HET_SIZE")).value_or(1));
 }
 
@@ -52,7 +52,7 @@ inline std::string job_to_requeue(spank_t spank) {
         return keep_characters(job_variable(spank, job_name_variable).substr(0, 32), "_");
     }
     const std::uint32_t array = job_number(spank, S_JOB_ARRAY_ID);
-    if (array == 0) return std::to_string(job_number(spank, S_JOB_ID));
+    if (array == 0) return job_id(spank);
     return std::to_string(array) + "_" + std::to_string(job_number(spank, S_JOB_ARRAY_TASK_ID));
 }
 

@@ -63,9 +63,13 @@ SlurmStep::SlurmStep(spank_t spank, const Strings& arguments)
       plan(make_plan(site_settings(arguments), asked_mode(spank), job_has_one_node)) {
     wants_retest = job_variable(spank, purpose_variable) == retest_word;
     if (job_variable(spank, purpose_variable) == last_test_event) {
-        record_event(open_events(),
-                     std::to_string(job_number(spank, S_JOB_ID)) + " " + last_test_event);
+        record_event(open_events(), job_id(spank) + " " + last_test_event);
     }
+}
+
+JobName SlurmStep::name(spank_t spank) const {
+    // slurmstepd has set SLURM_JOB_USER, so no directory server need be asked.
+    return {job_id(spank), step_name(spank), job_variable(spank, "SLURM_JOB_USER"), node};
 }
 
 void SlurmStep::raise_limits(spank_t spank) {
@@ -97,8 +101,8 @@ void SlurmStep::raise(spank_t spank, const Targets& wanted) {
 void SlurmStep::end_task(spank_t spank) {
     int status = 0;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
-    if (status != 0) bad_status = status;
-    if (++ended_tasks != job_number(spank, S_JOB_LOCAL_TASK_COUNT) || bad_status == 0) return;
+    if (status != 0) a_task_failed = true;
+    if (++ended_tasks != job_number(spank, S_JOB_LOCAL_TASK_COUNT) || !a_task_failed) return;
     const std::string marks = printable(admitted.marks());
     if (marks.empty()) return;
 
@@ -109,10 +113,7 @@ void SlurmStep::end_task(spank_t spank) {
     const Strings command{installed_command(),  step_failed_subcommand,
                           number(S_JOB_UID),    number(S_JOB_GID),
                           number(S_JOB_NODEID), is_killed_script ? number(S_TASK_PID) : "0"};
-    const Request request{
-        plan,
-        {},
-        {number(S_JOB_ID), step_name(spank), job_variable(spank, "SLURM_JOB_USER"), node}};
+    const Request request{plan, {}, name(spank)};
     const Milliseconds time = std::max(plan.settings().timeout, plan.settings().fabric_timeout);
     const std::string word =
         run_beside_step(command, variables_of_slurmd(),
@@ -135,8 +136,7 @@ void SlurmStep::end(spank_t spank, const Strings& arguments) const {
                           is_refused && plan.requeues() > 0 ? job : ""};
 
     Strings environment = variables_of_slurmd();
-    const std::string id = std::to_string(job_number(spank, S_JOB_ID));
-    if (wants_retest) environment.push_back(retest_variable + ("=" + id));
+    if (wants_retest) environment.push_back(retest_variable + ("=" + job_id(spank)));
     run_beside_step(joined(command, arguments), environment, Deadline(time_for_exit_hook));
 }
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "launch/request.h"
 #include "lent_limit.h"
 #include "os/fd.h"
 #include "os/files.h"
-#include "settings/plan.h"
 #include "shared_decision.h"
 #include "slurm_api.h"
 
@@ -23,6 +23,8 @@ std::string step_name(spank_t spank);
 // a forked copy.
 struct SlurmStep {
     SlurmStep(spank_t spank, const Strings& arguments);
+
+    JobName name(spank_t spank) const;
 
     // As root, after PAM.
     void raise_limits(spank_t spank);
@@ -50,7 +52,7 @@ struct SlurmStep {
     SharedDecision admitted;
     Limits limits;
     std::uint32_t ended_tasks = 0;
-    int bad_status = 0;       // of any of them
+    bool a_task_failed = false;
     bool wants_look = false;  // these two are the job's word
     bool wants_retest = false;
 };

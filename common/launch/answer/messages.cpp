@@ -64,15 +64,10 @@ std::string job_message(const Request& request, const Findings& findings) {
     std::stable_partition(shown.begin(), shown.end(),
                           [&](const Finding& finding) { return refuses(plan.mode, finding); });
 
+    const std::size_t in_full = std::min(shown.size(), audience.one_line ? 1 : max_told);
+    const Findings rest(shown.begin() + static_cast<std::ptrdiff_t>(in_full), shown.end());
     std::string text;
-    Findings rest;
-    for (std::size_t i = 0; i < shown.size(); ++i) {
-        if (i < (audience.one_line ? 1 : max_told)) {
-            text += told(request, shown[i]);
-        } else {
-            rest.push_back(shown[i]);
-        }
-    }
+    for (std::size_t i = 0; i < in_full; ++i) text += told(request, shown[i]);
     if (!rest.empty()) text += "  also: " + codes_of(rest, Severity::warning) + "\n";
     if (is_refused(plan, shown)) text += way_on(request, shown);
     if (!plan.complaint.empty()) {

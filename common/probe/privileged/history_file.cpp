@@ -100,7 +100,7 @@ DiskAnswer on_disk(const std::string& folder, Milliseconds patience,
     if (reply.timed_out) {
         return {"", folder + " gave no answer within " + thousandths(patience.count()) + " s"};
     }
-    if (!reply.failure.empty() || reply.output.empty()) {
+    if (!reply.ok() || reply.output.empty()) {
         return {"", "cannot use " + folder + ": " + reply.failure};
     }
     const std::string text = reply.output.substr(1);
