@@ -19,12 +19,10 @@ void offer_ports(const Judgement& judgement, const JobSettings& variables, NodeI
     const bool all = !any(usable, selected) && (variables.value("NCCL_IB_HCA").empty() ||
                                                 variables.value("UCX_NET_DEVICES").empty());
     const auto offered = [&](const PortView& view) { return all || selected(view); };
-    const auto other_port = [&](const PortTest& test) {
-        return any(usable, [&](const PortView& view) { return offered(view) && test(view); });
-    };
-    const bool has_rails = other_port([](const PortView& view) { return !view.front_end; });
+    const bool has_rails =
+        any(usable, [&](auto& view) { return offered(view) && !view.front_end; });
     const bool has_address =
-        other_port([](const PortView& view) { return !view.port->lacks_address; });
+        any(usable, [&](auto& view) { return offered(view) && !view.port->lacks_address; });
     for (const PortView& view : usable) {
         if (!offered(view)) node.left_out.push_back(view.name());
         if (!offered(view) || node.ports.size() == max_tested_ports) continue;

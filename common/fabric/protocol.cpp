@@ -1,4 +1,5 @@
 #include <random>
+#include <stdexcept>
 #include <unordered_set>
 
 #include "fabric/rank.h"
@@ -91,9 +92,6 @@ public:
             mailbox_.barrier();
             const auto bulletin = from_rank_0<Bulletin>(key("s"));
             if (bulletin.phase == Phase::stop) return;
-            if (bulletin.phase == Phase::bandwidth) {
-                mailbox_.deadline = Deadline(self_.batch_timeout);
-            }
             take_step(bulletin);
             mailbox_.barrier();
             if (conductor_) take_answers(*conductor_);
@@ -188,6 +186,7 @@ private:
 
     void take_step(const Bulletin& bulletin) {
         const Phase phase = bulletin.phase;
+        if (phase == Phase::bandwidth) mailbox_.deadline = Deadline(self_.batch_timeout);
         const bool works = bulletin.ranks.has(rank_) && !self_.node.name.empty();
         WorkOrder order{bulletin.token, phase, bulletin.flows, {}, rank_};
         if (works) {

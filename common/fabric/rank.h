@@ -2,8 +2,6 @@
 
 // One rank of `fabric`, from meeting the others to leaving the job. It prints nothing itself.
 
-#include <stdexcept>
-
 #include "fabric/job_report.h"
 #include "fabric/plan/conductor.h"
 #include "fabric/pmi/rendezvous.h"

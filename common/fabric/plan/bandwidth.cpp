@@ -1,4 +1,3 @@
-
 #include "fabric/plan/network.h"
 
 namespace ibp::fabric {
@@ -32,8 +31,8 @@ std::vector<FlowBatch> into_batches(const Network& network, std::size_t first) {
         std::min({count, 4 * network.rails.size(), 4 * max_tested_ports}));
     std::vector<std::vector<std::size_t>> busy(network.nodes.size());
     for (std::size_t flow = first; flow < network.flows.size(); ++flow) {
-        auto& sender = busy[network.ports[network.flows[flow].from].rank];
-        auto& receiver = busy[network.ports[network.flows[flow].to].rank];
+        auto& sender = busy[network.rank_of(network.flows[flow].from)];
+        auto& receiver = busy[network.rank_of(network.flows[flow].to)];
         std::size_t batch = batches.size();
         for (std::size_t i = 0; i < batches.size() && batch == batches.size(); ++i) {
             const std::size_t next = (flow + i) % batches.size();

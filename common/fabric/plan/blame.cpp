@@ -115,15 +115,11 @@ std::vector<PortIds> find_split(Pairs& pairs) {
             proven.insert({group_of.at(pair.a), group_of.at(pair.b)});
         }
     }
-    std::vector<PortIds> split;
     std::size_t ports = 0;
-    for (const std::size_t group : proven) {
-        split.push_back(groups[group]);
-        ports += groups[group].size();
-    }
+    for (const std::size_t group : proven) ports += groups[group].size();
     if (ports < 3) return {};
     remove_where(pairs, crosses);
-    return split;
+    return mapped(proven, [&](std::size_t group) { return groups[group]; });
 }
 
 // Where paths are bad, all the flows of a pair can be lost by chance. So such a pair is only one
@@ -202,14 +198,13 @@ RailBlame blame_on_rail(const Network& network, Pairs pairs, View view) {
 std::map<PortId, PortId> reached_across(const Network& network) {
     std::map<PortId, PortId> reached;
     for (const Link& link : network.links) {
-        if (link.round == Phase::second_round && network.is_across(link) &&
-            network.is_evidence(link) && symptom_of(network, link) < Symptom::mtu) {
-            reached[link.a] = link.b;
-            // Two nodes try each such link only once, for both of its ends.
-            if (network.rails[network.rail_of(link.b)].ports.size() == 2 &&
-                !network.ports[link.a].guessed && !network.ports[link.b].guessed) {
-                reached[link.b] = link.a;
-            }
+        if (link.round != Phase::second_round || !network.is_across(link)) continue;
+        if (!network.is_evidence(link) || symptom_of(network, link) >= Symptom::mtu) continue;
+        reached[link.a] = link.b;
+        // Two nodes try each such link only once, for both of its ends.
+        if (network.rails[network.rail_of(link.b)].ports.size() == 2 &&
+            !network.ports[link.a].guessed && !network.ports[link.b].guessed) {
+            reached[link.b] = link.a;
         }
     }
     return reached;

@@ -101,7 +101,7 @@ Phase Conductor::start_round(Phase round, std::size_t first_link) {
             links_of_rank_[network_.rank_of(port)].push_back(id);
         }
     }
-    return phase_ = round;
+    return round;
 }
 
 // Late is not lost. By now every node has sent all its datagrams and made its connections.
@@ -115,26 +115,26 @@ bool Conductor::call_for_recount() {
 }
 
 Phase Conductor::start_batch() {
-    if (!bandwidth_) return phase_ = Phase::stop;
+    if (!bandwidth_) return Phase::stop;
     if (phase_ != Phase::bandwidth) batches_ = add_first_flows(network_);
     if (batches_.empty() && !std::exchange(confirming_flows_, true)) {
         batches_ = add_confirming_flows(network_);
     }
-    if (batches_.empty()) return phase_ = Phase::stop;
+    if (batches_.empty()) return Phase::stop;
     for (const std::size_t index : batches_.back()) {
         const Flow& flow = network_.flows[index];
         assign(flow.link, flow.from);
         flow_of_[network_.rank_of(flow.from)] = index;
     }
     batches_.pop_back();
-    return phase_ = Phase::bandwidth;
+    return Phase::bandwidth;
 }
 
 Phase Conductor::plan() {
     const std::size_t known = network_.links.size();
-    if (!std::exchange(started_, true)) {
+    if (!phase_) {
         plan_first_round();
-        return network_.links.empty() ? phase_ = Phase::stop : start_round(Phase::first_round, 0);
+        return network_.links.empty() ? Phase::stop : start_round(Phase::first_round, 0);
     }
     if (phase_ == Phase::first_round) {
         add_second_round(network_);
@@ -146,7 +146,7 @@ Phase Conductor::plan() {
     if (unsettled && call_for_recount()) {
         ++recounts_;
         counts_changed_ = false;
-        return phase_ = Phase::recount;
+        return Phase::recount;
     }
     return start_batch();
 }
@@ -154,7 +154,7 @@ Phase Conductor::plan() {
 const Bulletin& Conductor::next() {
     ends_.assign(network_.nodes.size(), {});
     bulletin_ = {bulletin_.token};
-    bulletin_.phase = plan();
+    phase_ = bulletin_.phase = plan();
     at_work_.clear();
     for (std::uint32_t rank = 0; rank < network_.nodes.size(); ++rank) {
         if (bulletin_.ranks.has(rank)) at_work_.push_back(rank);

@@ -21,13 +21,15 @@ public:
     // Plans the next orders, once the answers to the last have been taken.
     const Bulletin& next();
     const std::vector<std::uint32_t>& ranks_at_work() const { return at_work_; }
-    WorkOrder order_for(std::uint32_t rank) const { return {0, phase_, first_flows, ends_[rank]}; }
+    WorkOrder order_for(std::uint32_t rank) const {
+        return {0, bulletin_.phase, first_flows, ends_[rank]};
+    }
     // Nothing stands for an answer that could not be read.
     void take(std::uint32_t rank, const std::optional<WorkResult>& answer);
 
     const Network& network() const { return network_; }
     // Whether the counts are final. Until then a failure is only a suspicion.
-    bool links_settled() const { return phase_ >= Phase::bandwidth && started_; }
+    bool links_settled() const { return phase_ >= Phase::bandwidth; }
 
 private:
     Phase plan();
@@ -44,8 +46,7 @@ private:
     Bulletin bulletin_;
     std::vector<std::uint32_t> at_work_;
     bool bandwidth_;
-    bool started_ = false;
-    Phase phase_ = Phase::stop;
+    std::optional<Phase> phase_;              // of the last orders
     std::vector<std::vector<LinkEnd>> ends_;  // by rank
     int recounts_ = 0;
     bool counts_changed_ = false;

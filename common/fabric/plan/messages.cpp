@@ -6,7 +6,6 @@
 
 #include <cctype>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 #include "model/finding_json.h"

@@ -56,8 +56,7 @@ Network pair_into_rails(std::vector<NodeInfo> nodes) {
     };
     for (const auto& [link_layer, names] : usual) {
         for (const std::string& name : names) {
-            const RailId rail = rail_named(name, link_layer);
-            network.rails[rail].usual = true;
+            network.rails[rail_named(name, link_layer)].usual = true;
         }
     }
 

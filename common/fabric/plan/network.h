@@ -111,7 +111,6 @@ EndTally tally_at(const Link& link, PortId port, View view = View::all);
 
 // The share of small datagrams that was lost, in the worse direction.
 double loss_of(const Link& link, View view = View::all);
-inline constexpr double tolerable_loss = 0.05;
 // Those that fail, beside one that is sent in the same way and passes.
 unsigned lost_flows(const Network& network, const Link& link);
 Symptom symptom_of(const Network& network, const Link& link, View view = View::all);

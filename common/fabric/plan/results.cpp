@@ -119,15 +119,12 @@ void add_bad_paths(const Network& network, const Pairs& pairs, FabricResults& re
 
 // NCCL tries again, and UCX does not.
 void add_slow_arp(const Network& network, const std::vector<Pairs>& rails, FabricResults& results) {
+    const auto is_slow = [&](const Pair& pair) {
+        return pair.symptom == Symptom::none && network.links[pair.last].has_error(ETIME) &&
+               network.info_of(pair.a).used_by[1] && shared_subnet_of(network, pair.a) == nullptr;
+    };
     Pairs slow;
-    for (const Pairs& pairs : rails) {
-        extend(slow, filtered(pairs, [&](const Pair& pair) {
-                   return pair.symptom == Symptom::none &&
-                          network.links[pair.last].has_error(ETIME) &&
-                          network.info_of(pair.a).used_by[1] &&
-                          shared_subnet_of(network, pair.a) == nullptr;
-               }));
-    }
+    for (const Pairs& pairs : rails) extend(slow, filtered(pairs, is_slow));
     if (slow.empty()) return;
     Finding finding =
         between_pairs(network, Code::link_unreachable, slow, "traffic passes only after seconds");
@@ -143,7 +140,7 @@ void add_slow_arp(const Network& network, const std::vector<Pairs>& rails, Fabri
 void add_isolated_rails(const Network& network, FabricResults& results) {
     std::vector<bool> sound(network.ports.size());
     std::map<RailId, std::pair<unsigned, unsigned>> arrived;
-    Pairs tried;
+    std::vector<std::pair<PortId, PortId>> tried;
     for (const Link& link : network.links) {
         if (link.round != Phase::first_round || !network.is_evidence(link)) continue;
         if (!network.is_across(link)) {
@@ -152,17 +149,17 @@ void add_isolated_rails(const Network& network, FabricResults& results) {
             auto& [at_a, at_b] = arrived[network.rail_of(link.a)];
             at_a += tally_at(link, link.a).small;
             at_b += tally_at(link, link.b).small;
-            tried.push_back({no_link, no_link, link.a, link.b, Symptom::cut});
+            tried.emplace_back(link.a, link.b);
         }
     }
     PortIds ports;
     Strings words;
-    for (const Pair& pair : tried) {
-        const auto [at_a, at_b] = arrived.at(network.rail_of(pair.a));
+    for (const auto& [a, b] : tried) {
+        const auto [at_a, at_b] = arrived.at(network.rail_of(a));
         if (at_a > 0 && at_b > 0) continue;
-        extend(ports, {pair.a, pair.b});
-        add_once(words, network.rails[network.rail_of(pair.a)].name + " and " +
-                            network.rails[network.rail_of(pair.b)].name);
+        extend(ports, {a, b});
+        add_once(words, network.rails[network.rail_of(a)].name + " and " +
+                            network.rails[network.rail_of(b)].name);
     }
     if (ports.empty()) return;
     Finding finding = finding_between(network, Code::rails_isolated, ports,
@@ -308,22 +305,20 @@ FabricResults judge_network(const Network& network, std::size_t needed_rails) {
         const std::vector<RailBlame> blame =
             view == View::all ? for_both : lay_blame(network, view);
         // A rail that was not tested gets the benefit of the doubt, unless it is a front end.
+        const auto is_front_end = [&](PortId port) { return network.info_of(port).front_end; };
         std::size_t whole = 0;
         for (RailId id = 0; id < network.rails.size(); ++id) {
             const Rail& rail = network.rails[id];
-            const bool idle = pairs[id].empty() && any(rail.ports, [&](PortId port) {
-                                  return network.info_of(port).front_end;
-                              });
+            const bool idle = pairs[id].empty() && any(rail.ports, is_front_end);
             const bool split = !blame[id].split.empty() || !for_both[id].split.empty();
             if (!split && !idle && (rail.usual || rail.ports.size() > 1)) ++whole;
         }
+        const bool spare = whole >= std::max<std::size_t>(needed_rails, 1);
         BlameWriter writer{network, view, results};
         for (RailId id = 0; id < network.rails.size(); ++id) {
-            const RailBlame& own = blame[id];
-            writer.add_rail(network.rails[id], own, pairs[id],
-                            whole >= std::max<std::size_t>(needed_rails, 1));
-            extend(in_shared_subnet, own.in_shared_subnet);
-            if (view == View::all) extend(on_bad_paths, own.on_bad_paths);
+            writer.add_rail(network.rails[id], blame[id], pairs[id], spare);
+            extend(in_shared_subnet, blame[id].in_shared_subnet);
+            if (view == View::all) extend(on_bad_paths, blame[id].on_bad_paths);
         }
         writer.add_swaps();
     }

@@ -127,7 +127,7 @@ struct SecondRound {
     Network& network_;
     std::vector<std::size_t> links_of_port_ = std::vector<std::size_t>(network_.ports.size());
     std::vector<std::size_t> links_of_node_ = std::vector<std::size_t>(network_.nodes.size());
-    std::vector<Witnesses> working_{network_.rails.size()};  // by rail
+    std::vector<Witnesses> working_ = std::vector<Witnesses>(network_.rails.size());  // by rail
     std::set<std::pair<PortId, PortId>> linked_ = {};
 };
 

@@ -5,6 +5,8 @@
 namespace ibp::fabric {
 namespace {
 
+constexpr double tolerable_loss = 0.05;
+
 FlowCounts flow_at(const Link& link, PortId port, std::size_t flow) {
     const std::optional<LinkCounts>& counts = port == link.a ? link.at_a : link.at_b;
     if (!counts) {

@@ -34,8 +34,9 @@ Remedy remedy_for(Code code) {
     return by_administrator(value_or(fixes, code, fixes.at(Code::link_unreachable)));
 }
 
-std::string percent(unsigned part, unsigned whole) {
-    return std::to_string((100 * part + whole / 2) / std::max(whole, 1U)) + "%";
+std::string percent_lost(const EndTally& tally) {
+    const unsigned lost = tally.sent - tally.small;
+    return std::to_string((100 * lost + tally.sent / 2) / std::max(tally.sent, 1U)) + "%";
 }
 
 // What only one library would meet is a failure only for a job that is known to use it.
@@ -184,11 +185,8 @@ std::string message_of(const Network& network, const PortFault& fault, View view
                " bytes " + way;
     }
     if (fault.symptom == Symptom::lossy) {
-        const auto lost = [](const EndTally& tally) {
-            return percent(tally.sent - tally.small, tally.sent);
-        };
-        return name + " loses " + lost(sum.out) + " of the packets that it sends, and " +
-               lost(sum.in) + " of those sent to it";
+        return name + " loses " + percent_lost(sum.out) + " of the packets that it sends, and " +
+               percent_lost(sum.in) + " of those sent to it";
     }
     if (fault.symptom == Symptom::datagrams) {
         return name + " passes no datagrams, but its reliable connections work";
@@ -278,15 +276,13 @@ Finding split_of(const Network& network, const Rail& rail, const std::vector<Por
 
 void explain_swap(const Network& network, const std::map<PortId, PortId>& reached,
                   Finding& finding) {
-    PortIds ports;
-    bool by_name = true;
-    for (const auto& [port, peer] : reached) {
-        ports.push_back(port);
-        by_name = by_name && network.info_of(port).name == network.info_of(peer).name;
-    }
     finding.cause = "a cable is in another rail's switch, or two cables are swapped";
     finding.remedy = by_administrator("cable each port to its own rail, as on the other nodes");
-    if (!by_name) return;
+    PortIds ports;
+    for (const auto& [port, peer] : reached) {
+        if (network.info_of(port).name != network.info_of(peer).name) return;
+        ports.push_back(port);
+    }
     // UCX goes by routes and subnets.
     finding.cause =
         "the ports work by their names, but their order is swapped, and NCCL pairs "

@@ -56,6 +56,13 @@ Strings slurm_hosts(const std::vector<int>& node_of_rank, int own_rank) {
 
 }  // namespace
 
+// Only spaces part the words, so a value with a tab in it is seen to be garbled.
+PmiMessage::PmiMessage(std::string_view line) {
+    for (const std::string& word : nonempty_pieces(line, ' ')) {
+        if (contains(word, '=')) fields.emplace(word.substr(0, word.find('=')), after(word, "="));
+    }
+}
+
 RendezvousFailure PmiChannel::send(const std::string& line, Deadline deadline) const {
     if (lines_.send_line(line, deadline)) return std::nullopt;
     return errno == EAGAIN ? too_late() : lost(error_text(errno));
@@ -230,10 +237,9 @@ RendezvousValue Pmi1::get(int rank, const std::string& key, Deadline deadline) {
     const PmiReceipt found = ask("cmd=get" + place_of(key, rank), "get_result", deadline);
     if (broken_) return {"", broken_};
     if (found.failure) return {"", error("the launcher does not have " + what)};
-    if (!is_word(found.message["value"], max_value_bytes)) {
-        return {"", error(what + " is garbled")};
-    }
-    return {found.message["value"], std::nullopt};
+    const std::string value = found.message["value"];
+    if (!is_word(value, max_value_bytes)) return {"", error(what + " is garbled")};
+    return {value, std::nullopt};
 }
 
 std::string Pmi1::host_of(int rank, Deadline /*deadline*/) {

@@ -15,7 +15,7 @@ inline constexpr int max_ranks = 1 << 22;
 inline constexpr std::size_t max_pmi_line_bytes = 1 << 20;
 
 struct PmiMessage {
-    explicit PmiMessage(std::string_view line = "") : fields(assignments_in(line)) {}
+    explicit PmiMessage(std::string_view line = "");
     // Empty if the message has no such field.
     std::string operator[](const std::string& name) const { return value_or(fields, name); }
 

@@ -146,10 +146,11 @@ std::string carry_out(const PmiMessage& request, Pmix& pmix) {
 }
 
 std::string answer_to(const std::string& command) {
-    const auto irregular = assignments_in(
-        "init=response_to_init get_my_kvsname=my_kvsname barrier_in=barrier_out "
-        "publish_name=publish_result finalize=finalize_ack");
-    return value_or(irregular, command, command + "_result");
+    if (command == "init") return "response_to_init";
+    if (command == "get_my_kvsname") return "my_kvsname";
+    if (command == "barrier_in") return "barrier_out";
+    if (command == "publish_name") return "publish_result";
+    return command == "finalize" ? "finalize_ack" : command + "_result";
 }
 
 }  // namespace

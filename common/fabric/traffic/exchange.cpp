@@ -194,12 +194,12 @@ std::optional<LinkCounts> Exchange::shortfall() const {
     return whole && counts.error == 0 ? std::nullopt : std::optional(counts);
 }
 
-std::optional<std::pair<const Endpoint*, Address>> Exchange::unreached() const {
+std::string Exchange::route_query() const {
     for (const FlowState& flow : flows_) {
         if (flow.resolved <= 0 && flow.connected <= 0) continue;
-        return std::pair(&flow.queues->endpoint(), flow.peer.address);
+        return missing_route(flow.queues->endpoint(), flow.peer.address);
     }
-    return std::nullopt;
+    return "";
 }
 
 bool Exchange::write() {

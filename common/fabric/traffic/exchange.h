@@ -50,6 +50,10 @@ struct Arrivals {
     bool ready = false;
 };
 
+// If the kernel says that it has no route from that RoCE endpoint to the peer, the command that
+// shows it. RDMA then asks ARP for the peer all the same, so its own error does not tell.
+std::string missing_route(const Endpoint& from, const Address& peer);
+
 class Exchange {
 public:
     // `libraries` say as which the even and the odd flows are sent.
@@ -72,8 +76,8 @@ public:
     bool complete() const;
     // Nothing if all has arrived.
     std::optional<LinkCounts> shortfall() const;
-    // The endpoint and the peer of a flow that could not be addressed, if there is one.
-    std::optional<std::pair<const Endpoint*, Address>> unreached() const;
+    // What `missing_route` says of the first flow that could not be addressed, if there is one.
+    std::string route_query() const;
 
     // Posts one RDMA write to the peer's scratch buffer.
     bool write();

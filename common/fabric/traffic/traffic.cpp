@@ -181,11 +181,10 @@ void Traffic::await_arrivals(Deadline limit) {
 
 // The window opens with each completion, so that a slow link is not left with a long queue.
 std::uint64_t Traffic::measure(std::uint32_t link) {
-    using Clock = std::chrono::steady_clock;
     const auto found = exchanges_.find(link);
     if (found == exchanges_.end()) return 0;
     Exchange& exchange = found->second;
-    const auto start = Clock::now();
+    const auto start = Deadline::Clock::now();
     auto now = start;
     std::uint64_t posted = 0;
     std::uint64_t written = 0;
@@ -201,7 +200,7 @@ std::uint64_t Traffic::measure(std::uint32_t link) {
             good = good && completion.good;
             if (good) ++written;
         }
-        now = Clock::now();
+        now = Deadline::Clock::now();
     }
     if (posted == 0) return 0;
     const double seconds = std::chrono::duration<double>(now - start).count();
@@ -213,9 +212,7 @@ void Traffic::add_counts(WorkResult& answer) {
     for (const auto& [link, exchange] : exchanges_) {
         auto counts = exchange.shortfall();
         if (!counts) continue;
-        const auto unreached = exchange.unreached();
-        const std::string query =
-            unreached ? missing_route(*unreached->first, unreached->second) : "";
+        const std::string query = exchange.route_query();
         if (!query.empty()) {
             std::string& kept = ports_[exchange.port_number()].detail.route_query;
             if (kept.empty()) kept = query;

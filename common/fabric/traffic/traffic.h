@@ -67,10 +67,6 @@ private:
 // What only a node can tell about a port that has failed, but for its card and its route.
 void describe_port(const Tree& tree, const PortQueues& port, PortDetail& detail);
 
-// If the kernel says that it has no route from that RoCE endpoint to the peer, the command that
-// shows it. RDMA then asks ARP for the peer all the same, so its own error does not tell.
-std::string missing_route(const Endpoint& from, const Address& peer);
-
 // Runs a node's Traffic in a process of its own, so that a driver which hangs or crashes takes
 // nothing else with it. Its end takes away the peers' access to this node's memory.
 class Worker {
@@ -84,10 +80,10 @@ public:
 private:
     // Nothing after setting `trouble_` and ending the child.
     template <class Message>
-    std::optional<Message> receive(Child& child, Deadline deadline);
-    std::string why_silent(Child& child, bool hung) const;
+    std::optional<Message> receive(Deadline deadline);
+    std::string why_silent(bool hung);
 
-    std::optional<Child> child_;  // none if the node has no port to test
+    std::unique_ptr<Child> child_;  // null if the node has no port to test
     std::string action_ = "loading libibverbs";
     std::string trouble_;
 };

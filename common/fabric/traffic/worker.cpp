@@ -36,9 +36,9 @@ constexpr std::string_view failed = "failed ";
 }  // namespace
 
 void Worker::start(NodeInfo& node, const TrafficSetup& setup, Deadline deadline) {
-    child_.emplace([&] { serve_orders({"", {}, node.ports}, setup); });
+    child_ = std::make_unique<Child>([&] { serve_orders({"", {}, node.ports}, setup); });
     child_->channel.max_bytes = 2 * max_message_bytes;
-    if (const auto opened = receive<NodeInfo>(*child_, deadline)) node.ports = opened->ports;
+    if (const auto opened = receive<NodeInfo>(deadline)) node.ports = opened->ports;
     node.trouble = trouble_;
 }
 
@@ -46,26 +46,26 @@ WorkResult Worker::carry_out(WorkOrder order, Deadline deadline) {
     order.milliseconds = static_cast<std::uint32_t>(deadline.poll_timeout());
     if (child_ && trouble_.empty()) {
         child_->channel.send_line(encode(order), deadline);
-        if (auto result = receive<WorkResult>(*child_, deadline)) return *result;
+        if (auto result = receive<WorkResult>(deadline)) return *result;
     }
     return {{}, 0, trouble_};
 }
 
-std::string Worker::why_silent(Child& child, bool hung) const {
-    if (child.channel.overflowed()) return "its process gave too long an answer while " + action_;
-    if (!child.channel.closed) return hung ? "it hung while " + action_ : out_of_time;
-    const ChildResult ending = child.finish(Deadline(Milliseconds(250)));
+std::string Worker::why_silent(bool hung) {
+    if (child_->channel.overflowed()) return "its process gave too long an answer while " + action_;
+    if (!child_->channel.closed) return hung ? "it hung while " + action_ : out_of_time;
+    const ChildResult ending = child_->finish(Deadline(Milliseconds(250)));
     return "its process ended while " + action_ + " (" +
            (ending.ok() ? "without an answer" : ending.failure) + ")";
 }
 
 template <class Message>
-std::optional<Message> Worker::receive(Child& child, Deadline deadline) {
+std::optional<Message> Worker::receive(Deadline deadline) {
     while (trouble_.empty()) {
         const Deadline hung(silence_of_a_hang);
-        const auto line = child.channel.read_line(deadline);
+        const auto line = child_->channel.read_line(deadline);
         if (!line) {
-            trouble_ = why_silent(child, hung.passed());
+            trouble_ = why_silent(hung.passed());
         } else if (starts_with(*line, doing)) {
             action_ = printable(line->substr(doing.size()));
         } else if (starts_with(*line, failed)) {
@@ -74,7 +74,7 @@ std::optional<Message> Worker::receive(Child& child, Deadline deadline) {
             return message;
         }
     }
-    child.finish(Deadline(Milliseconds(0)));
+    child_->finish(Deadline(Milliseconds(0)));
     return std::nullopt;
 }
 

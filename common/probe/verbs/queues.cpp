@@ -85,7 +85,7 @@ PortQueues::PortQueues(const Verbs& verbs, const Tree& tree, const std::string& 
     cq_ = own(verbs.create_cq(context_.get(), entries, nullptr, nullptr, 0), verbs.destroy_cq,
               "creating a completion queue");
     if (with_scratch && endpoints_[0].can_connect) {
-        const std::string place = "/sys/class/infiniband/" + device + "/device/numa_node";
+        const std::string place = device_folder(device) + "/device/numa_node";
         scratch_.emplace(verbs, pd_.get(), write_bytes, IBV_ACCESS_REMOTE_WRITE | relaxed_ordering,
                          to_number<int>(tree.value(place)).value_or(-1));
     }
