@@ -17,22 +17,34 @@ std::string describe_last_step(const Adapter& adapter) {
     constexpr std::array ordinals{"a", "the first", "the second", "the third", "the fourth"};
     const Trial& trial = adapter.trial;
     const auto nth = static_cast<std::size_t>(trial.nth);
-    const Step step = trial.step;
-    if (step == Step::queued) return "starting";
-    if (step < Step::node) return "reading its files in /sys";
-    if (step == Step::node) return "opening " + adapter.node.path;
-    if (step < Step::open) return "getting the list of devices from libibverbs";
-    if (step == Step::open) return "opening the device";
-    if (step == Step::cq) {
-        return std::string("creating ") + ordinals.at(nth < ordinals.size() ? nth : 0) +
-               " completion queue (" + std::to_string(trial.amount) + " entries)";
+    switch (trial.step) {
+        case Step::queued:
+            return "starting";
+        case Step::sysfs:
+        case Step::uverbs:
+            return "reading its files in /sys";
+        case Step::node:
+            return "opening " + adapter.node.path;
+        case Step::library:
+        case Step::list:
+        case Step::provider:
+            return "getting the list of devices from libibverbs";
+        case Step::open:
+            return "opening the device";
+        case Step::cq:
+            return std::string("creating ") + ordinals.at(nth < ordinals.size() ? nth : 0) +
+                   " completion queue (" + std::to_string(trial.amount) + " entries)";
+        case Step::mr:
+            return "registering " + describe_size(Limit{static_cast<rlim_t>(trial.amount)}) +
+                   (trial.nth > 1 ? " more" : " of memory");
+        case Step::qp:
+            return "creating a queue pair";
+        case Step::loopback:
+            return "sending a message to itself";
+        case Step::close:
+            break;
     }
-    if (step == Step::mr) {
-        return "registering " + describe_size(Limit{static_cast<rlim_t>(trial.amount)}) +
-               (trial.nth > 1 ? " more" : " of memory");
-    }
-    if (step == Step::qp) return "creating a queue pair";
-    return step == Step::loopback ? "sending a message to itself" : "closing the device";
+    return "closing the device";
 }
 
 Code code_of(const Adapter& adapter) {

@@ -20,11 +20,15 @@ std::vector<Code> all_codes() {
 const CodeEntry& entry_of(Code code) { return code_table[static_cast<std::size_t>(code)]; }
 
 std::optional<Code> parse_code(std::string_view name) {
-    const std::string identifier = contains(name, '_') ? "" : replaced(name, "-", "_");
-    const CodeEntry* found =
-        find_where(code_table, [&](auto& row) { return row.identifier == identifier; });
-    if (found == nullptr || found->code == Code::unrecognised) return std::nullopt;
-    return found->code;
+    const auto same = [](char named, char c) { return named == (c == '_' ? '-' : c); };
+    for (const CodeEntry& entry : code_table) {
+        const std::string_view known = entry.identifier;
+        if (entry.code != Code::unrecognised &&
+            std::equal(name.begin(), name.end(), known.begin(), known.end(), same)) {
+            return entry.code;
+        }
+    }
+    return std::nullopt;
 }
 
 std::string name_of(Code code) { return replaced(entry_of(code).identifier, "_", "-"); }

@@ -30,7 +30,7 @@ namespace ibp {
 // Takes the first name off "a, b IBP_AS(c)": that is "a", and the next time "c".
 constexpr std::string_view take_name(std::string_view& list) {
     const std::string_view item = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(item.size() + 2, list.size()));
+    list.remove_prefix(std::min(list.find_first_not_of(", ", item.size()), list.size()));
     return item.substr(0, item.find(')')).substr(item.find('(') + 1);
 }
 

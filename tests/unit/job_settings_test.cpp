@@ -331,6 +331,7 @@ TEST(Ucx, TransportsDependOnTheAdapter) {
 TEST(Ucx, DeviceListsAreJudgedOnlyWhereReleasesAgreeOrANameIsBare) {
     const std::string first = "export UCX_NET_DEVICES=mlx5_0:1";
     const std::string all = first + ",mlx5_1:1,mlx5_10:1";
+    expect_silence(infiniband_node(), {"UCX_NET_DEVICES=all," + join(Strings(200, first), ",")});
     expect_silence(infiniband_node(),
                    {"UCX_NET_DEVICES=all", "UCX_NET_DEVICES=eth0,mlx5_10:1",
                     "UCX_NET_DEVICES=mlx5_[0-7]:1", "UCX_NET_DEVICES=mlx5_[9-10]",

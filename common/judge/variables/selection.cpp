@@ -93,7 +93,7 @@ Selection ucx_devices(std::string_view value) {
     Selection list = plain_list(value);
     list.match = Selection::Match::as_ucx;
     if (!contains(list.items, "all")) return list;
-    list.items.clear();
+    list.items = list.unread = {};
     list.excludes = false;
     list.everything = true;
     return list;
