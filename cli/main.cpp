@@ -38,7 +38,10 @@ int dispatch(const Strings& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        return ibp::dispatch({argv + std::min(argc, 1), argv + argc});
+        const int status = ibp::dispatch({argv + std::min(argc, 1), argv + argc});
+        // Running the libraries' destructors would add a hundredth to a check.
+        (void)std::fflush(stdout);
+        _exit(status);
     } catch (const std::exception& error) {
         return ibp::complain(ibp::printable(error.what()), ibp::exit_unknown);
     }

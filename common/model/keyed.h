@@ -36,7 +36,7 @@ Number read_number(const Json& json) {
 }
 
 template <class Value>
-void read_key(const Json& object, std::string_view key, Value& value);
+void read_member(const Json& json, std::string_view key, Value& value);
 
 // Adds to `value`: a list grows, and a record keeps the members that `json` leaves out.
 template <class Value>
@@ -72,18 +72,28 @@ void read(const Json& json, Value& value) {
         for (const auto& item : json.items()) read(item.value(), value[printable(item.key())]);
     } else {
         require(json.is_object(), " is not an object");
-        value.visit_keys([&](auto key, auto& member) { read_key(json, key, member); });
+        // By the keys that are there, since most lines of the probe's reply have only one or two.
+        for (auto item = json.begin(); item != json.end(); ++item) {
+            value.visit_keys([&, &name = item.key()](std::string_view key, auto& member) {
+                if (key == name) read_member(*item, key, member);
+            });
+        }
+    }
+}
+
+template <class Value>
+void read_member(const Json& json, std::string_view key, Value& value) {
+    try {
+        if (!json.is_null()) read(json, value);
+    } catch (const Error& error) {
+        throw Error("." + std::string(key) + error.what());
     }
 }
 
 template <class Value>
 void read_key(const Json& object, std::string_view key, Value& value) {
     const auto found = object.find(std::string(key));
-    try {
-        if (found != object.end() && !found->is_null()) read(*found, value);
-    } catch (const Error& error) {
-        throw Error("." + std::string(key) + error.what());
-    }
+    if (found != object.end()) read_member(*found, key, value);
 }
 
 // Nothing if `text` is not JSON of that shape.

@@ -24,7 +24,12 @@ inline constexpr bool has_form<Value, std::void_t<decltype(write_form(std::declv
 
 inline void append_text(std::string& json, std::string_view text) {
     json += '"';
-    for (const char c : printable(text)) (c == '"' || c == '\\' ? json += '\\' : json) += c;
+    const auto is_odd = [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; };
+    if (any(text, is_odd)) {
+        json += replaced(replaced(printable(text), "\\", "\\\\"), "\"", "\\\"");
+    } else {
+        json += text;
+    }
     json += '"';
 }
 
@@ -37,6 +42,17 @@ inline std::string& append_key(std::string& json, std::string_view key) {
 inline void close_list(std::string& json, char bracket) {
     if (json.back() == ',') json.pop_back();
     json += bracket;
+}
+
+template <class Value>
+bool is_empty(const Value& value) {
+    if constexpr (std::is_same_v<Value, std::string> || is_a<std::vector, Value> ||
+                  is_a<std::map, Value>) {
+        return value.empty();
+    } else if constexpr (std::is_same_v<Value, bool> || is_a<std::optional, Value>) {
+        return !value;
+    }
+    return false;
 }
 
 // With a comma behind it.
@@ -70,11 +86,12 @@ void append(std::string& json, const Value& value) {
     } else {
         json += '{';
         const_cast<Value&>(value).visit_keys([&](std::string_view key, const auto& member) {
+            if (is_empty(member)) return;
             const std::size_t start = json.size();
             const std::size_t written = append_key(json, key).size();
             append(json, member);
-            const std::string_view text = std::string_view(json).substr(written);
-            if (one_of(text, {"\"\",", "false,", "null,", "[],", "{},"})) json.resize(start);
+            // A record whose members were all left out.
+            if (json.size() == written + 3 && json[written] == '{') json.resize(start);
         });
         close_list(json, '}');
     }

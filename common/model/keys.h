@@ -3,14 +3,18 @@
 // How records and enums get the names under which keyed_write.h writes them. Captures and histories
 // are stored, and a running plugin talks to an upgraded command, so no key or word is renamed.
 
+#include <tuple>
+
 #include "text/text.h"
 
 // Gives a record `visit_keys`, which calls its argument with the key of each of these members, and
 // with the member. The key is the member's name, unless IBP_AS(key) follows that.
-#define IBP_KEYS(...)                                  \
-    template <class Visit>                             \
-    void visit_keys(Visit visit) {                     \
-        visit_named(#__VA_ARGS__, visit, __VA_ARGS__); \
+#define IBP_KEYS(...)                                                              \
+    template <class Visit>                                                         \
+    void visit_keys(Visit visit) {                                                 \
+        constexpr auto count = std::tuple_size_v<decltype(std::tie(__VA_ARGS__))>; \
+        static constexpr auto ibp_keys = split_names<count>(#__VA_ARGS__);         \
+        visit_named(ibp_keys.data(), visit, __VA_ARGS__);                          \
     }
 #define IBP_AS(key)
 
@@ -34,9 +38,16 @@ constexpr std::string_view take_name(std::string_view& list) {
     return item.substr(0, item.find(')')).substr(item.find('(') + 1);
 }
 
+template <std::size_t count>
+constexpr auto split_names(std::string_view list) {
+    std::array<std::string_view, count> names{};
+    for (std::string_view& name : names) name = take_name(list);
+    return names;
+}
+
 template <class Visit, class... Members>
-void visit_named(std::string_view names, Visit& visit, Members&... members) {
-    (visit(take_name(names), members), ...);
+void visit_named(const std::string_view* keys, Visit& visit, Members&... members) {
+    (visit(*keys++, members), ...);
 }
 
 template <class Enum, class = decltype(words_for(Enum()))>

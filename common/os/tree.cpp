@@ -54,12 +54,33 @@ Strings Tree::list(const std::string& folder, std::size_t most) const {
     return names;
 }
 
+Tree Tree::near(const std::string& folder) const {
+    Tree tree(sysroot_);
+    tree.handle_ = std::make_shared<Fd>(live() ? open(folder.c_str(), O_PATH | O_CLOEXEC) : -1);
+    if (*tree.handle_) tree.near_ = folder + "/";
+    return tree;
+}
+
+FileText Tree::attribute(const std::string& path) const {
+    constexpr int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    const bool is_near = !near_.empty() && starts_with(path, near_);
+    const Fd file(is_near ? openat(handle_->get(), &path[near_.size()], flags)
+                          : open(locate(path).c_str(), flags));
+    if (!file) return {"", errno};
+    // sysfs gives a whole value to the first read.
+    std::string bytes(page_size() + 1, '\0');
+    const ssize_t size = read(file.get(), bytes.data(), bytes.size());
+    if (size < 0) return {"", errno};
+    const std::string_view text(bytes.data(), static_cast<std::size_t>(size));
+    return text.size() > page_size() ? FileText{"", EFBIG} : FileText{std::string(trim(text))};
+}
+
 std::string Tree::value(const std::string& path) const {
-    const FileText file = read_file(locate(path), page_size());
+    FileText file = attribute(path);
     if (file.error == EFBIG) {
         throw std::length_error(path + " is longer than a page, which no sysfs value is");
     }
-    return std::string(trim(file.text));
+    return std::move(file.text);
 }
 
 std::string Tree::link_name(const std::string& folder, const std::string& name) const {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+
+#include "os/fd.h"
 #include "os/files.h"
 
 namespace ibp {
@@ -21,6 +24,9 @@ public:
     bool live() const { return sysroot_.empty(); }
     std::size_t page_size() const;
 
+    // The same tree. Values below that folder are read sooner, since the kernel finds it only once.
+    Tree near(const std::string& folder) const;
+
     // Where `path` is on this host; empty if its links loop.
     std::string locate(const std::string& path) const;
     bool has(const std::string& path) const;
@@ -28,7 +34,9 @@ public:
     bool lacks(const std::string& path) const;
     // Sorted as people count, and empty for a folder that it lacks. Throws if it cannot be read.
     Strings list(const std::string& folder, std::size_t most = 65536) const;
-    // A sysfs value, trimmed; empty if it cannot be read. Throws if it is longer than a page.
+    // A sysfs value, trimmed. The error is EFBIG if it is longer than a page.
+    FileText attribute(const std::string& path) const;
+    // Only its text, which is empty if it cannot be read. Throws if it is too long.
     std::string value(const std::string& path) const;
     // Empty if it cannot be read, or is larger than 4 MiB.
     std::string text(const std::string& path) const {
@@ -40,6 +48,8 @@ public:
 
 private:
     std::string sysroot_;
+    std::string near_;
+    std::shared_ptr<Fd> handle_;  // of that folder
 };
 
 }  // namespace ibp

@@ -42,8 +42,9 @@ std::map<std::string, Strings> read_ipv4_routes(const Tree& tree, IpNetwork& net
 std::string find_ipv6_default(const Tree& tree) {
     std::map<std::uint32_t, Strings> by_metric;
     for (const std::string& line : tree.lines("/proc/net/ipv6_route")) {
-        const Strings fields = fields_of(line);
-        if (fields.size() == 10 && fields[1] == "00" && fields[9] != "lo") {
+        // A default route's prefix has the length 0. Most lines are others', and are not split.
+        const Strings fields = between(line, " ", ' ') == "00" ? fields_of(line) : Strings();
+        if (fields.size() == 10 && fields[9] != "lo") {
             add_once(by_metric[from_hexadecimal(fields[5])], fields[9]);
         }
     }

@@ -153,17 +153,18 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
     const std::vector<Port>& ports = adapter.ports;
     const std::string uverbs = value_or(context.uverbs, name);
     log.begin(Step::sysfs);
+    const Tree tree = context.tree.near(device_folder(name));
     const auto skipped =
-        reason_to_skip(context.tree, name, !uverbs.empty() || context.uverbs.count("") > 0);
+        reason_to_skip(tree, name, !uverbs.empty() || context.uverbs.count("") > 0);
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), "skipped", skipped);
 
     // First, so that a card whose firmware hangs on a port's files can still be identified.
-    adapter.hardware = read_hardware(context.tree, name);
+    adapter.hardware = read_hardware(tree, name);
     send(log.adapter(), "hardware", adapter.hardware);
     if (is_for_nvswitch(context, adapter)) {
         return send(log.adapter(), "skipped", Adapter::Skipped::nvswitch);
     }
-    adapter.ports = read_ports(context.tree, name, context.gids_are_shown);
+    adapter.ports = read_ports(tree, name, context.gids_are_shown);
     for (const Port& port : ports) {
         send(log.adapter(), "ports", std::vector{port});
         if (port.address_gid >= 0) ++context.board.roce_ports;

@@ -51,11 +51,13 @@ Strings split(std::string_view text, char separator) {
 }
 
 Strings nonempty_pieces(std::string_view text, char separator) {
-    Strings result;
-    for (const std::string& piece : split(text, separator)) {
-        if (!trim(piece).empty()) result.emplace_back(trim(piece));
+    Strings pieces;
+    while (!text.empty()) {
+        const std::string_view piece = text.substr(0, text.find(separator));
+        if (!trim(piece).empty()) pieces.emplace_back(trim(piece));
+        text.remove_prefix(std::min(piece.size() + 1, text.size()));
     }
-    return result;
+    return pieces;
 }
 
 Strings fields_of(std::string_view line) { return nonempty_pieces(replaced(line, "\t", " "), ' '); }

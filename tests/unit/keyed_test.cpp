@@ -18,4 +18,19 @@ TEST(Keyed, NamesEachMemberAndLeavesOutWhatIsEmpty) {
     EXPECT_EQ(keyed::write(IpNetwork()), "{}");
 }
 
+TEST(Keyed, KeepsTheKeysThatDifferFromTheirMembers) {
+    Trial trial{Trial::State::failed, Step::cq};
+    trial.error = 12;
+    const std::string text = keyed::write(trial);
+    EXPECT_EQ(text, R"({"state":"failed","step":"cq","nth":0,"amount":0,"pinned":0,"errno":12})");
+    EXPECT_EQ(keyed::parse<Trial>(text).value().error, 12);
+}
+
+TEST(Keyed, KnowsTheFirstAndTheLastWordOfAnEnumAndNoOther) {
+    EXPECT_EQ(from_name<Step>("queued"), Step::queued);
+    EXPECT_EQ(from_name<Step>("close"), Step::close);
+    EXPECT_EQ(name_of(Step::close), "close");
+    for (const char* word : {"", " cq", "cq,", "clos"}) EXPECT_FALSE(from_name<Step>(word)) << word;
+}
+
 }  // namespace ibp::keyed_test

@@ -122,8 +122,10 @@ TEST_F(Pmi1Test, RefusesARankOutsideTheJob) {
 TEST_F(Pmi1Test, AGarbledValueSpoilsOnlyItself) {
     join();
     answer("cmd=get_result rc=0 value=" + std::string(max_value_bytes + 1, 'v') + "\n");
+    answer("cmd=get_result rc=0 value=a\tb\n");
     answer("cmd=get_result rc=0 value=\x1b[2J\ncmd=get_result rc=0 value=fine\n");
     EXPECT_THAT(message_of(client->get(0, "k", ample()).failure), HasSubstr("garbled"));
+    EXPECT_THAT(message_of(client->get(1, "k", ample()).failure), HasSubstr("garbled"));
     EXPECT_THAT(message_of(client->get(2, "k", ample()).failure), HasSubstr("garbled"));
     EXPECT_EQ(client->get(3, "k", ample()).text, "fine");
 }

@@ -131,12 +131,12 @@ std::string ip_address_of(const sockaddr* address) {
 std::optional<GidEntry::Kind> read_gid_kind(const Tree& tree, const std::string& port,
                                             const std::string& index) {
     using Kind = GidEntry::Kind;
-    const FileText file = read_file(tree.locate(port + "/gids/" + index), tree.page_size());
+    const FileText file = tree.attribute(port + "/gids/" + index);
     // Some kernels answer EINVAL for an empty entry.
     if (file.error == EINVAL || (file.error == ENOENT && tree.has(port + "/gids/0"))) {
         return Kind::empty;
     }
-    const auto gid = parse_gid(std::string(trim(file.text)));
+    const auto gid = parse_gid(file.text);
     if (!gid) return std::nullopt;
     const bool ethernet = tree.value(port + "/link_layer") == "Ethernet";
     if (classify_gid(*gid, ethernet) == GidKind::empty) return Kind::empty;

@@ -111,11 +111,11 @@ void find_address(const Tree& tree, const std::string& folder, Port& port) {
     int entries = 0;
     for (int end = 65536; entries < end && port.gids.size() < max_roce_gids; ++entries) {
         const std::string index = std::to_string(entries);
-        const FileText file = read_file(tree.locate(folder + "/gids/" + index), tree.page_size());
+        const FileText file = tree.attribute(folder + "/gids/" + index);
         if (file.error == ENOENT) break;
         // Some kernels answer EINVAL for an empty entry. Any other error may hide the address.
         if (file.error != 0 && file.error != EINVAL) return;
-        const Gid gid = parse_gid(std::string(trim(file.text))).value_or(Gid());
+        const Gid gid = parse_gid(file.text).value_or(Gid());
         const GidKind kind = classify_gid(gid, true);
         if (kind == GidKind::empty || (kind == GidKind::link_local && !port.netdev.empty())) {
             continue;
