@@ -62,10 +62,15 @@ Tree Tree::near(const std::string& folder) const {
 }
 
 FileText Tree::attribute(const std::string& path) const {
+    if (!live()) {
+        // A copy may hold a device or a FIFO, which this does not read.
+        const FileText copy = read_file(locate(path), page_size());
+        return {std::string(trim(copy.text)), copy.error};
+    }
     constexpr int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     const bool is_near = !near_.empty() && starts_with(path, near_);
     const Fd file(is_near ? openat(handle_->get(), &path[near_.size()], flags)
-                          : open(locate(path).c_str(), flags));
+                          : open(path.c_str(), flags));
     if (!file) return {"", errno};
     // sysfs gives a whole value to the first read.
     std::string bytes(page_size() + 1, '\0');

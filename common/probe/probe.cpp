@@ -153,7 +153,7 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
     const std::vector<Port>& ports = adapter.ports;
     const std::string uverbs = value_or(context.uverbs, name);
     log.begin(Step::sysfs);
-    const Tree tree = context.tree.near(device_folder(name));
+    Tree tree = context.tree.near(device_folder(name));
     const auto skipped =
         reason_to_skip(tree, name, !uverbs.empty() || context.uverbs.count("") > 0);
     if (skipped != Adapter::Skipped::no) return send(log.adapter(), "skipped", skipped);
@@ -165,6 +165,7 @@ void try_adapter(const Context& context, TrialLog& log, Adapter& adapter) {
         return send(log.adapter(), "skipped", Adapter::Skipped::nvswitch);
     }
     adapter.ports = read_ports(tree, name, context.gids_are_shown);
+    tree = context.tree;  // which closes the folder before any driver is called
     for (const Port& port : ports) {
         send(log.adapter(), "ports", std::vector{port});
         if (port.address_gid >= 0) ++context.board.roce_ports;

@@ -2,8 +2,10 @@
 
 #include "command.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "os/fd.h"
 #include "os/files.h"
 #include "report/report.h"
 
@@ -90,6 +92,16 @@ TEST_F(Command, ATreeCannotHangItOrLeadItOutside) {
     }
     EXPECT_EQ(codes("--min-rate=100"), "");
     EXPECT_EQ(report()["adapters"][1]["firmware"], nullptr);
+}
+
+TEST_F(Command, OnlyATreesRegularFilesAreRead) {
+    tree.add_port("mlx5_0", 1);
+    const std::string path = tree.prepare(devices + "mlx5_0/fw_ver");
+    unlink(path.c_str());
+    ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+    const Fd pipe(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    ASSERT_TRUE(write_all(pipe.get(), "secret"));
+    EXPECT_EQ(report()["adapters"][0]["firmware"], nullptr);
 }
 
 TEST_F(Command, InputPastTheLimitsGetsAClearMessage) {
