@@ -45,8 +45,8 @@ Endpoint::Endpoint(const Verbs& verbs, const Tree& tree, ibv_context* context, i
     : can_connect(context->device->transport_type == IBV_TRANSPORT_IB),
       verbs_(verbs),
       context_(context),
-      port_(static_cast<std::uint8_t>(port)),
-      folder_(port_folder(context->device->name, port)) {
+      folder_(port_folder(context->device->name, port)),
+      port_(static_cast<std::uint8_t>(port)) {
     ibv_port_attr attributes{};
     if (context->device->transport_type == IBV_TRANSPORT_IWARP) {
         obstacle = "iWARP connects only through rdma_cm";

@@ -39,14 +39,14 @@ public:
     int connect(ibv_qp* qp, const Address& peer, std::uint32_t peer_queue, Retries retries,
                 unsigned remote_access = 0) const;
 
-    std::string obstacle;      // why nothing can be sent from here; empty if something can
-    bool misdirected = false;  // that is a variable which names an entry that the port lacks
-    Strings forced_by;         // the variables that chose its GID and key
+    std::string obstacle;   // why nothing can be sent from here; empty if something can
+    Strings forced_by;      // the variables that chose its GID and key
+    std::string interface;  // on RoCE, the one that has its GID
     Address address;
     Choice choice;
+    bool misdirected = false;  // the obstacle is a variable that names an entry the port lacks
     bool ethernet = false;
-    std::string interface;  // on RoCE, the one that has its GID
-    bool can_connect;       // EFA has datagrams only
+    bool can_connect;  // EFA has datagrams only
 
 private:
     void choose_gid(const Tree& tree, const ibv_port_attr& attributes, const AddressWishes& wishes);
@@ -59,8 +59,8 @@ private:
 
     const Verbs& verbs_;
     ibv_context* context_;
-    std::uint8_t port_;
     std::string folder_;  // in sysfs
+    std::uint8_t port_;
     bool always_global_ = false;
 };
 
