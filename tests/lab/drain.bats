@@ -11,7 +11,7 @@ DENIED='ib-preflight: device-denied: this user may not open /dev/infiniband/uver
 
 # The manual's lines. The health check is a link, so that a test can turn it on without a restart.
 setup_file() {
-    everywhere write_file $LATER '#!/bin/sh' "exec unshare --time --boottime 600 --fork $PROLOG"
+    everywhere write_file $LATER '#!/bin/sh' "exec unshare --time --boottime 600 --fork $PROLOG \"\$@\""
     everywhere chmod +x $LATER
     everywhere ln -sf /bin/true /run/lab/health-check
     start_slurm Prolog=$LATER PrologFlags=Alloc,DeferBatch \
@@ -28,7 +28,7 @@ setup() {
 
 resume_all() {
     scancel -u alice
-    scontrol update 'NodeName=n[1-4]' State=UNDRAIN
+    undrain 'n[1-4]'
     eventually nodes_are_idle
 }
 
@@ -112,7 +112,7 @@ before() {
     scontrol update NodeName=n2 State=DRAIN Reason='new disk'
     prolog 1
     equal "$(reasons)" 'n2 new disk'
-    scontrol update NodeName=n2 State=UNDRAIN
+    undrain n2
     prolog 1 SINFO_PARTITION=other SLURM_CLUSTERS=other SLURM_TIME_FORMAT=relative IB_PREFLIGHT=off
     equal "$(reasons)" "n2 $DENIED"
     on n2 mend
@@ -156,7 +156,7 @@ before() {
     has "$output" 'Permission denied'
 
     on n2 eval 'mend; break_driver hang create_cq 1'
-    run -0 on n2 $PROLOG --timeout=1s
+    run -0 on n2 $LATER --timeout=1s
     has "$output" 'n2 is not drained: the check was inconclusive [probe-timeout'
     on n2 test ! -e /run/lab/called
 }

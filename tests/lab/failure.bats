@@ -20,7 +20,7 @@ setup() {
     cd /home/alice || return
     rm -f ran.* out.* go
     everywhere eval ': >/var/log/syslog; rm -rf /run/ib-preflight.* /var/lib/ib-preflight'
-    undo scontrol update 'NodeName=n[1-4]' State=UNDRAIN
+    undo undrain 'n[1-4]'
     undo everywhere mend
     undo eventually retests_are_over
     undo scancel --user=alice

@@ -18,7 +18,7 @@ set_up_nhc() {
     install -D -m 644 -t /etc/nhc/scripts /lab/nhc/scripts/common.nhc
     ln -sf /usr/share/ib-preflight/ib_preflight.nhc /etc/nhc/scripts/
     echo '* || check_ib_preflight --timeout=3s' >/etc/nhc/nhc.conf
-    undo detached scontrol update NodeName=n2 State=UNDRAIN
+    undo detached undrain n2
 }
 
 # NHC would take the node for Torque's once torque.bats has made /var/spool/torque.

@@ -77,7 +77,7 @@ TWO=$'unlimited\nunlimited'
 
 @test "a broken node is the node's fault in any image, ends the step on all nodes, and is drained by root's look" {
     link_as zz-ib-preflight.conf mode=strict drain_limit=1
-    undo scontrol update nodename=n2 state=undrain
+    undo undrain n2
     close_device n2
     ENROOT_REMAP_ROOT=y PATIENCE=60 run -137 as alice srun -N2 --container-name=good /bin/sh -c 'kill -STOP $$'
     has "$output" 'n2: job refused: this user may not open' '[device-denied]' '--exclude=n2'

@@ -14,7 +14,7 @@ setup() {
 }
 
 drain() {
-    undo scontrol update nodename="$1" state=undrain
+    undo undrain "$1"
     scontrol update nodename="$1" state=drain reason=repair
 }
 

@@ -27,7 +27,7 @@ setup() {
     undo scancel --user=alice
 }
 
-resume_all() { scontrol update 'NodeName=n[1-4]' State=UNDRAIN; }
+resume_all() { undrain 'n[1-4]'; }
 drained() { sinfo -h -p all -N -t drain -o '%N %E' | cut -d: -f1,2; }
 ends() { squeue -rh -t all -n "$1" -o %T | sort | uniq -c | xargs; }
 hook_said() { on "$1" grep -q "exit-hook: $1 $2" /var/log/syslog; }

@@ -26,6 +26,16 @@ nodes_are_idle() {
     [[ $(sinfo -h -o '%t %N') == 'idle n[1-2]' ]]
 }
 
+# undrain NODES: Slurm then starts no job on them until they have registered again.
+undrain() {
+    scontrol update NodeName="$1" State=UNDRAIN
+    eventually nodes_respond "$1"
+}
+
+nodes_respond() {
+    [[ $(sinfo -h -n "$1" -o %t) != *'*'* ]]
+}
+
 start_slurm() {
     [[ ! -e /run/slurmctld.pid ]] || return 0
     detached start_controller
